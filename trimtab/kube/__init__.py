@@ -1,0 +1,1 @@
+"""Kubernetes itself: the API client, objects, and the rules for names, labels and versions."""

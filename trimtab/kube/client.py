@@ -1,0 +1,254 @@
+"""The Kubernetes API as plain JSON, with one retry policy and our own errors."""
+
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+import urllib3
+
+from trimtab.errors import AlreadyExists, ApiError, Conflict, DeadlineExceeded, NotFound
+from trimtab.kube.codec import JSON, decode, encode
+from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.transport import Transport
+
+PAGE_SIZE = 250
+REQUEST_SECONDS = 30.0
+ATTEMPTS = 4
+MERGE_PATCH = "application/merge-patch+json"
+_METADATA = "application/json;g=meta.k8s.io;v=v1;as=PartialObjectMetadata"
+
+
+class Page(NamedTuple):
+    items: list[JSON]
+    version: str
+
+
+@dataclass(frozen=True)
+class Api:
+    """Cheap to copy with `dataclasses.replace`: copies share the transport."""
+
+    transport: Transport
+    user_agent: str = "trimtab"
+    gate: Callable[[], None] | None = None
+    """Called before every request. It may wait, or raise to prevent the request."""
+    deadline: float | None = None
+    """On the monotonic clock."""
+
+    def get(self, kind: Kind, key: Key) -> JSON | None:
+        try:
+            return self.request("GET", kind.path(*key))
+        except NotFound:
+            return None
+
+    def pages(
+        self,
+        kind: Kind,
+        namespace: str = "",
+        selector: str = "",
+        *,
+        metadata_only: bool = False,
+        size: int = PAGE_SIZE,
+    ) -> Iterator[Page]:
+        """One consistent snapshot, a page at a time."""
+        query = {"limit": str(size), "labelSelector": selector}
+        accept = f"{_METADATA}List" if metadata_only else "application/json"
+        while True:
+            reply = self.request("GET", kind.path(namespace), query=query, accept=accept)
+            items = [_typed(item, kind) for item in reply.get("items") or []]
+            yield Page(items, reply["metadata"]["resourceVersion"])
+            query["continue"] = reply["metadata"].get("continue")
+            if not query["continue"]:
+                return
+
+    def list(self, kind: Kind, namespace: str = "", selector: str = "") -> list[JSON]:
+        return [item for page in self.pages(kind, namespace, selector) for item in page.items]
+
+    def latest_version(self, kind: Kind, namespace: str = "") -> str:
+        """A resourceVersion that is at least as new as every finished write of this kind."""
+        return next(self.pages(kind, namespace, metadata_only=True, size=1)).version
+
+    def create(self, kind: Kind, body: JSON, manager: str = "") -> JSON:
+        path = kind.path(body["metadata"].get("namespace", ""))
+        return self.request("POST", path, body, query={"fieldManager": manager})
+
+    def patch(
+        self, kind: Kind, key: Key, patch: JSON, subresource: str = "", manager: str = ""
+    ) -> JSON:
+        path = kind.path(*key, subresource)
+        query = {"fieldManager": manager}
+        return self.request("PATCH", path, patch, query=query, content_type=MERGE_PATCH)
+
+    def apply(self, kind: Kind, body: JSON, manager: str) -> JSON:
+        return self.request(
+            "PATCH",
+            kind.path(*Key.of(body)),
+            body,
+            query={"fieldManager": manager, "force": "true"},
+            content_type="application/apply-patch+yaml",
+        )
+
+    def delete(self, kind: Kind, key: Key, options: JSON | None = None) -> JSON:
+        return self.request("DELETE", kind.path(*key), options)
+
+    def watch(
+        self,
+        kind: Kind,
+        version: str,
+        seconds: int,
+        namespace: str = "",
+        selector: str = "",
+        *,
+        metadata_only: bool = False,
+    ) -> "Watch":
+        query = {
+            "watch": "true",
+            "allowWatchBookmarks": "true",
+            "resourceVersion": version,
+            "timeoutSeconds": str(seconds),
+            "labelSelector": selector,
+        }
+        headers = {"Accept": _METADATA if metadata_only else "application/json"}
+        # The server ends the watch on time, so a longer silence means a dead connection.
+        patience = seconds + min(seconds, 5)
+        path = kind.path(namespace)
+        response = self._send("GET", path, query, headers, None, patience, stream=True)
+        return Watch(response, kind, self.transport)
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        *,
+        query: dict[str, str] | None = None,
+        content_type: str = "application/json",
+        accept: str = "application/json",
+    ) -> JSON:
+        headers = {"Accept": accept, "Content-Type": content_type}
+        data = None if body is None else encode(body)
+        response = self._send(method, path, query or {}, headers, data, REQUEST_SECONDS)
+        try:
+            reply: JSON = decode(response.data)
+        except ValueError:
+            raise ApiError(f"{method} {path}: the reply is not JSON") from None
+        return reply
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        query: dict[str, str],
+        headers: dict[str, str],
+        data: bytes | None,
+        timeout: float,
+        *,
+        stream: bool = False,
+    ) -> urllib3.BaseHTTPResponse:
+        """Retry only 401 and 429: with those the server is known to have done nothing."""
+        given = {name: value for name, value in query.items() if value}
+        target = f"{path}?{urlencode(given)}" if given else path
+        headers["User-Agent"] = self.user_agent
+        attempt = 1
+        while True:
+            if self.gate:
+                self.gate()
+            response = self.transport.send(
+                method, target, headers, data, self._within_deadline(timeout), stream=stream
+            )
+            if response.status < 300:
+                return response
+            error = _refusal(self._body_of(response), response.status, path)
+            if response.status == 401 and attempt == 1:
+                self.transport.reload(if_older_than=1)
+            elif response.status == 429 and attempt < ATTEMPTS:
+                time.sleep(self._within_deadline(_retry_after(response)))
+            else:
+                raise error
+            attempt += 1
+
+    def _body_of(self, response: urllib3.BaseHTTPResponse) -> bytes:
+        try:
+            return response.data
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise self.transport.failure(error) from None
+
+    def _within_deadline(self, seconds: float) -> float:
+        if self.deadline is None:
+            return seconds
+        remaining = self.deadline - time.monotonic()
+        if remaining <= 0:
+            raise DeadlineExceeded("the deadline passed before an API request")
+        return min(seconds, remaining)
+
+
+class WatchEvent(NamedTuple):
+    type: str
+    body: JSON
+    size: int
+
+
+class Watch:
+    """One watch connection. Iterate in one thread; `close` may be called from another."""
+
+    def __init__(self, response: urllib3.BaseHTTPResponse, kind: Kind, transport: Transport):
+        self._response = response
+        self._kind = kind
+        self._transport = transport
+        self._closed = False
+
+    def __iter__(self) -> Iterator[WatchEvent]:
+        partial = b""
+        try:
+            while chunk := self._response.read1(1 << 16):
+                *lines, partial = (partial + chunk).split(b"\n")
+                yield from map(self._event, filter(None, lines))
+        except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
+            if not self._closed:
+                raise self._transport.failure(error) from None
+        finally:
+            self._response.close()
+            self._response.release_conn()
+
+    def _event(self, line: bytes) -> WatchEvent:
+        event = decode(line)
+        body = event["object"]
+        if event["type"] == "ERROR":
+            raise ApiError(body.get("message", "the watch failed"), body.get("code", 500))
+        return WatchEvent(event["type"], _typed(body, self._kind), len(line))
+
+    def close(self) -> None:
+        self._closed = True
+        with suppress(ValueError, RuntimeError, OSError):  # It had already ended.
+            self._response.shutdown()
+
+
+def _typed(item: JSON, kind: Kind) -> JSON:
+    """Built-in list items do not say what they are, and metadata-only ones say something else."""
+    item["apiVersion"], item["kind"] = kind.api_version, kind.name
+    return item
+
+
+def _retry_after(response: urllib3.BaseHTTPResponse) -> float:
+    header = response.headers.get("Retry-After", "")
+    return min(int(header) if header.isdigit() else 1, 10) * random.uniform(1, 1.25)
+
+
+def _refusal(data: bytes, code: int, path: str) -> ApiError:
+    try:
+        status = dict(decode(data))
+    except (ValueError, TypeError):
+        status = {}
+    message = status.get("message") or f"HTTP {code} for {path}"
+    if code in (400, 422) and "secrets" in path.split("/"):
+        # These messages quote the offending value.
+        causes = (status.get("details") or {}).get("causes") or []
+        fields = ", ".join(cause.get("field", "?") for cause in causes)
+        message = f"the Secret at {path} is invalid" + (f": {fields}" if fields else "")
+    if code == 409:
+        taken = status.get("reason") == "AlreadyExists"
+        return (AlreadyExists if taken else Conflict)(message, code)
+    return (NotFound if code == 404 else ApiError)(message, code)

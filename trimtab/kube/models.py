@@ -1,0 +1,150 @@
+"""Custom resources as pydantic models that lose nothing on a round trip."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, ValidationError
+from pydantic.alias_generators import to_camel
+from pydantic_core import CoreSchema, to_jsonable_python
+
+from trimtab.errors import Invalid
+from trimtab.kube.codec import JSON, decode, encode
+from trimtab.kube.kinds import Kind
+from trimtab.kube.objects import Object, plural_of
+
+
+class Model(BaseModel):
+    """Part of a custom resource: snake_case in Python, camelCase in JSON.
+
+    Unknown fields are kept. Subclass with `open=True` to make the CRD keep them too.
+    """
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        extra="allow",
+        hide_input_in_errors=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+    is_open: ClassVar[bool] = False
+
+    def __init_subclass__(cls, *, open: bool = False) -> None:
+        super().__init_subclass__()
+        cls.is_open = open or cls.is_open
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: CoreSchema, handler: GetJsonSchemaHandler) -> JSON:
+        schema = handler(core)
+        handler.resolve_ref_schema(schema)["additionalProperties"] = cls.is_open
+        return schema
+
+    def to_json(self) -> JSON:
+        """The fields that were given or changed. `None` is absent, and absent stays absent."""
+        body: JSON = {}
+        for name, field in type(self).__pydantic_fields__.items():
+            value = getattr(self, name)
+            given = name in self.model_fields_set
+            if value is None or (
+                not given and value == field.get_default(call_default_factory=True)
+            ):
+                continue
+            body[field.alias or name] = _jsonable(value)
+        return body | (self.model_extra or {})
+
+
+def _jsonable(value: Any) -> Any:
+    if isinstance(value, str | int | float | None):
+        return value
+    if isinstance(value, Model):
+        return value.to_json()
+    if isinstance(value, dict):
+        return {key: _jsonable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_jsonable(item) for item in value]
+    return to_jsonable_python(value, by_alias=True)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of `kubectl get`."""
+
+    name: str
+    json_path: str
+    type: str = "string"
+
+
+class Resource(Model, Object):
+    """A custom resource: `class Website(Resource, group="example.com", version="v1")`.
+
+    Declare `spec` and `status` as fields. The kind is the class's name unless `kind` is given.
+    """
+
+    columns: ClassVar[Sequence[Column]] = ()
+    short_names: ClassVar[Sequence[str]] = ()
+
+    metadata: JSON = Field(default_factory=dict)
+    _stored: bytes = b""
+
+    def __init_subclass__(
+        cls,
+        *,
+        group: str,
+        version: str,
+        kind: str = "",
+        plural: str = "",
+        namespaced: bool = True,
+        open: bool = False,
+    ) -> None:
+        super().__init_subclass__(open=open)
+        name = kind or cls.__name__
+        cls.kind = Kind(group, version, name, plural or plural_of(name), namespaced)
+
+    @classmethod
+    def from_json(cls, body: JSON) -> Self:
+        fields = {name: body[name] for name in body if name not in ("apiVersion", "kind")}
+        try:
+            stored = encode(body)
+            resource = cls.model_validate(fields, by_name=False)
+        except ValidationError as error:
+            faults = Invalid.of(error, cls).faults
+        except Invalid as too_deep:
+            faults = too_deep.faults
+        else:
+            resource._stored = stored
+            return resource
+        name = body.get("metadata", {}).get("name", "")
+        raise Invalid(faults, subject=f'{cls.kind.name} "{name}"')
+
+    def to_json(self) -> JSON:
+        head = {"apiVersion": self.kind.api_version, "kind": self.kind.name, "metadata": {}}
+        return head | super().to_json()
+
+    def stored_json(self) -> JSON:
+        return dict(decode(self._stored)) if self._stored else self.to_json()
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A CEL rule for the CRD: `Annotated[int, Rule("self == oldSelf", "cannot change")]`."""
+
+    expression: str
+    message: str
+
+    def __get_pydantic_json_schema__(self, core: CoreSchema, handler: GetJsonSchemaHandler) -> JSON:
+        schema = handler(core)
+        rules = schema.get("x-kubernetes-validations", [])
+        rule = {"rule": self.expression, "message": self.message}
+        return schema | {"x-kubernetes-validations": [*rules, rule]}
+
+
+class KeyedBy:
+    """Server-side apply merges this list by key: `Annotated[list[Port], KeyedBy("name")]`."""
+
+    def __init__(self, *keys: str) -> None:
+        self._keys = list(keys)
+
+    def __get_pydantic_json_schema__(self, core: CoreSchema, handler: GetJsonSchemaHandler) -> JSON:
+        markers = {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": self._keys}
+        return handler(core) | markers

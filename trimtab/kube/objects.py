@@ -1,0 +1,163 @@
+"""What every Kubernetes object has, and typed views over plain JSON."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+
+from trimtab.kube.codec import JSON, decode, encode
+from trimtab.kube.kinds import Key, Kind
+
+T = TypeVar("T")
+
+
+class Object:
+    """The base of both custom resources (`Resource`) and built-in kinds (`View`)."""
+
+    kind: ClassVar[Kind]
+    if TYPE_CHECKING:
+        metadata: JSON
+
+    @classmethod
+    def from_json(cls, body: JSON) -> Self:
+        raise NotImplementedError
+
+    def to_json(self) -> JSON:
+        raise NotImplementedError
+
+    def stored_json(self) -> JSON:
+        """The object as it was read, whatever has been done to this copy since."""
+        raise NotImplementedError
+
+    @property
+    def name(self) -> str:
+        return str(self.metadata.get("name", ""))
+
+    @property
+    def namespace(self) -> str:
+        return str(self.metadata.get("namespace", ""))
+
+    @property
+    def key(self) -> Key:
+        return Key(self.namespace, self.name)
+
+    @property
+    def uid(self) -> str:
+        return str(self.metadata.get("uid", ""))
+
+    @property
+    def resource_version(self) -> str:
+        return str(self.metadata.get("resourceVersion", ""))
+
+    @property
+    def generation(self) -> int:
+        return int(self.metadata.get("generation", 0))
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        return self.metadata.get("labels") or {}
+
+    @property
+    def annotations(self) -> Mapping[str, str]:
+        return self.metadata.get("annotations") or {}
+
+    @property
+    def finalizers(self) -> Sequence[str]:
+        return self.metadata.get("finalizers") or []
+
+    @property
+    def created_at(self) -> datetime:
+        return datetime.fromisoformat(self.metadata["creationTimestamp"])
+
+    @property
+    def terminating(self) -> bool:
+        """Deleted, but still held by a finalizer or a grace period."""
+        return bool(self.metadata.get("deletionTimestamp"))
+
+    @property
+    def owner_uid(self) -> str | None:
+        """The UID of the controlling owner."""
+        owner = controlling_owner(self.metadata)
+        return owner["uid"] if owner else None
+
+
+ObjectT = TypeVar("ObjectT", bound=Object)
+
+
+class View(Object):
+    """A kind that someone else defines, read straight from its JSON so that nothing is lost.
+
+    Declare one with `class Ingress(View, group="networking.k8s.io", version="v1")`, and build
+    one from its top-level fields: `ConfigMap(metadata={"name": "site"}, data={...})`.
+    """
+
+    def __init_subclass__(
+        cls, *, version: str, group: str = "", plural: str = "", namespaced: bool = True
+    ) -> None:
+        name = cls.__name__
+        cls.kind = Kind(group, version, name, plural or plural_of(name), namespaced)
+
+    def __init__(self, **fields: Any) -> None:
+        self._body = {"apiVersion": self.kind.api_version, "kind": self.kind.name, **fields}
+        self.metadata = self._body.setdefault("metadata", {})
+        self._stored = b""
+
+    @classmethod
+    def from_json(cls, body: JSON) -> Self:
+        view = cls.__new__(cls)
+        view._body, view.metadata = body, body.get("metadata", {})
+        view._stored = encode(body)
+        return view
+
+    def to_json(self) -> JSON:
+        return self._body
+
+    def stored_json(self) -> JSON:
+        return dict(decode(self._stored)) if self._stored else self._body
+
+    @property
+    def spec(self) -> JSON:
+        return self._body.get("spec") or {}
+
+    @property
+    def status(self) -> JSON:
+        return self._body.get("status") or {}
+
+    def __repr__(self) -> str:
+        return f"<{self.kind.name} {self.key}>"
+
+
+class At(Generic[T]):
+    """A typed attribute of a `View`: the value at a dotted path, or a default where absent."""
+
+    def __init__(self, path: str, default: T) -> None:
+        self._steps = path.split(".")
+        self._default = default
+
+    def __get__(self, view: View | None, owner: type[View]) -> T:
+        value: Any = view.to_json() if view else None
+        for step in self._steps:
+            value = value.get(step) if value else None
+        return self._default if value is None else value
+
+
+def plural_of(kind: str) -> str:
+    word = kind.lower()
+    if word.endswith(("s", "x", "ch", "sh")):
+        return f"{word}es"
+    if word.endswith("y") and word[-2:-1] not in "aeiou":
+        return f"{word[:-1]}ies"
+    return f"{word}s"
+
+
+def controlling_owner(metadata: JSON) -> JSON | None:
+    owners: list[JSON] = metadata.get("ownerReferences") or []
+    return next((owner for owner in owners if owner.get("controller")), None)
+
+
+def reference_to(obj: Object) -> JSON:
+    return {
+        "apiVersion": obj.kind.api_version,
+        "kind": obj.kind.name,
+        "name": obj.name,
+        "uid": obj.uid,
+    }

@@ -1,0 +1,111 @@
+"""Credentials and connections, both from the `kubernetes` package."""
+
+import os
+import threading
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import urllib3
+import yaml
+
+from trimtab.errors import ApiError, ConfigError
+
+CONNECT_SECONDS = 5.0
+POOL_SIZE = 64
+# The package never rereads a kubeconfig's token file or renews an exec plugin's certificate.
+RELOAD_SECONDS = 600.0
+
+
+class Transport:
+    """Sends requests once, with a timeout. Build it after a fork, and share it between threads."""
+
+    def __init__(self, kubeconfig: str | None = None) -> None:
+        self._kubeconfig = kubeconfig or os.environ.get("KUBECONFIG")
+        self._lock = threading.Lock()
+        self._load()
+
+    def _load(self) -> None:
+        from kubernetes.client.rest import RESTClientObject
+
+        configuration = _configuration(self._kubeconfig)
+        configuration.retries = False
+        configuration.keep_alive = True
+        configuration.connection_pool_maxsize = POOL_SIZE
+        self._pool: urllib3.PoolManager = RESTClientObject(configuration).pool_manager
+        self._configuration = configuration
+        self._loaded_at = time.monotonic()
+        self.host: str = configuration.host.rstrip("/")
+
+    def reload(self, *, if_older_than: float) -> None:
+        with self._lock:
+            if time.monotonic() - self._loaded_at < if_older_than:
+                return
+            self._loaded_at = time.monotonic()
+            try:
+                self._load()
+            except ConfigError as error:
+                raise ApiError(str(error), 401) from None
+
+    def send(
+        self,
+        method: str,
+        target: str,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        timeout: float,
+        *,
+        stream: bool = False,
+    ) -> urllib3.BaseHTTPResponse:
+        self.reload(if_older_than=RELOAD_SECONDS)
+        with self._lock:
+            token = self._configuration.auth_settings().get("BearerToken", {}).get("value")
+        try:
+            return self._pool.urlopen(
+                method,
+                self.host + target,
+                body=body,
+                headers={**headers, "Authorization": token} if token else headers,
+                timeout=urllib3.Timeout(connect=min(timeout, CONNECT_SECONDS), read=timeout),
+                retries=False,
+                redirect=False,
+                preload_content=not stream,
+            )
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise self.failure(error) from None
+
+    def failure(self, error: Exception) -> ApiError:
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            problem = "has a certificate that the kubeconfig's authority did not sign"
+            return ApiError(f"the API server at {self.host} {problem}", 401)
+        cause = error.__cause__ or error
+        return ApiError(f"the API server at {self.host} is unreachable: {cause}")
+
+
+def _configuration(kubeconfig: str | None) -> Any:
+    from kubernetes import client, config
+
+    configuration = client.Configuration()
+    in_cluster = not kubeconfig and "KUBERNETES_SERVICE_HOST" in os.environ
+    source = kubeconfig or str(Path("~/.kube/config").expanduser())
+    if not in_cluster and not any(Path(path).is_file() for path in source.split(os.pathsep)):
+        raise ConfigError(f"kubeconfig {source}: no such file; set KUBECONFIG")
+    try:
+        if in_cluster:
+            source = "in-cluster"
+            config.load_incluster_config(configuration)
+        else:
+            config.load_kube_config(source, None, configuration, persist_config=False)
+    except yaml.YAMLError as error:
+        # The parser's own text quotes the line, which may hold a credential.
+        mark = getattr(error, "problem_mark", None)
+        where = f" at line {mark.line + 1}" if mark else ""
+        raise ConfigError(f"kubeconfig {source}: not valid YAML{where}") from None
+    except config.ConfigException as error:
+        raise ConfigError(f"kubeconfig {source}: {' '.join(str(error).split())}") from None
+    except (OSError, ValueError, TypeError, AttributeError, KeyError) as error:
+        raise ConfigError(f"kubeconfig {source}: cannot be read ({type(error).__name__})") from None
+    if not configuration.host.startswith(("https://", "http://")):
+        raise ConfigError(f"kubeconfig {source}: the cluster's server must be an https:// URL")
+    return configuration
