@@ -1,0 +1,76 @@
+"""Trimtab's SDK. Everything that a controller needs is imported from here."""
+
+from trimtab.engine.context import Context
+from trimtab.engine.controller import Controller
+from trimtab.engine.declarations import Requeue
+from trimtab.engine.review import Review
+from trimtab.engine.settings import Duration, Settings
+from trimtab.errors import (
+    AlreadyExists,
+    ApiError,
+    Conflict,
+    Denied,
+    Fault,
+    Invalid,
+    NotFound,
+    TerminalError,
+    TrimtabError,
+)
+from trimtab.kube.builtin import (
+    ConfigMap,
+    Deployment,
+    Job,
+    Node,
+    PersistentVolumeClaim,
+    Pod,
+    Secret,
+    Service,
+)
+from trimtab.kube.codec import JSON
+from trimtab.kube.compare import same_meaning
+from trimtab.kube.conditions import Condition, with_condition
+from trimtab.kube.kinds import Key
+from trimtab.kube.models import Column, KeyedBy, Model, Resource, Rule
+from trimtab.kube.names import is_dns_label, is_dns_subdomain, is_label_value
+from trimtab.kube.objects import At, View
+
+__all__ = [
+    "JSON",
+    "AlreadyExists",
+    "ApiError",
+    "At",
+    "Column",
+    "Condition",
+    "ConfigMap",
+    "Conflict",
+    "Context",
+    "Controller",
+    "Denied",
+    "Deployment",
+    "Duration",
+    "Fault",
+    "Invalid",
+    "Job",
+    "Key",
+    "KeyedBy",
+    "Model",
+    "Node",
+    "NotFound",
+    "PersistentVolumeClaim",
+    "Pod",
+    "Requeue",
+    "Resource",
+    "Review",
+    "Rule",
+    "Secret",
+    "Service",
+    "Settings",
+    "TerminalError",
+    "TrimtabError",
+    "View",
+    "is_dns_label",
+    "is_dns_subdomain",
+    "is_label_value",
+    "same_meaning",
+    "with_condition",
+]

@@ -1,0 +1,1 @@
+"""Declares controllers, and runs one claimed key. Knows neither Celery nor Redis."""

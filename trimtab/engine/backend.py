@@ -1,0 +1,75 @@
+"""The one seam between the engine and whatever holds its cache and its lease."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from trimtab.engine.declarations import Counter
+from trimtab.engine.enabled import Enabled
+from trimtab.errors import NotFound
+from trimtab.kube.client import Api
+from trimtab.kube.codec import JSON
+from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.selectors import Selector
+
+
+class Change(NamedTuple):
+    """What a write did, as far as the API server's answer tells."""
+
+    kind: Kind
+    before: JSON | None
+    after: JSON
+    gone: bool = False
+    ours: bool = True
+    """False if the object was found as wanted, which the cache may not know yet."""
+
+
+class Backend:
+    """Reads from the live API, under no lease. The store's subclass adds the cache and a lease."""
+
+    def __init__(self, enabled: Enabled, api: Api) -> None:
+        self.enabled = enabled
+        self.api = api
+
+    def get(self, kind: Kind, key: Key) -> JSON | None:
+        return self.api.get(kind, key)
+
+    def primary(self, key: Key) -> JSON | None:
+        """The object to reconcile, unless it is gone or outside what the controller watches."""
+        kind = self.enabled.controller.primary.kind
+        body = self.api.get(kind, key) if self.enabled.streams_for(kind, key.namespace) else None
+        return body if body and self.enabled.primary_selector.matches(body) else None
+
+    def select(self, kind: Kind, namespace: str, selector: Selector) -> list[JSON]:
+        """Matching objects in one namespace, or in all that the controller may see."""
+        everywhere = self.enabled.settings.namespaces if kind.namespaced else []
+        scopes = [namespace] if namespace else everywhere or [""]
+        return distinct(body for scope in scopes for body in self._list(kind, scope, selector))
+
+    def find(self, kind: Kind, namespace: str, index: str, value: str) -> list[JSON]:
+        return distinct(
+            body
+            for stream in self.enabled.streams_for(kind, namespace)
+            for body in self._list(kind, namespace or stream.namespace, stream.selector)
+            if (index, value) in stream.index_entries(body)
+        )
+
+    def record(self, change: Change) -> None:
+        """Make a write visible to later reads. Live reads see it already."""
+
+    def doubt(self) -> None:
+        """Note a write whose outcome is unknown. Live reads will show it."""
+
+    def count(self, counter: Counter, labels: Mapping[str, str]) -> None:
+        """Add one to a fleet-wide counter. Without a store there is none."""
+
+    def _list(self, kind: Kind, namespace: str, selector: Selector) -> Sequence[JSON]:
+        try:
+            return self.api.list(kind, namespace, str(selector))
+        except NotFound:
+            return []  # Its CRD is not installed.
+
+
+def distinct(bodies: Iterable[JSON]) -> list[JSON]:
+    """Each object once, in order of namespace and name."""
+    by_key = {Key.of(body): body for body in bodies}
+    return [by_key[key] for key in sorted(by_key)]

@@ -1,0 +1,52 @@
+"""Marks that make the writing of a child safe to repeat. All pure."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+
+from trimtab.kube.codec import JSON, encode
+from trimtab.kube.compare import merged
+from trimtab.kube.kinds import Kind
+from trimtab.kube.objects import Object, reference_to
+
+SLOT = "trimtab/slot"
+INTENT = "trimtab/intent"
+
+# The API server's own rules for generateName.
+_SUFFIX_ALPHABET = "bcdfghjklmnpqrstvwxz2456789"
+_SUFFIX_LENGTH = 5
+_MAX_PREFIX = 63 - _SUFFIX_LENGTH
+_CANDIDATES = 100
+
+
+def owned_by(body: JSON, owner: Object) -> JSON:
+    listed = body["metadata"].get("ownerReferences") or []
+    others = [each for each in listed if each.get("uid") != owner.uid]
+    reference = reference_to(owner) | {"controller": True, "blockOwnerDeletion": True}
+    return merged(body, {"metadata": {"ownerReferences": [*others, reference]}})
+
+
+def annotated(body: JSON, name: str, value: str) -> JSON:
+    return merged(body, {"metadata": {"annotations": {name: value}}})
+
+
+def names_for_slot(prefix: str, owner_uid: str, slot: str) -> Iterator[str]:
+    """The same names in the same order on every worker, shaped like generated ones."""
+    for attempt in range(_CANDIDATES):
+        digest = hashlib.sha256(encode([owner_uid, slot, attempt])).digest()
+        letters = (_SUFFIX_ALPHABET[byte % len(_SUFFIX_ALPHABET)] for byte in digest)
+        yield prefix[:_MAX_PREFIX] + "".join(letters)[:_SUFFIX_LENGTH]
+
+
+def as_intent(kind: Kind, body: JSON) -> JSON:
+    """Stamp `body` with a digest of itself, which is how a field that was dropped gets noticed."""
+    digested = body = merged(body, {"status": None})
+    if kind.is_secret:
+        text = body.get("stringData") or {}
+        data = {name: base64.b64encode(value.encode()).decode() for name, value in text.items()}
+        body = merged(body, {"stringData": None, "data": data})
+        # More people can read an annotation than the data, and a short value can be guessed.
+        digested = body | {"data": sorted(body["data"])}
+    return annotated(
+        body, INTENT, hashlib.sha256(encode(digested, canonical=True)).hexdigest()[:20]
+    )

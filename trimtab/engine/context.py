@@ -1,0 +1,173 @@
+"""What a reconcile reads and writes through."""
+
+import contextvars
+from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from typing import Literal, TypeVar
+
+from trimtab.engine import children, events
+from trimtab.engine.backend import Backend, Change
+from trimtab.engine.declarations import Counter
+from trimtab.engine.reader import Reader
+from trimtab.engine.streams import OWNER_INDEX
+from trimtab.engine.writer import Writer
+from trimtab.errors import AlreadyExists, Conflict
+from trimtab.kube.codec import JSON
+from trimtab.kube.compare import holds_intent, merge_diff, merged
+from trimtab.kube.kinds import Key
+from trimtab.kube.models import Model
+from trimtab.kube.objects import Object, ObjectT, controlling_owner
+from trimtab.logs import log
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_PARALLEL = 50
+
+
+class Context(Reader):
+    """Lives for one pass. Reads see every write of this pass and of earlier passes of its key.
+
+    A write to an existing object raises `Conflict` if someone else changed it since it was read.
+    """
+
+    def __init__(self, backend: Backend, writer: Writer, subject: Object | None) -> None:
+        super().__init__(backend, subject.namespace if subject else "")
+        self._writer = writer
+        self._subject = subject
+        self.now = datetime.now(UTC)
+        """When the pass began. Hand it to pure functions in place of a clock."""
+        self.log = log
+        """A structlog logger that names the controller and the object."""
+
+    def owned(self, kind: type[ObjectT]) -> Sequence[ObjectT]:
+        """The watched objects of this kind that the reconciled object controls, by name."""
+        scope = self._scope(kind, None)
+        if not self._backend.enabled.streams_for(kind.kind):
+            raise TypeError(f"add {kind.kind.name} to the controller's `owns` to use ctx.owned")
+        bodies = self._backend.find(kind.kind, scope, OWNER_INDEX, self._owner().uid)
+        return [kind.from_json(body) for body in bodies]
+
+    def create(self, obj: ObjectT, *, owned: bool = True) -> ObjectT:
+        """Create a named child, by default in the owner's namespace. Raises `AlreadyExists`."""
+        if not obj.name:
+            raise TypeError("give the object a name, or use ctx.fill_slot for generateName")
+        return obj.from_json(self._writer.create(obj.kind, self._as_child(obj, owned)))
+
+    def apply(self, obj: ObjectT, *, owned: bool = True) -> ObjectT:
+        """Make a child match `obj` by server-side apply. Writes nothing if it already does."""
+        intent = children.as_intent(obj.kind, self._as_child(obj, owned))
+        live = self._backend.get(obj.kind, Key.of(intent))
+        if live and holds_intent(live, intent):
+            return obj.from_json(live)
+        holder = controlling_owner(live["metadata"]) if live else None
+        if owned and holder and holder["uid"] != self._owner().uid:
+            other = f"{holder['kind']} {holder['name']}"
+            raise AlreadyExists(f"{obj.kind.name} {obj.name} belongs to another {other}", 409)
+        return obj.from_json(self._writer.apply(obj.kind, live, intent))
+
+    def patch(self, obj: ObjectT, changes: JSON) -> ObjectT:
+        """Send a JSON merge patch, in which `None` removes a field, unless it changes nothing."""
+        before = self._writer.latest(obj.stored_json())
+        if merged(before, changes) == before:
+            return obj.from_json(before)
+        return obj.from_json(self._writer.patch(obj.kind, before, changes))
+
+    def set_status(self, obj: ObjectT, status: Model | JSON) -> ObjectT:
+        """Replace the status, unless it is the same as the stored one."""
+        before = self._writer.latest(obj.stored_json())
+        wanted = status.to_json() if isinstance(status, Model) else status
+        changes = merge_diff(before.get("status") or {}, wanted)
+        if not changes:
+            return obj.from_json(before)
+        return obj.from_json(self._writer.patch(obj.kind, before, {"status": changes}, "status"))
+
+    def delete(
+        self,
+        obj: Object,
+        *,
+        propagation: Literal["Background", "Foreground", "Orphan"] = "Background",
+    ) -> None:
+        """Delete exactly this object, unless it is terminating or gone."""
+        before = self._writer.latest(obj.stored_json())
+        if not before["metadata"].get("deletionTimestamp"):
+            self._writer.delete(obj.kind, before, propagation)
+
+    def slots(self, kind: type[ObjectT]) -> dict[str, ObjectT]:
+        """The children made by `fill_slot` that are not terminating, by slot.
+
+        If a slot has several, the oldest is kept and the others are deleted.
+        """
+        filled: dict[str, ObjectT] = {}
+        for child in sorted(self.owned(kind), key=lambda each: (each.created_at, each.name)):
+            slot = child.annotations.get(children.SLOT)
+            if slot is None or child.terminating:
+                continue
+            if filled.setdefault(slot, child) is not child:
+                self.delete(child)
+        return filled
+
+    def fill_slot(self, slot: str, obj: ObjectT, *, avoid: Collection[str] = ()) -> ObjectT:
+        """Create a child that has `generateName`, under a name derived from the owner and `slot`.
+
+        A repeated call finds the first one's child. Names in `avoid` are never used.
+        """
+        owner = self._owner()
+        body = children.annotated(self._as_child(obj, owned=True), children.SLOT, slot)
+        for name in children.names_for_slot(body["metadata"]["generateName"], owner.uid, slot):
+            if name in avoid:
+                continue
+            named = merged(body, {"metadata": {"name": name}})
+            try:
+                return obj.from_json(self._writer.create(obj.kind, named))
+            except AlreadyExists:
+                found = self._backend.api.get(obj.kind, Key.of(named))
+            if found is None:
+                raise Conflict(f"{obj.kind.name} {name} went away while it was checked", 409)
+            holder = obj.from_json(found)
+            fills_it = (
+                holder.owner_uid == owner.uid and holder.annotations.get(children.SLOT) == slot
+            )
+            if fills_it and not holder.terminating:
+                self._backend.record(Change(obj.kind, None, found, ours=False))
+                return holder
+        raise AlreadyExists(f"every name for slot {slot!r} is taken", 409)
+
+    def parallel(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Call `function` on every item, up to 50 at once, then raise the first error, if any."""
+        work = list(items)
+        if len(work) <= 1:
+            return [function(item) for item in work]
+        with ThreadPoolExecutor(min(len(work), MAX_PARALLEL)) as pool:
+            calls = [pool.submit(contextvars.copy_context().run, function, item) for item in work]
+        return [call.result() for call in calls]
+
+    def event(self, obj: Object, reason: str, note: str, *, warning: bool = False) -> None:
+        """Record an Event, at once and best effort. It does not count as a write."""
+        about = self._writer.latest(obj.stored_json())
+        reporter = self._backend.enabled.family
+        events.emit(self._backend.api, reporter, about, reason, note, warning=warning)
+
+    def count(self, counter: Counter, **labels: str) -> None:
+        """Add one to a counter. Call it after the write that it counts."""
+        if set(labels) != set(counter.labels):
+            raise TypeError(f"{counter.name} takes the labels {', '.join(counter.labels)}")
+        self._backend.count(counter, labels)
+
+    def _owner(self) -> Object:
+        if self._subject is None:
+            raise TypeError("a sweep has no object to own children: pass owned=False")
+        return self._subject
+
+    def _as_child(self, obj: Object, owned: bool) -> JSON:
+        body = obj.to_json()
+        if obj.kind.namespaced and not obj.namespace:
+            body = merged(body, {"metadata": {"namespace": self._namespace}})
+        if not owned:
+            return body
+        owner = self._owner()
+        if owner.namespace and owner.namespace != body["metadata"].get("namespace"):
+            # The garbage collector would take such a child for an orphan, and delete it.
+            raise TypeError(f"{obj.kind.name} {obj.name} is outside its owner's namespace")
+        return children.owned_by(body, owner)

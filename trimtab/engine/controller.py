@@ -1,0 +1,226 @@
+"""How an author declares a controller."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Generic, Literal, TypeVar
+
+from trimtab.engine.context import Context
+from trimtab.engine.declarations import (
+    Counter,
+    Finalizer,
+    Hook,
+    Index,
+    Operation,
+    Requeue,
+    Source,
+    Sweep,
+    UpstreamConfig,
+)
+from trimtab.engine.review import Review
+from trimtab.engine.settings import Settings
+from trimtab.errors import ConfigError
+from trimtab.kube.codec import JSON
+from trimtab.kube.kinds import Key
+from trimtab.kube.models import Resource
+from trimtab.kube.names import is_dns_label
+from trimtab.kube.objects import Object, ObjectT
+from trimtab.kube.selectors import Selector
+
+T = TypeVar("T", bound=Object)
+F = TypeVar("F", bound=Callable[..., Any])
+Decorator = Callable[[F], F]
+Reconciler = Callable[[ObjectT, Context], Requeue | None]
+Translator = Callable[[JSON | None, Mapping[str, str]], JSON]
+
+
+class Controller(Generic[ObjectT]):
+    """Reconciles objects of one kind.
+
+    Args:
+        name: A DNS label. It names the queue, the config section and the field manager.
+        primary: The kind to reconcile.
+        owns: Kinds of children. An event on one reconciles its controlling owner. Give a
+            mapping to narrow each by a label selector.
+        selector: Watch only primary objects with these labels.
+        when: Events on primary objects that fail this test are ignored.
+        changes: Ignore updates of a primary object that leave this JSON value as it was.
+        concurrency: The most reconciles at once, in the whole fleet.
+        settings: The model of the controller's config section.
+        defines: The resources whose CRDs `trimtab install` writes; by default, the primary.
+            Of several versions of one kind, the first is stored.
+        parent: Makes this part of another controller: enabled with it, under its settings.
+        demo: An object for `trimtab dev` to create, and to report on.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        primary: type[ObjectT],
+        *,
+        owns: Sequence[type[Object]] | Mapping[type[Object], str] = (),
+        selector: str = "",
+        when: Callable[[ObjectT], bool] | None = None,
+        changes: Callable[[ObjectT], object] | None = None,
+        concurrency: int = 20,
+        settings: type[Settings] = Settings,
+        defines: Sequence[type[Resource]] | None = None,
+        parent: "Controller[Any] | None" = None,
+        demo: ObjectT | None = None,
+    ) -> None:
+        if not is_dns_label(name):
+            raise ConfigError(f"controller {name!r}: use lower-case letters, digits and hyphens")
+        self.name = name
+        self.primary = primary
+        self.concurrency = concurrency
+        self.settings = settings
+        self.parent = parent
+        self.demo = demo
+        self.parts: list[Controller[Any]] = []
+        if defines is None:
+            defines = [primary] if issubclass(primary, Resource) else []
+        self.defines = defines
+
+        owned = owns if isinstance(owns, Mapping) else dict.fromkeys(owns, "")
+        self.sources = [
+            Source(primary, Selector.of(selector), "primary", when=when, changes=changes),
+            *(Source(kind, Selector.of(labels), "owned") for kind, labels in owned.items()),
+        ]
+        self.reconciler: Reconciler[ObjectT] | None = None
+        self.finalizer: Finalizer | None = None
+        self.stuck_test: Callable[[ObjectT], str | None] | None = None
+        self.upstream: UpstreamConfig | None = None
+        self.indexes: list[Index[Any]] = []
+        self.sweeps: dict[str, Sweep] = {}
+        self.hooks: list[Hook] = []
+        self.counters: list[Counter] = []
+        if parent:
+            parent.parts.append(self)
+
+    def reconcile(self, function: Reconciler[ObjectT]) -> Reconciler[ObjectT]:
+        """Register `function(obj, ctx)`, which runs for objects that are not being deleted.
+
+        Return `None` to wait for the next change, or `Requeue`. A pass that wrote is followed by
+        one more. `TerminalError` waits for a change; any other exception backs off and retries.
+        """
+        self.reconciler = self._checked(function, "obj", "ctx")
+        return function
+
+    def finalize(self, name: str) -> Decorator[Reconciler[ObjectT]]:
+        """Register clean-up. The finalizer `name` is added before an object's first reconcile.
+
+        It is removed once the function returns `None`; `Requeue` means "not done yet".
+        """
+
+        def register(function: Reconciler[ObjectT]) -> Reconciler[ObjectT]:
+            self.finalizer = Finalizer(name, self._checked(function, "obj", "ctx"))
+            return function
+
+        return register
+
+    def watch(
+        self, kind: type[T], *, selector: str = "", changes: Callable[[T], object] | None = None
+    ) -> Decorator[Callable[[T], Iterable[Key]]]:
+        """Register a pure function from an object of another kind to the keys it concerns.
+
+        When the object changes, the keys of both its old and its new state are reconciled.
+        """
+
+        def register(function: Callable[[T], Iterable[Key]]) -> Callable[[T], Iterable[Key]]:
+            mapper = self._checked(function, "obj")
+            source = Source(kind, Selector.of(selector), "mapped", mapper, changes=changes)
+            self.sources.append(source)
+            return function
+
+        return register
+
+    def index(self, kind: type[T]) -> Callable[[Callable[[T], Iterable[str]]], Index[T]]:
+        """Turn a pure function into an index of a watched kind. Redis sees the values."""
+
+        def register(function: Callable[[T], Iterable[str]]) -> Index[T]:
+            index = Index(function.__name__, kind, self._checked(function, "obj"))
+            self.indexes.append(index)
+            return index
+
+        return register
+
+    def sweep(self, *, every: float) -> Decorator[Callable[[Context], None]]:
+        """Register `function(ctx)` to run from beat, under a lease like any reconcile."""
+
+        def register(function: Callable[[Context], None]) -> Callable[[Context], None]:
+            name = function.__name__
+            self.sweeps[name] = Sweep(name, every, self._checked(function, "ctx"))
+            return function
+
+        return register
+
+    def stuck(self, function: Callable[[ObjectT], str | None]) -> Callable[[ObjectT], str | None]:
+        """Register a test that says why an object is stuck, for the watchdog to report."""
+        self.stuck_test = self._checked(function, "obj")
+        return function
+
+    def mutate(
+        self,
+        kind: type[T],
+        name: str,
+        *,
+        operations: Sequence[Operation] = ("CREATE",),
+        selector: str = "",
+    ) -> Decorator[Callable[[T, Review[T]], T | None]]:
+        """Register an admission hook that returns the changed object, or `None` for no change."""
+        return self._hook("mutate", kind, name, operations, selector)
+
+    def validate(
+        self,
+        kind: type[T],
+        name: str,
+        *,
+        operations: Sequence[Operation] = ("CREATE", "UPDATE"),
+        selector: str = "",
+    ) -> Decorator[Callable[[T, Review[T]], None]]:
+        """Register an admission hook that raises `Invalid` or `Denied` to refuse a request."""
+        return self._hook("validate", kind, name, operations, selector)
+
+    def counter(self, name: str, help: str, labels: Sequence[str] = ()) -> Counter:
+        counter = Counter(name, help, tuple(labels))
+        self.counters.append(counter)
+        return counter
+
+    def upstream_config(self, *flags: str) -> Decorator[Translator]:
+        """Register `function(document, flags)` to accept a replaced operator's configuration.
+
+        It gets that operator's file, if any, and those of `flags` that were given. It returns
+        the same wishes in the shape of Trimtab's config file, or raises `Invalid`.
+        """
+
+        def register(function: Translator) -> Translator:
+            self.upstream = UpstreamConfig(flags, self._checked(function, "document", "flags"))
+            return function
+
+        return register
+
+    def _hook(
+        self,
+        action: Literal["mutate", "validate"],
+        kind: type[Object],
+        name: str,
+        operations: Sequence[Operation],
+        selector: str,
+    ) -> Decorator[Any]:
+        def register(function: F) -> F:
+            if any(hook.action == action and hook.type.kind == kind.kind for hook in self.hooks):
+                raise ConfigError(f"controller {self.name}: two hooks {action} {kind.kind.name}")
+            run = self._checked(function, "obj", "review")
+            self.hooks.append(Hook(action, name, kind, operations, Selector.of(selector), run))
+            return function
+
+        return register
+
+    def _checked(self, function: F, *parameters: str) -> F:
+        wanted = f"def {function.__name__}({', '.join(parameters)})"
+        try:
+            inspect.signature(function).bind(*parameters)
+        except TypeError:
+            raise ConfigError(f"controller {self.name}: write it as `{wanted}`") from None
+        if inspect.iscoroutinefunction(function):
+            raise ConfigError(f"controller {self.name}: write it as `{wanted}`, without async")
+        return function

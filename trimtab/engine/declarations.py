@@ -1,0 +1,84 @@
+"""The parts that a controller declares, as plain records."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Literal
+
+from trimtab.kube.codec import JSON
+from trimtab.kube.kinds import Key
+from trimtab.kube.objects import Object, ObjectT
+from trimtab.kube.selectors import Selector
+
+Operation = Literal["CREATE", "UPDATE", "DELETE"]
+
+
+@dataclass(frozen=True)
+class Requeue:
+    """Return this from a reconcile to run again in `after` seconds, or sooner on a change."""
+
+    after: float
+
+    def __post_init__(self) -> None:
+        if not abs(self.after) < float("inf"):
+            raise ValueError("Requeue(after=...) takes a finite number of seconds")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A watched kind, and how an event on it becomes keys."""
+
+    type: type[Object]
+    selector: Selector
+    relation: Literal["primary", "owned", "mapped"]
+    mapper: Callable[[Any], Iterable[Key]] | None = None
+    when: Callable[[Any], bool] | None = None
+    changes: Callable[[Any], object] | None = None
+
+
+@dataclass(frozen=True)
+class Index(Generic[ObjectT]):
+    """Finds objects of a watched kind by values derived from them. Pass it to `ctx.find`."""
+
+    name: str
+    type: type[ObjectT]
+    values: Callable[[ObjectT], Iterable[str]]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    name: str
+    every: float
+    run: Callable[[Any], None]
+
+
+@dataclass(frozen=True)
+class Finalizer:
+    name: str
+    run: Callable[[Any, Any], Requeue | None]
+
+
+@dataclass(frozen=True)
+class Hook:
+    action: Literal["mutate", "validate"]
+    name: str
+    type: type[Object]
+    operations: Sequence[Operation]
+    selector: Selector
+    run: Callable[[Any, Any], Object | None]
+
+
+@dataclass(frozen=True)
+class Counter:
+    """A Prometheus counter for the whole fleet. Pass it to `ctx.count`."""
+
+    name: str
+    help: str
+    labels: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class UpstreamConfig:
+    """Accepts the flags and config file of the operator that a controller replaces."""
+
+    flags: Sequence[str]
+    translate: Callable[[JSON | None, Mapping[str, str]], JSON]

@@ -1,0 +1,53 @@
+"""A controller together with the settings that it runs under."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from trimtab.engine.settings import Settings
+from trimtab.engine.streams import Stream, fingerprint, streams_of
+from trimtab.errors import ConfigError
+from trimtab.kube.kinds import Kind
+from trimtab.kube.selectors import Selector
+
+if TYPE_CHECKING:
+    from trimtab.engine.controller import Controller
+
+
+class Enabled:
+    def __init__(self, controller: "Controller[Any]", settings: Settings) -> None:
+        self.controller = controller
+        self.settings = settings
+        self.name = controller.name
+        self.family = controller.parent.name if controller.parent else controller.name
+        self.concurrency = settings.concurrency or controller.concurrency
+        self.user_agent = settings.user_agent or f"trimtab/{self.family}"
+
+        primary, *others = controller.sources
+        if not controller.parent:
+            both = primary.selector.requirements + Selector.of(settings.selector).requirements
+            primary = replace(primary, selector=Selector(both))
+        declared = [primary, *others], controller.indexes, settings.namespaces
+        self.fingerprint = fingerprint(self.name, *declared)
+        self.streams = streams_of(*declared, salt=self.fingerprint)
+        self.primary_selector = primary.selector
+        self._check()
+
+    def streams_for(self, kind: Kind, namespace: str = "") -> list[Stream]:
+        """The streams that may hold objects of this kind in this namespace, or in any."""
+        return [
+            stream
+            for stream in self.streams
+            if stream.kind == kind and (not namespace or stream.namespace in ("", namespace))
+        ]
+
+    def _check(self) -> None:
+        if self.controller.reconciler is None:
+            raise ConfigError(
+                f"controller {self.name}: mark a function with @<controller>.reconcile"
+            )
+        for index in self.controller.indexes:
+            if not self.streams_for(index.type.kind):
+                raise ConfigError(
+                    f"controller {self.name}: index {index.name} needs {index.type.kind.name} "
+                    "to be owned or watched"
+                )

@@ -1,0 +1,81 @@
+"""Typed reads, for reconciles and admission hooks alike."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from trimtab.engine.backend import Backend
+from trimtab.engine.declarations import Index
+from trimtab.engine.settings import Settings
+from trimtab.errors import Invalid
+from trimtab.kube.codec import JSON
+from trimtab.kube.kinds import Key
+from trimtab.kube.objects import Object, ObjectT
+from trimtab.kube.selectors import Selector
+from trimtab.logs import log
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+class Reader:
+    """Reads come from the cache where it is sure to have the answer, and otherwise from the API.
+
+    `namespace` defaults to that of the object at hand. Pass `""` for all namespaces.
+    """
+
+    def __init__(self, backend: Backend, namespace: str) -> None:
+        self._backend = backend
+        self._namespace = namespace
+
+    def settings(self, model: type[SettingsT]) -> SettingsT:
+        """The controller's settings. Name the model that it was declared with."""
+        settings = self._backend.enabled.settings
+        if not isinstance(settings, model):
+            raise TypeError(f"declare the controller with settings={model.__name__}")
+        return settings
+
+    def get(
+        self, kind: type[ObjectT], name: str, *, namespace: str | None = None, live: bool = False
+    ) -> ObjectT | None:
+        key = Key(self._scope(kind, namespace), name)
+        body = (self._backend.api if live else self._backend).get(kind.kind, key)
+        return None if body is None else kind.from_json(body)
+
+    def list(
+        self,
+        kind: type[ObjectT],
+        selector: str | Mapping[str, str] = "",
+        *,
+        namespace: str | None = None,
+    ) -> Sequence[ObjectT]:
+        """Objects by label. Pass a mapping when a value comes from a user."""
+        labels = Selector.of(selector)
+        if not labels.is_satisfiable:
+            return []
+        return _well_formed(
+            kind, self._backend.select(kind.kind, self._scope(kind, namespace), labels)
+        )
+
+    def find(
+        self, index: Index[ObjectT], value: str, *, namespace: str | None = None
+    ) -> Sequence[ObjectT]:
+        """Watched objects for which the index gave this value."""
+        scope = self._scope(index.type, namespace)
+        return _well_formed(
+            index.type, self._backend.find(index.type.kind, scope, index.name, value)
+        )
+
+    def _scope(self, kind: type[Object], namespace: str | None) -> str:
+        if not kind.kind.namespaced:
+            return ""
+        return self._namespace if namespace is None else namespace
+
+
+def _well_formed(kind: type[ObjectT], bodies: Iterable[JSON]) -> list[ObjectT]:
+    """One malformed object must not stop the reconciles of all that list it."""
+    objects = []
+    for body in bodies:
+        try:
+            objects.append(kind.from_json(body))
+        except Invalid as error:
+            log.warning("left a malformed object out of a list", error=str(error))
+    return objects

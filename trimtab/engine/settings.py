@@ -1,0 +1,50 @@
+"""What users can set for each controller."""
+
+from typing import Annotated
+
+import durationpy
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from trimtab.kube.names import is_dns_label
+
+
+def _seconds(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    try:
+        return float(value)
+    except ValueError:
+        try:
+            return durationpy.from_str(value).total_seconds()
+        except (ValueError, OverflowError):
+            raise ValueError("must be a duration such as 500ms, 30s or 1h30m") from None
+
+
+def _dns_label(text: str) -> str:
+    if not is_dns_label(text):
+        raise ValueError("must be up to 63 lower-case letters, digits and hyphens")
+    return text
+
+
+Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)]
+"""Seconds, written as a number or as Go writes durations."""
+DnsLabel = Annotated[str, AfterValidator(_dns_label)]
+
+
+class Settings(BaseModel):
+    """A controller's section of the config file. Subclass it to add keys or change defaults."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+    namespaces: list[DnsLabel] = Field(default_factory=list)
+    """Watch only these. Empty means all."""
+    selector: str = ""
+    """Reconcile only objects with these labels."""
+    concurrency: int | None = Field(default=None, ge=1)
+    """Reconciles at once in the whole fleet, in place of the limit that the controller declares."""
+    timeout: Duration = 60
+    """The deadline of one reconcile."""
+    qps: float | None = Field(default=None, gt=0)
+    """API requests per second in the whole fleet, on top of the fleet's own limit."""
+    burst: int = Field(default=100, ge=1)
+    user_agent: str = ""

@@ -1,0 +1,94 @@
+"""The one place that every write of a reconcile goes through."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from trimtab.engine.backend import Backend, Change
+from trimtab.errors import ApiError, NotFound
+from trimtab.kube.codec import JSON
+from trimtab.kube.kinds import Key, Kind
+
+
+class Writer:
+    """Adds preconditions, and tells the backend of each outcome, known or not.
+
+    The backend's `Api` checks the lease, the deadline and the rate before each request.
+    """
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._api = backend.api
+        self._manager = f"trimtab-{backend.enabled.name}"
+        self._successors: dict[tuple[str, str], JSON] = {}
+        self.wrote = False
+
+    def latest(self, body: JSON) -> JSON:
+        """The object as this pass's own writes left it, so that they do not conflict."""
+        while successor := self._successors.get(_revision(body)):
+            body = successor
+        return body
+
+    def create(self, kind: Kind, body: JSON) -> JSON:
+        after = self._send(lambda: self._api.create(kind, body, self._manager))
+        return self._record(Change(kind, None, after))
+
+    def apply(self, kind: Kind, before: JSON | None, intent: JSON) -> JSON:
+        body = _guarded(intent, before) if before else intent
+        after = self._send(lambda: self._api.apply(kind, body, self._manager))
+        return self._record(Change(kind, before, after))
+
+    def patch(self, kind: Kind, before: JSON, patch: JSON, subresource: str = "") -> JSON:
+        key, body = Key.of(before), _guarded(patch, before)
+        after = self._send(lambda: self._api.patch(kind, key, body, subresource, self._manager))
+        released = "deletionTimestamp" in after["metadata"] and not _is_held(after)
+        return self._record(Change(kind, before, after, gone=released))
+
+    def delete(self, kind: Kind, before: JSON, propagation: str) -> None:
+        options = {"propagationPolicy": propagation, "preconditions": _preconditions(before)}
+        reply: JSON = {}
+        with suppress(NotFound):
+            reply = self._send(lambda: self._api.delete(kind, Key.of(before), options))
+        if reply.get("metadata", {}).get("deletionTimestamp") and _is_held(reply):
+            self._record(Change(kind, before, reply))
+        else:
+            self._record(Change(kind, before, before, gone=True, ours=bool(reply)))
+
+    def _send(self, request: Callable[[], JSON]) -> JSON:
+        try:
+            return request()
+        except ApiError as error:
+            if error.outcome_unknown:
+                self._backend.doubt()
+            raise
+
+    def _record(self, change: Change) -> JSON:
+        before, after = change.before, change.after
+        moved = before is None or _revision(before) != _revision(after)
+        if moved and before:
+            self._successors[_revision(before)] = after
+        if moved or change.gone:
+            self.wrote = True
+            self._backend.record(change)
+        return after
+
+
+def _revision(body: JSON) -> tuple[str, str]:
+    metadata = body["metadata"]
+    return metadata.get("uid", ""), metadata.get("resourceVersion", "")
+
+
+def _preconditions(body: JSON) -> JSON:
+    uid, version = _revision(body)
+    if not (uid and version):
+        raise TypeError(f"this {body['kind']} was not read from the cluster: use ctx.get first")
+    return {"uid": uid, "resourceVersion": version}
+
+
+def _guarded(change: JSON, before: JSON) -> JSON:
+    return change | {"metadata": change.get("metadata", {}) | _preconditions(before)}
+
+
+def _is_held(body: JSON) -> bool:
+    metadata = body["metadata"]
+    in_spec = body["kind"] == "Namespace" and body.get("spec", {}).get("finalizers")
+    return bool(metadata.get("finalizers") or metadata.get("deletionGracePeriodSeconds") or in_spec)
