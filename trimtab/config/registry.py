@@ -1,0 +1,103 @@
+"""Find controllers: by name among the installed ones, or in a file or module."""
+
+import hashlib
+import importlib
+import importlib.util
+import sys
+import traceback
+from collections.abc import Sequence
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from trimtab.engine.controller import Controller
+from trimtab.errors import ConfigError, unknown
+
+ENTRY_POINTS = "trimtab.controllers"
+
+
+def installed() -> list[str]:
+    return sorted(entry_points(group=ENTRY_POINTS).names)
+
+
+def find_controllers(names: Sequence[str], loads: Sequence[str]) -> list[Controller[Any]]:
+    """The named controllers. Loaded ones are all enabled, unless `names` picks among them."""
+    loaded = {each.name: each for each in _unique([c for load in loads for c in _load(load)])}
+    chosen = [loaded.get(name) or _installed(name, list(loaded)) for name in dict.fromkeys(names)]
+    if not loaded.keys() & set(names):
+        chosen += loaded.values()
+    _unique([part for each in chosen for part in (each, *each.parts)])
+    return chosen
+
+
+def _installed(name: str, loaded: Sequence[str]) -> Controller[Any]:
+    for entry in entry_points(group=ENTRY_POINTS, name=name):
+        try:
+            controller = entry.load()
+        except ImportError as error:
+            raise ConfigError(f"controller {name} cannot be imported: {error}") from None
+        if not isinstance(controller, Controller) or controller.name != name:
+            raise ConfigError(f"entry point {entry.value} is not a Controller named {name}")
+        return controller
+    raise ConfigError(
+        f"--controllers {name}: {unknown('controller', name, [*installed(), *loaded])}"
+    )
+
+
+def _load(target: str) -> list[Controller[Any]]:
+    try:
+        module = _import_file(Path(target)) if is_path(target) else _import_module(target)
+    except ConfigError as error:
+        raise ConfigError(f"--load {target}: {error}") from None
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(Path(target).resolve())]
+        where = f"line {lines[-1]}: " if lines else ""
+        text = " ".join(str(error).split())
+        raise ConfigError(f"--load {target}: {where}{type(error).__name__}: {text}") from None
+    found = [each for each in vars(module).values() if isinstance(each, Controller)]
+    if not found:
+        raise ConfigError(f"--load {target}: it defines no Controller at its top level")
+    return [each.parent or each for each in found]
+
+
+def is_path(target: str) -> bool:
+    return target.endswith(".py") or "/" in target
+
+
+def _import_file(path: Path) -> ModuleType:
+    path = path.resolve()
+    # Its own name could be `tasks`, or that of any other module in use.
+    name = f"trimtab_loaded_{hashlib.sha256(bytes(path)).hexdigest()[:8]}"
+    if name in sys.modules:
+        return sys.modules[name]
+    spec = importlib.util.spec_from_file_location(name, path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise ConfigError("no such Python file")
+    _search_last(path.parent)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[name]
+        raise
+    return module
+
+
+def _import_module(name: str) -> ModuleType:
+    _search_last(Path.cwd())
+    return importlib.import_module(name)
+
+
+def _search_last(directory: Path) -> None:
+    if str(directory) not in sys.path:
+        sys.path.append(str(directory))
+
+
+def _unique(controllers: Sequence[Controller[Any]]) -> list[Controller[Any]]:
+    by_name: dict[str, Controller[Any]] = {}
+    for controller in controllers:
+        if by_name.setdefault(controller.name, controller) is not controller:
+            raise ConfigError(f"two controllers are named {controller.name}; rename one")
+    return list(by_name.values())

@@ -1,0 +1,157 @@
+"""Put flags over environment over file, and enable the chosen controllers under the result."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from pydantic_settings import EnvSettingsSource, SettingsError
+
+from trimtab.config.files import checked, in_file, read_document
+from trimtab.config.options import FLAGS, Options
+from trimtab.config.registry import find_controllers, installed
+from trimtab.config.schema import Config
+from trimtab.engine.controller import Controller
+from trimtab.engine.enabled import Enabled
+from trimtab.errors import ConfigError, Invalid, field_path, unknown
+from trimtab.kube.codec import JSON
+from trimtab.kube.compare import merged
+
+
+@dataclass(frozen=True)
+class Setup:
+    config: Config
+    controllers: Mapping[str, Enabled]
+    """By name, parts included."""
+
+    @classmethod
+    def from_environment(cls) -> "Setup":
+        """For a role started without the CLI, which serves all installed controllers by default."""
+        options = Options.from_environment()
+        if not (options.controllers or options.load):
+            options = replace(options, controllers=installed())
+        return cls.load(options)
+
+    @classmethod
+    def load(cls, options: Options) -> "Setup":
+        controllers = find_controllers(options.controllers, options.load)
+        _refuse_unknown_flags(options.flags, controllers)
+        document = read_document(options.config) if options.config else {}
+        is_upstream_file = "kind" in document
+        if is_upstream_file and not (len(controllers) == 1 and controllers[0].upstream):
+            raise ConfigError(
+                f"{options.config}: an operator's own file needs exactly that controller enabled; "
+                "otherwise name it under controllers.<name>.config in Trimtab's file"
+            )
+        ours = {} if is_upstream_file else document
+        sections = _sections(ours, options.config, controllers)
+
+        enabled: dict[str, Enabled] = {}
+        from_files: JSON = {}
+        from_flags: JSON = {}
+        for controller in controllers:
+            section = dict(sections.get(controller.name, {}))
+            path = options.config if is_upstream_file else _upstream_path(section, options.config)
+            filed, flagged = _translate(controller, path, options.flags)
+            layers = [_section_in(filed, controller), section, _section_in(flagged, controller)]
+            enabled |= _enable(controller, reduce(merged, layers), options.config)
+            if len(controllers) == 1:
+                from_files, from_flags = filed, flagged
+
+        config = _config(merged(from_files, ours), from_flags, options)
+        return cls(config, enabled)
+
+    @property
+    def families(self) -> list[Enabled]:
+        return [each for each in self.controllers.values() if each.name == each.family]
+
+
+def _refuse_unknown_flags(flags: Mapping[str, str], controllers: Sequence[Controller[Any]]) -> None:
+    theirs = [flag for each in controllers if each.upstream for flag in each.upstream.flags]
+    known = {*FLAGS, *(theirs if len(controllers) == 1 else [])}
+    for flag in flags.keys() - known:
+        if flag in theirs:
+            raise ConfigError(
+                f"--{flag}: an operator's own flags need it to be the only controller"
+            )
+        suggestions = [f"--{each}" for each in sorted({*known, "controllers", "load", "config"})]
+        raise ConfigError(f"--{flag}: {unknown('flag', f'--{flag}', suggestions)}")
+
+
+def _sections(
+    document: JSON, path: Path | None, controllers: Sequence[Controller[Any]]
+) -> Mapping[str, JSON]:
+    sections = document.get("controllers", {})
+    if not isinstance(sections, dict) or not all(isinstance(s, dict) for s in sections.values()):
+        raise ConfigError(f"{path}: controllers: must map each controller's name to its settings")
+    # One file may serve pools of workers that each enable some of its controllers.
+    known = sorted({*installed(), *(each.name for each in controllers)})
+    for name in sections.keys() - set(known):
+        if "did you mean" in (problem := unknown("controller", name, known)):
+            raise ConfigError(f"{path}: controllers.{name}: {problem}")
+    return sections
+
+
+def _upstream_path(section: JSON, beside: Path | None) -> Path | None:
+    named = section.pop("config", None)
+    return beside.parent / str(named) if named and beside else None
+
+
+def _translate(
+    controller: Controller[Any], path: Path | None, flags: Mapping[str, str]
+) -> tuple[JSON, JSON]:
+    """An upstream file, and upstream flags, each in the shape of our config file."""
+    if controller.upstream is None:
+        if path:
+            raise ConfigError(f"controllers.{controller.name}.config: it takes no file of its own")
+        return {}, {}
+    given = {name: flags[name] for name in controller.upstream.flags if name in flags}
+    try:
+        filed = controller.upstream.translate(read_document(path), {}) if path else {}
+    except Invalid as error:
+        raise ConfigError(f"{path}: {error}") from None
+    try:
+        return filed, controller.upstream.translate(None, given) if given else {}
+    except Invalid as error:
+        raise ConfigError(str(error)) from None
+
+
+def _section_in(document: JSON, controller: Controller[Any]) -> JSON:
+    section: JSON = document.get("controllers", {}).get(controller.name, {})
+    return section
+
+
+def _enable(controller: Controller[Any], section: JSON, path: Path | None) -> dict[str, Enabled]:
+    settings = checked(controller.settings, section, in_file(path, "controllers", controller.name))
+    return {each.name: Enabled(each, settings) for each in (controller, *controller.parts)}
+
+
+def _config(from_files: JSON, from_upstream_flags: JSON, options: Options) -> Config:
+    try:
+        from_environment = EnvSettingsSource(Config)()
+    except SettingsError as error:
+        raise ConfigError(f"TRIMTAB_* variables: {error}") from None
+    given = {FLAGS[name]: name for name in options.flags if name in FLAGS}
+    from_flags = [_nested(key, options.flags[flag]) for key, flag in given.items()]
+
+    def locate(steps: Sequence[int | str]) -> str:
+        if flag := given.get(field_path(steps)):
+            return f"--{flag}"
+        if _holds(from_environment, steps):
+            return "TRIMTAB_" + "__".join(map(str, steps)).upper()
+        return in_file(options.config)(steps)
+
+    layers = [from_files, from_environment, from_upstream_flags, *from_flags, {"controllers": None}]
+    return checked(Config, reduce(merged, layers), locate)
+
+
+def _nested(dotted: str, value: object) -> JSON:
+    head, dot, rest = dotted.partition(".")
+    return {head: _nested(rest, value) if dot else value}
+
+
+def _holds(values: object, steps: Sequence[int | str]) -> bool:
+    if not steps:
+        return True
+    return isinstance(values, dict) and steps[0] in values and _holds(values[steps[0]], steps[1:])
