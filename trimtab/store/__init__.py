@@ -1,0 +1,1 @@
+"""Everything in Redis: the queue, the cache, leases and wake-ups."""

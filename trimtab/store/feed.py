@@ -1,0 +1,114 @@
+"""A watcher's side of the store: leading a controller, and feeding its streams."""
+
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from trimtab.engine.enabled import Enabled
+from trimtab.engine.streams import Stream
+from trimtab.kube.codec import JSON
+from trimtab.store import items
+from trimtab.store.script import Store
+
+# A script blocks all of Redis, the broker included, while it runs.
+BATCH_ITEMS = 100
+BATCH_BYTES = 1 << 20
+
+
+class Position(NamedTuple):
+    unfinished: bool
+    """A list was begun and not completed, so the checkpoint cannot be resumed from."""
+    resynced: int
+    resyncs: int
+    """Beat counts the resyncs that it asks for; the stream has done the first `resynced`."""
+    checkpoint: str | None = None
+
+
+class Observed(NamedTuple):
+    body: JSON
+    removed: bool = False
+
+
+class Lead:
+    """One term as a controller's watcher. Every method raises `LeaseLost` once it is over."""
+
+    def __init__(self, store: Store, enabled: Enabled) -> None:
+        self.store = store
+        self.enabled = enabled
+        self._fence = {"controller": enabled.name, "token": secrets.token_hex(8)}
+
+    @classmethod
+    def take(cls, store: Store, enabled: Enabled, holder: str) -> "Lead | None":
+        lead = cls(store, enabled)
+        streams = {stream.id: items.shelf(stream.kind) for stream in enabled.streams}
+        result = lead.call("lead", holder=holder, fingerprint=enabled.fingerprint, streams=streams)
+        return lead if result else None
+
+    def renew(self) -> int:
+        """Returns how many resyncs have been asked for."""
+        return int(self.call("keep_leading")["resyncs"])
+
+    def resign(self) -> None:
+        self.call("resign")
+
+    def start_over(self) -> None:
+        self.call("start_over")
+
+    def position(self, stream: Stream) -> Position:
+        return Position(**self.call("position", stream=stream.id))
+
+    def deliver(self, stream: Stream, events: Sequence[Observed], checkpoint: str) -> None:
+        """Store the events, enqueue their keys, then move the checkpoint."""
+        *earlier, last = self._batches(stream, events)
+        for batch in earlier:
+            self._send(stream, batch)
+        self._send(stream, last, checkpoint=checkpoint)
+
+    def relist(
+        self, stream: Stream, pages: Iterable[tuple[Sequence[JSON], str]], position: Position
+    ) -> None:
+        """Replace a stream's contents. `pages` must be lazy, so that the list begins in here."""
+        number = self.call("begin_list", stream=stream.id)["list"]
+        resync = position.resyncs > position.resynced
+        # Nothing that a first list finds is news, so real changes may overtake it.
+        listing = {"list": number, "low": position.checkpoint is None}
+        version = "0"
+        for bodies, version in pages:  # noqa: B007
+            for batch in self._batches(stream, [Observed(body) for body in bodies]):
+                self._send(stream, batch, resync=resync, **listing)
+
+        where = {"stream": stream.id, "kind": items.shelf(stream.kind), **listing}
+        done = {"version": version, "resyncs": position.resyncs, **where}
+        after = self.call("finish_list", **done).get("after")
+        while after:
+            after = self.call("finish_list", after=after, **done).get("after")
+
+    def call(self, operation: str, **request: Any) -> JSON:
+        return self.store.call(operation, **self._fence, **request)
+
+    def _send(self, stream: Stream, batch: Sequence[tuple[JSON, bytes]], **more: Any) -> None:
+        request = {"stream": stream.id, "kind": items.shelf(stream.kind), **self._fence, **more}
+        request["items"] = [item for item, _ in batch]
+        self.store.exchange("deliver", request, [body for _, body in batch])
+
+    def _batches(
+        self, stream: Stream, events: Sequence[Observed]
+    ) -> Iterator[list[tuple[JSON, bytes]]]:
+        batch: list[tuple[JSON, bytes]] = []
+        size = 0
+        for event in events:
+            if len(batch) == BATCH_ITEMS or size >= BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+            batch.append(self._item(stream, event))
+            size += len(batch[-1][1])
+        yield batch
+
+    def _item(self, stream: Stream, event: Observed) -> tuple[JSON, bytes]:
+        body = items.cacheable(stream.kind, event.body)
+        keys, inputs = stream.route(body)
+        if event.removed:
+            return items.identity_of(body) | {"keys": keys, "gone": "deleted"}, b""
+        seal = self.store.seal
+        item = items.present(stream, body) | {"keys": keys, "digest": seal.digest(inputs)}
+        return item, items.sealed(seal, stream.kind, body)

@@ -1,0 +1,52 @@
+"""What ties a Redis to one installation in one cluster."""
+
+import base64
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from trimtab.config.schema import Config
+from trimtab.errors import AlreadyExists, ApiError, ConfigError
+from trimtab.kube.builtin import Namespace, Secret
+from trimtab.kube.client import Api
+from trimtab.kube.codec import JSON
+from trimtab.kube.kinds import Key
+from trimtab.kube.startup import create_with_namespace
+from trimtab.store.seal import KEY_BYTES
+
+
+@dataclass(frozen=True)
+class Identity:
+    owner: str
+    seal_key: bytes = field(repr=False)
+
+
+def identify(api: Api, config: Config) -> Identity:
+    cluster = api.get(Namespace.kind, Key("", "kube-system"))
+    if cluster is None:
+        raise ApiError(f"the API server at {api.transport.host} has no kube-system namespace yet")
+    owner = f"installation {config.installation} in cluster {cluster['metadata']['uid']}"
+    return Identity(owner, _seal_key(api, Key(config.namespace, f"{config.installation}-seal")))
+
+
+def _seal_key(api: Api, name: Key) -> bytes:
+    """Whoever starts first makes the key. Creation is atomic, so all agree on it."""
+    secret = api.get(Secret.kind, name)
+    if secret is None:
+        with suppress(AlreadyExists):
+            create_with_namespace(api, Secret.kind, _new_secret(name))
+        secret = api.request("GET", Secret.kind.path(*name))
+    key = base64.b64decode(secret.get("data", {}).get("key", ""))
+    if len(key) != KEY_BYTES:
+        raise ConfigError(
+            f"Secret {name}: data.key must hold {KEY_BYTES} bytes; delete it to renew"
+        )
+    return key
+
+
+def _new_secret(name: Key) -> JSON:
+    return Secret(
+        metadata={"namespace": name.namespace, "name": name.name},
+        immutable=True,
+        data={"key": base64.b64encode(os.urandom(KEY_BYTES)).decode()},
+    ).to_json()

@@ -1,0 +1,27 @@
+-- Before any operation: is this our Redis, and has it kept all that we wrote?
+--
+-- A flush removes the meta hash. A restart, a restore and a failover each change the replication
+-- id. Either way a new epoch opens, in which no key is claimed until old leases must have lapsed.
+
+local META = ROOT .. 'meta'
+local replication_id = string.match(redis.call('INFO', 'replication'), 'master_replid:(%x+)')
+local meta = redis.call('HMGET', META, 'owner', 'layout', 'replication_id', 'epoch', 'opens_at')
+local owner, layout = meta[1], tonumber(meta[2])
+epoch, opens_at = meta[4], tonumber(meta[5])
+
+if owner and owner ~= fleet.owner then
+  return { cjson.encode({ foreign_owner = owner }), '[]' }
+elseif layout and layout > fleet.layout then
+  return { cjson.encode({ newer_layout = layout }), '[]' }
+elseif not (epoch and opens_at) or meta[3] ~= replication_id or layout ~= fleet.layout then
+  epoch = string.sub(redis.sha1hex(replication_id .. clock[1] .. clock[2]), 1, 8)
+  opens_at = now + fleet.lease
+  redis.call('HSET', META, 'owner', fleet.owner, 'layout', fleet.layout,
+    'replication_id', replication_id, 'epoch', epoch, 'opens_at', opens_at)
+end
+
+local reply = { cjson.encode(ops[ARGV[2]]()), cjson.encode(wakeups) }
+for i, body in ipairs(bodies) do
+  reply[i + 2] = body
+end
+return reply

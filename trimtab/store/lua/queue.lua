@@ -1,0 +1,275 @@
+-- Which keys are ready, delayed or running. A key is in one of those states, or idle.
+--
+-- A key's own hash holds: token (while it runs), hold (why it is not ready: backoff, terminal or
+-- crash), failures, crashes, streak, resync and doubt. An idle, healthy key has no hash.
+
+local WORKER_SILENCE_MS = 2000
+local AGEING_MS = 1000
+local AGED_SHARE = 4
+local BACKOFF_MS = 5
+local CRASH_BACKOFF_MS = 5000
+local CRASHES_BEFORE_ISOLATION = 2
+local FREE_FOLLOW_UPS = 10
+
+local function member(controller, name)
+  return controller .. ' ' .. name
+end
+
+local function split(entry)
+  return string.match(entry, '^(%S+) (.*)$')
+end
+
+local function make_ready(controller, name, low)
+  redis.call('ZREM', key('delayed'), member(controller, name))
+  if not low then
+    redis.call('ZREM', key('low', controller), name)
+    redis.call('ZADD', key('fresh', controller), 'NX', now, name)
+  elseif not redis.call('ZSCORE', key('fresh', controller), name) then
+    redis.call('ZADD', key('low', controller), 'NX', now, name)
+  end
+end
+
+local function delay(controller, name, milliseconds)
+  redis.call('ZADD', key('delayed'), now + math.ceil(milliseconds), member(controller, name))
+end
+
+local function backoff(first, attempt)
+  local jitter = 0.8 + 0.2 * (clock[2] % 1000) / 1000
+  return math.min(first * 2 ^ math.min(attempt - 1, 40), math.max(first, fleet.max_backoff)) * jitter
+end
+
+-- `event` identifies someone else's change. Without one this is a resync, which overrides no hold.
+local function enqueue(controller, name, event, low)
+  local state = key('key', controller, name)
+  local token, hold = unpack(redis.call('HMGET', state, 'token', 'hold'))
+  if token and event then
+    redis.call('SADD', key('changes', controller, name), event)
+  elseif token then
+    redis.call('HSET', state, 'resync', 1)
+  elseif event and hold ~= 'crash' then
+    redis.call('HDEL', state, 'hold', 'streak')
+    make_ready(controller, name, low)
+  elseif not hold then
+    make_ready(controller, name, low)
+  end
+end
+
+local function ready_count(controller)
+  return redis.call('ZCARD', key('fresh', controller)) + redis.call('ZCARD', key('low', controller))
+end
+
+-- How many of a controller's keys could start now, by its own limit and by the fleet's.
+local function startable(controller)
+  local seen, limit, fleet_limit =
+    unpack(redis.call('HMGET', key('controller', controller), 'worker_seen', 'limit', 'fleet_limit'))
+  if not seen or now - seen > WORKER_SILENCE_MS or now < opens_at then
+    return 0
+  end
+  local own = limit - redis.call('SCARD', key('running', controller))
+  return math.min(ready_count(controller), own, fleet_limit - redis.call('ZCARD', key('leases')))
+end
+
+local function wake(controller)
+  local sent = key('wakeups', controller)
+  for _ = 1, startable(controller) - redis.call('LLEN', sent) do
+    redis.call('RPUSH', sent, now)
+    table.insert(wakeups, controller)
+  end
+end
+
+local function is_owed_the_last_slot(other, served)
+  local other_served = tonumber(redis.call('HGET', key('controller', other), 'served')) or 0
+  return other_served < served and startable(other) > 0
+end
+
+local function may_start(controller, limit)
+  local free = fleet.limit - redis.call('ZCARD', key('leases'))
+  if free <= 0 or redis.call('SCARD', key('running', controller)) >= limit then
+    return false
+  end
+  if free == 1 then
+    local served = tonumber(redis.call('HGET', key('controller', controller), 'served')) or 0
+    for _, other in ipairs(redis.call('SMEMBERS', key('controllers'))) do
+      if is_owed_the_last_slot(other, served) then
+        wake(other)
+        return false
+      end
+    end
+  end
+  return true
+end
+
+-- Fresh keys go first, but a low one that has aged gets every few turns, so a backlog drains.
+local function pop_ready(controller)
+  local fresh, low = key('fresh', controller), key('low', controller)
+  local oldest_low = redis.call('ZRANGE', low, 0, 0, 'WITHSCORES')
+  local aged = oldest_low[1] and now - oldest_low[2] >= AGEING_MS
+  if aged and redis.call('HINCRBY', key('controller', controller), 'turn', 1) % AGED_SHARE == 0 then
+    return redis.call('ZPOPMIN', low)[1]
+  end
+  return redis.call('ZPOPMIN', fresh)[1] or redis.call('ZPOPMIN', low)[1]
+end
+
+-- `doubt` is '?' after a write of unknown outcome, then the version that each stream must reach.
+local function remaining_doubt(state, doubt)
+  if not doubt or doubt == '?' then
+    return doubt
+  end
+  for stream, version in pairs(decoded(doubt)) do
+    local checkpoint = redis.call('HGET', key('stream', stream), 'checkpoint')
+    if not checkpoint then
+      return '?'
+    elseif newer(version, checkpoint) then
+      return doubt
+    end
+  end
+  redis.call('HDEL', state, 'doubt')
+  return false
+end
+
+local function claim(controller, wanted)
+  local open = now >= opens_at and is_synced(controller, wanted.fingerprint)
+  local name = open and may_start(controller, wanted.limit) and pop_ready(controller)
+  if not name then
+    return nil
+  end
+  local state = key('key', controller, name)
+  redis.call('HSET', state, 'token', wanted.token)
+  redis.call('ZADD', key('leases'), now + fleet.lease, member(controller, name))
+  redis.call('SADD', key('running', controller), name)
+  redis.call('HSET', key('controller', controller), 'served', redis.call('INCR', key('turns')))
+  local crashes, doubt = unpack(redis.call('HMGET', state, 'crashes', 'doubt'))
+  return {
+    key = name,
+    isolate = (tonumber(crashes) or 0) >= CRASHES_BEFORE_ISOLATION,
+    doubt = remaining_doubt(state, doubt) or nil,
+  }
+end
+
+-- Milliseconds, or nil if the lease has expired or passed to another.
+local function lease_left(lease)
+  local expires = tonumber(redis.call('ZSCORE', key('leases'), member(lease.controller, lease.key)))
+  local token = redis.call('HGET', key('key', lease.controller, lease.key), 'token')
+  return expires and expires > now and token == lease.token and expires - now or nil
+end
+
+-- Returns whether someone else changed something, and whether a resync came, during the run.
+local function release(controller, name)
+  local state = key('key', controller, name)
+  redis.call('ZREM', key('leases'), member(controller, name))
+  redis.call('SREM', key('running', controller), name)
+  redis.call('HDEL', state, 'token')
+  return redis.call('DEL', key('changes', controller, name)) == 1, redis.call('HDEL', state, 'resync') == 1
+end
+
+local function back_off_after_crash(controller, name, crashes)
+  redis.call('HSET', key('key', controller, name), 'hold', 'crash', 'crashes', crashes)
+  redis.call('ZADD', key('failing'), 'NX', now, member(controller, name))
+  delay(controller, name, backoff(CRASH_BACKOFF_MS, crashes - CRASHES_BEFORE_ISOLATION + 1))
+end
+
+local function settle_success(controller, name, done, changed, resync)
+  local state = key('key', controller, name)
+  redis.call('HDEL', state, 'failures')
+  redis.call('ZREM', key('failing'), member(controller, name))
+  if done.wrote and not changed then
+    -- A reconcile that writes every time would otherwise spin on its own follow-ups.
+    local excess = redis.call('HINCRBY', state, 'streak', 1) - FREE_FOLLOW_UPS
+    if excess > 0 then
+      return delay(controller, name, math.min(backoff(BACKOFF_MS, excess), done.delay or math.huge))
+    end
+    return make_ready(controller, name)
+  end
+  redis.call('HDEL', state, 'streak')
+  if changed or resync then
+    make_ready(controller, name, not changed)
+  elseif done.delay then
+    delay(controller, name, done.delay)
+  end
+end
+
+local function settle_failure(controller, name, done, changed)
+  local state = key('key', controller, name)
+  local failures = redis.call('HINCRBY', state, 'failures', 1)
+  redis.call('ZADD', key('failing'), 'NX', now, member(controller, name))
+  if changed then
+    make_ready(controller, name)
+  elseif done.result == 'terminal' then
+    redis.call('HSET', state, 'hold', 'terminal')
+  else
+    redis.call('HSET', state, 'hold', 'backoff')
+    delay(controller, name, backoff(BACKOFF_MS, failures))
+  end
+end
+
+local function finish(controller, done)
+  local name = done.key
+  local state = key('key', controller, name)
+  if redis.call('HGET', state, 'token') ~= done.token then
+    return
+  end
+  local changed, resync = release(controller, name)
+  redis.call('HINCRBY', ROOT .. 'results', member(controller, done.result), 1)
+  if done.result == 'gone' then
+    redis.call('HDEL', state, 'doubt')
+  elseif done.doubt then
+    redis.call('HSET', state, 'doubt', done.doubt)
+  end
+
+  if done.result == 'crash' then
+    local crashes = tonumber(redis.call('HGET', state, 'crashes')) or 0
+    return back_off_after_crash(controller, name, math.max(crashes + 1, CRASHES_BEFORE_ISOLATION))
+  elseif done.result == 'interrupted' then
+    return make_ready(controller, name)
+  end
+  redis.call('HDEL', state, 'crashes')
+  if done.result == 'success' or done.result == 'gone' or done.result == 'requeue_after' then
+    settle_success(controller, name, done, changed, resync)
+  else
+    settle_failure(controller, name, done, changed)
+  end
+end
+
+-- A wake-up has arrived.
+function ops.claim()
+  local controller = request.controller
+  if not is_synced(controller, request.claim.fingerprint) then
+    return {}
+  end
+  redis.call('LPOP', key('wakeups', controller))
+  return { claim = claim(controller, request.claim) }
+end
+
+-- Ends a run. If asked, claims another key, provided that no wake-up is on its way for it.
+function ops.finish()
+  local controller = request.controller
+  local fleet_was_full = redis.call('ZCARD', key('leases')) >= fleet.limit
+  finish(controller, request.done)
+  local next_claim
+  if request.claim and ready_count(controller) > redis.call('LLEN', key('wakeups', controller)) then
+    next_claim = claim(controller, request.claim)
+  end
+  wake(controller)
+  if fleet_was_full and not next_claim and #wakeups == 0 then
+    for _, other in ipairs(redis.call('SMEMBERS', key('controllers'))) do
+      wake(other)
+    end
+  end
+  return { claim = next_claim }
+end
+
+function ops.renew()
+  for _, lease in ipairs(request.leases) do
+    if lease_left(lease) then
+      redis.call('ZADD', key('leases'), now + fleet.lease, member(lease.controller, lease.key))
+    end
+  end
+  return {}
+end
+
+-- For work that no watch event stands behind, such as a sweep.
+function ops.enqueue()
+  enqueue(request.controller, request.key, nil, request.low)
+  wake(request.controller)
+  return {}
+end

@@ -1,0 +1,183 @@
+-- What watchers do: lead a controller, and turn its streams into cache and queue entries.
+--
+-- A stream's hash holds: checkpoint, listing (while a list is unfinished), synced, resynced, heard.
+
+local PRUNE_PAGE = 200
+
+local function retire(controller_key)
+  for stream, kind in pairs(decoded(redis.call('HGET', controller_key, 'streams'))) do
+    redis.call('DEL', key('stream', stream))
+    redis.call('HSET', key('retired'), stream, kind)
+  end
+  redis.call('HDEL', controller_key, 'synced', 'worker_seen', 'streams', 'fingerprint')
+end
+
+function ops.lead()
+  local controller = key('controller', request.controller)
+  if not redis.call('SET', key('leader', request.controller), request.token, 'NX', 'PX', fleet.lease) then
+    return {}
+  end
+  if redis.call('HGET', controller, 'fingerprint') ~= request.fingerprint then
+    retire(controller)
+    redis.call('HSET', controller, 'fingerprint', request.fingerprint, 'streams', cjson.encode(request.streams))
+    for stream in pairs(request.streams) do
+      redis.call('HDEL', key('retired'), stream)
+    end
+  end
+  redis.call('HSET', controller, 'leader', request.holder, 'led', now)
+  redis.call('SADD', key('controllers'), request.controller)
+  return { leading = true }
+end
+
+-- Every other operation of a watcher is fenced by its lease.
+local function as_leader(name, operation)
+  ops[name] = function()
+    if redis.call('GET', key('leader', request.controller)) ~= request.token then
+      return { lost = true }
+    end
+    return operation(request.controller, request.stream and key('stream', request.stream)) or {}
+  end
+end
+
+local function resyncs_asked(controller)
+  return tonumber(redis.call('HGET', key('controller', controller), 'resyncs')) or 0
+end
+
+as_leader('keep_leading', function(controller)
+  redis.call('PEXPIRE', key('leader', controller), fleet.lease)
+  redis.call('HSET', key('controller', controller), 'led', now)
+  return { resyncs = resyncs_asked(controller) }
+end)
+
+as_leader('resign', function(controller)
+  redis.call('DEL', key('leader', controller))
+end)
+
+as_leader('position', function(controller, stream)
+  redis.call('HSET', stream, 'heard', now)
+  local checkpoint, listing, resynced = unpack(redis.call('HMGET', stream, 'checkpoint', 'listing', 'resynced'))
+  return {
+    checkpoint = checkpoint or nil,
+    unfinished = listing ~= false,
+    resynced = tonumber(resynced) or 0,
+    resyncs = resyncs_asked(controller),
+  }
+end)
+
+as_leader('begin_list', function(_, stream)
+  local list = redis.call('INCR', key('lists'))
+  redis.call('HSET', stream, 'listing', list)
+  return { list = list }
+end)
+
+local function notify(controller, record, keys, event, except)
+  for _, concerned in ipairs({ record.keys or {}, keys or {} }) do
+    for _, name in ipairs(concerned) do
+      if name ~= except then
+        enqueue(controller, name, event, request.low)
+      end
+    end
+  end
+end
+
+-- The key whose own write this event echoes. That key needs no telling: a pass that wrote is
+-- followed by one more, which starts with the write in the cache.
+local function take_echo(record, item)
+  local writer = record.own and record.own[item.version]
+  for version in pairs(record.own or {}) do
+    if not newer(version, item.version) then
+      record.own[version] = nil
+    end
+  end
+  if record.own and not next(record.own) then
+    record.own = nil
+  end
+  return writer
+end
+
+local function observe_version(controller, item, record, body)
+  local list = request.list
+  if predates(record.stamp, list) or not supersedes(record, item) then
+    place(request.stream, request.kind, item, record, body, list)
+  end
+  local echo = take_echo(record, item)
+  if record.digest ~= item.digest then
+    -- A list may have skipped someone else's version on its way to ours.
+    notify(controller, record, item.keys, event_id(item), not list and echo)
+  elseif request.resync then
+    for _, name in ipairs(item.keys) do
+      enqueue(controller, name, nil, true)
+    end
+  end
+  record.keys, record.digest, record.listed = item.keys, item.digest, list
+end
+
+local function observe_removal(controller, item, record)
+  local echo = record.uid == item.uid and record.deleted_by
+  if not (record.version and newer(record.version, item.version)) then
+    forget(request.stream, item.name, record)
+  end
+  notify(controller, record, item.keys, event_id(item), echo)
+  record.keys, record.digest = nil, nil
+end
+
+-- A batch of watch events with its checkpoint, or a page of a list.
+as_leader('deliver', function(controller, stream)
+  for i, item in ipairs(request.items) do
+    local record = load_record(request.stream, request.kind, item.name)
+    local observe = item.gone and observe_removal or observe_version
+    observe(controller, item, record, ARGV[FIRST_BODY + i - 1])
+    save_record(request.stream, request.kind, item.name, record)
+  end
+  redis.call('HSET', stream, 'heard', now)
+  if request.checkpoint then
+    redis.call('HSET', stream, 'checkpoint', request.checkpoint)
+  end
+  wake(controller)
+end)
+
+local function prune(controller, name)
+  local record = load_record(request.stream, request.kind, name)
+  if record.listed == request.list then
+    return
+  end
+  if not record.version or predates(record.stamp, request.list) or not newer(record.version, request.version) then
+    forget(request.stream, name, record)
+  end
+  notify(controller, record, nil, name .. '@unlisted')
+  record.keys, record.digest = nil, nil
+  save_record(request.stream, request.kind, name, record)
+end
+
+local function mark_synced(controller)
+  local streams, fingerprint = unpack(redis.call('HMGET', key('controller', controller), 'streams', 'fingerprint'))
+  for stream in pairs(decoded(streams)) do
+    if not redis.call('HGET', key('stream', stream), 'synced') then
+      return
+    end
+  end
+  redis.call('HSET', key('controller', controller), 'synced', fingerprint)
+end
+
+-- Removes a page of what a complete list did not hold. The checkpoint moves first, so that a late
+-- write-through cannot bring back an object behind the cursor.
+as_leader('finish_list', function(controller, stream)
+  redis.call('HSET', stream, 'checkpoint', request.version, 'heard', now)
+  local from = request.after and '(' .. request.after or '-'
+  local page = redis.call('ZRANGEBYLEX', key('members', request.stream), from, '+', 'LIMIT', 0, PRUNE_PAGE)
+  for _, name in ipairs(page) do
+    prune(controller, name)
+  end
+  if not page[PRUNE_PAGE] then
+    redis.call('HDEL', stream, 'listing')
+    redis.call('HSET', stream, 'synced', 1, 'resynced', request.resyncs)
+    mark_synced(controller)
+  end
+  wake(controller)
+  return { after = page[PRUNE_PAGE] }
+end)
+
+-- The next operation finds no epoch, and opens one.
+as_leader('start_over', function()
+  redis.call('HDEL', ROOT .. 'meta', 'epoch')
+end)
