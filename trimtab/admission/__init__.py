@@ -1,0 +1,1 @@
+"""The admission webhook server and its certificates. It needs neither Celery nor Redis."""

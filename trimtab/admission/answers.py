@@ -1,0 +1,73 @@
+"""From an AdmissionReview's request to its response."""
+
+import base64
+
+import jsonpatch
+
+from trimtab.engine.backend import Backend
+from trimtab.engine.declarations import Hook
+from trimtab.engine.review import Review
+from trimtab.errors import Denied, Invalid, TrimtabError
+from trimtab.kube.codec import JSON, clone, encode
+from trimtab.kube.compare import merged
+from trimtab.logs import log
+
+_ALLOWED = {"allowed": True}
+
+
+def answer(hook: Hook, backend: Backend, request: JSON) -> JSON:
+    """Never raises. A hook that fails refuses the request."""
+    try:
+        verdict = _run(hook, backend, request)
+    except Invalid as error:
+        verdict = _invalid(hook, request, error)
+    except Denied as error:
+        verdict = _refusal(403, "Forbidden", str(error))
+    except TrimtabError as error:
+        log.error("admission hook failed", hook=hook.name, error=str(error))
+        verdict = _refusal(500, "InternalError", str(error))
+    except Exception as error:
+        log.exception("admission hook raised", hook=hook.name)
+        verdict = _refusal(500, "InternalError", f"the hook raised {type(error).__name__}")
+    return {"uid": request["uid"], **verdict}
+
+
+def _run(hook: Hook, backend: Backend, request: JSON) -> JSON:
+    stored = request.get("oldObject")
+    submitted = request.get("object") or request["oldObject"]
+    try:
+        old = hook.type.from_json(stored) if stored else None
+    except Invalid:
+        # What was stored malformed must stay possible to delete, release or correct.
+        if stored and submitted.get("spec") != stored.get("spec"):
+            hook.type.from_json(submitted)
+        return _ALLOWED
+
+    # On a create, the object may leave its namespace to the URL.
+    if namespace := request.get("namespace") if hook.type.kind.namespaced else "":
+        submitted = merged(submitted, {"metadata": {"namespace": namespace}})
+    changed = hook.run(hook.type.from_json(clone(submitted)), Review(backend, request, old))
+    if hook.action == "validate" or changed is None:
+        return _ALLOWED
+    operations = jsonpatch.make_patch(submitted, changed.to_json()).patch
+    if not operations:
+        return _ALLOWED
+    patch = base64.b64encode(encode(operations)).decode()
+    return {**_ALLOWED, "patchType": "JSONPatch", "patch": patch}
+
+
+def _invalid(hook: Hook, request: JSON, error: Invalid) -> JSON:
+    kind = hook.type.kind
+    metadata = (request.get("object") or {}).get("metadata", {})
+    name = metadata.get("name") or metadata.get("generateName", "")
+    message = str(Invalid(error.faults, subject=f'{kind.name} "{name}"'))
+    causes = [
+        {"reason": "FieldValueInvalid", "field": fault.field, "message": fault.problem}
+        for fault in error.faults
+    ]
+    details = {"group": kind.group, "kind": kind.name, "name": name, "causes": causes}
+    return merged(_refusal(422, "Invalid", message), {"status": {"details": details}})
+
+
+def _refusal(code: int, reason: str, message: str) -> JSON:
+    return {"allowed": False, "status": {"code": code, "reason": reason, "message": message}}

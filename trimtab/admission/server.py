@@ -1,0 +1,123 @@
+"""The HTTPS server. Connections are handled on an event loop, and hooks run in threads."""
+
+import asyncio
+import signal
+import ssl
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from aiohttp import web
+
+from trimtab.admission.answers import answer
+from trimtab.admission.registration import inject, path_of
+from trimtab.admission.sources import Issued, Mounted
+from trimtab.config.setup import Setup
+from trimtab.engine.backend import Backend
+from trimtab.engine.declarations import Hook
+from trimtab.engine.enabled import Enabled
+from trimtab.errors import ApiError, ConfigError, Conflict
+from trimtab.kube.client import Api
+from trimtab.kube.codec import decode, encode
+from trimtab.kube.startup import patiently
+from trimtab.logs import Outage, log
+
+MAX_REVIEW_BYTES = 7 << 20
+"""An update carries two objects of up to 3 MiB each."""
+HOOK_SECONDS = 9
+"""The API server waits for ten."""
+REFRESH_SECONDS = 2.0
+
+
+class WebhookServer:
+    def __init__(self, setup: Setup, api: Api, ready: threading.Event) -> None:
+        self._setup = setup
+        self._api = api
+        self._ready = ready
+        config = setup.config
+        folder = config.webhook.cert_dir
+        self._source = Mounted(folder, config.tls) if folder else Issued(api, config)
+        self._refresh_every = min(REFRESH_SECONDS, config.webhook.certificate_lifetime / 20)
+        self._hooks = ThreadPoolExecutor(config.threads, "hook")
+        self._serving = patiently(self._source.current)
+
+    def run(self) -> None:
+        """Serve until SIGTERM or SIGINT, then finish the requests in hand."""
+        asyncio.run(self._serve())
+
+    async def _serve(self) -> None:
+        app = web.Application(client_max_size=MAX_REVIEW_BYTES)
+        for enabled in self._setup.controllers.values():
+            for hook in enabled.controller.hooks:
+                app.router.add_post(path_of(enabled, hook), self._handler(enabled, hook))
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=HOOK_SECONDS)
+        await runner.setup()
+
+        host, port = self._setup.config.webhook.host, self._setup.config.webhook.port
+        listening = self._serving.context
+        listening.sni_callback = self._use_newest_certificate
+        try:
+            await web.TCPSite(runner, host or None, port, ssl_context=listening).start()
+        except OSError as error:
+            raise ConfigError(f"cannot listen on {host}:{port}: {error.strerror}") from None
+        log.info("webhook server started", port=port)
+        threading.Thread(target=self._refresh_forever, name="certificates", daemon=True).start()
+
+        stop = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        await stop.wait()
+        self._ready.clear()
+        await runner.cleanup()
+
+    def _use_newest_certificate(
+        self, connection: ssl.SSLObject | ssl.SSLSocket, *_: object
+    ) -> None:
+        connection.context = self._serving.context
+
+    def _handler(
+        self, enabled: Enabled, hook: Hook
+    ) -> Callable[[web.Request], Awaitable[web.Response]]:
+        async def handle(http: web.Request) -> web.Response:
+            try:
+                request = dict(decode(await http.read())["request"])
+            except (ValueError, KeyError, TypeError):
+                request = {}
+            if not request.keys() >= {"uid", "operation"}:
+                return web.Response(status=400, text="expected an AdmissionReview with a request\n")
+            deadline = time.monotonic() + HOOK_SECONDS
+            backend = Backend(
+                enabled, replace(self._api, user_agent=enabled.user_agent, deadline=deadline)
+            )
+            loop = asyncio.get_running_loop()
+            response = await loop.run_in_executor(self._hooks, answer, hook, backend, request)
+            review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
+            return web.Response(
+                body=encode(review | {"response": response}), content_type="application/json"
+            )
+
+        return handle
+
+    def _refresh_forever(self) -> None:
+        outage = Outage()
+        while True:
+            try:
+                self._refresh()
+                self._ready.set()
+                outage.over()
+            except Conflict:
+                continue  # Another replica was injecting too.
+            except ApiError as error:
+                outage.failed(error)
+            except Exception:
+                log.exception("could not refresh the certificate")
+            time.sleep(self._refresh_every)
+
+    def _refresh(self) -> None:
+        self._serving = self._source.current()
+        if self._serving.ca_bundle:
+            # Whoever mounts a certificate may have an injector of their own.
+            overwrite = isinstance(self._source, Issued)
+            inject(self._api, self._setup, self._serving.ca_bundle, overwrite=overwrite)

@@ -1,0 +1,1 @@
+"""What a role serves besides its work: probes and metrics."""
