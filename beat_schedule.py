@@ -1,0 +1,53 @@
+"""The periodic schedule, built from the enabled controllers and the config."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from trimtab.config.setup import Setup
+from trimtab.engine.run import STUCK_CHECK, SWEEP_NAMESPACE
+from trimtab.kube.kinds import Key
+
+# Beat keeps no state on disk, so it offers long periods often and Redis remembers whose turn it
+# is. Otherwise a beat that restarts every half hour would never send an hourly task.
+MAX_POLL_SECONDS = 30.0
+
+
+class Periodic(NamedTuple):
+    task: str
+    args: tuple[str, ...]
+    every: float
+
+    @property
+    def name(self) -> str:
+        return " ".join([self.task, *self.args])
+
+
+def periodic_tasks(setup: Setup) -> Iterator[Periodic]:
+    config = setup.config
+    yield Periodic("trimtab.watchdog", (), config.watchdog_every)
+    yield Periodic("trimtab.report_failing", (), config.stuck_after / 2)
+    yield Periodic("trimtab.collect", (), config.collect_every)
+    for name, enabled in setup.controllers.items():
+        yield Periodic("trimtab.resync", (name,), config.resync_every)
+        for sweep in enabled.controller.sweeps.values():
+            yield Periodic(
+                "trimtab.sweep", (name, str(Key(SWEEP_NAMESPACE, sweep.name))), sweep.every
+            )
+        if enabled.controller.stuck_test:
+            yield Periodic("trimtab.sweep", (name, str(STUCK_CHECK)), config.stuck_after / 2)
+
+
+def schedule(setup: Setup) -> dict[str, dict[str, Any]]:
+    """In the form of Celery's `beat_schedule` setting."""
+    return {
+        each.name: {
+            "task": each.task,
+            "args": each.args,
+            "schedule": min(each.every, MAX_POLL_SECONDS),
+            "options": {
+                "expires": max(each.every, MAX_POLL_SECONDS),
+                "headers": {"every": each.every},
+            },
+        }
+        for each in periodic_tasks(setup)
+    }

@@ -1,0 +1,72 @@
+"""Celery's configuration. A message is only a wake-up, so little of its machinery is on."""
+
+import os
+import sys
+
+from celery import Celery
+from kombu import Queue
+
+import beat_schedule
+from tasks import broker, lifecycle, reconcile, upkeep
+from trimtab.config.schema import Config, host_and_port
+from trimtab.config.setup import Setup
+from trimtab.serving.role import one_line_exit
+from trimtab.store.upkeep import UPKEEP_QUEUE
+from trimtab.store.wakeups import TRANSPORT_OPTIONS, broker_tls, queue_of
+
+
+def create_app(setup: Setup) -> Celery:
+    config = setup.config
+    celery = Celery("trimtab")
+    celery.conf.update(
+        broker_url=config.redis_url.get_secret_value(),
+        broker_use_ssl=broker_tls(config),
+        broker_transport_options=TRANSPORT_OPTIONS,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,
+        accept_content=["json"],
+        task_ignore_result=True,
+        result_expires=None,
+        task_queues=[Queue(UPKEEP_QUEUE), *(Queue(queue_of(name)) for name in setup.controllers)],
+        task_default_queue=UPKEEP_QUEUE,
+        # Together these keep a worker from holding wake-ups that it has no free thread for.
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        worker_enable_prefetch_count_reduction=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        # Celery takes `--pool prefork` for "not given", and would overrule it with this setting.
+        worker_pool="prefork" if any(arg.endswith("prefork") for arg in sys.argv) else "threads",
+        worker_consumer="tasks.broker:Consumer",
+        worker_concurrency=config.threads,
+        worker_redirect_stdouts=False,
+        beat_scheduler="tasks.scheduler:TurnTakingScheduler",
+        beat_schedule=beat_schedule.schedule(setup),
+        trimtab_setup=setup,
+    )
+    reconcile.register(celery)
+    upkeep.register(celery)
+    lifecycle.install(setup)
+    broker.install()
+    _set_flower_defaults(config)
+    return celery
+
+
+def _set_flower_defaults(config: Config) -> None:
+    """By default Flower listens everywhere, lets anyone stop workers, and keeps 100,000 tasks."""
+    host, port = host_and_port(config.flower.address or "127.0.0.1:5555")
+    defaults = {
+        "ADDRESS": host,
+        "PORT": str(port),
+        "READ_ONLY": "true",
+        "MAX_TASKS": "5000",
+        "PURGE_OFFLINE_WORKERS": "300",
+    }
+    if config.flower.password:
+        defaults["BASIC_AUTH"] = f"trimtab:{config.flower.password.get_secret_value()}"
+    for name, value in defaults.items():
+        os.environ.setdefault(f"FLOWER_{name}", value)
+
+
+with one_line_exit():
+    app = create_app(Setup.from_environment())

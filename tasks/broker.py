@@ -1,0 +1,59 @@
+"""Keeps a worker consuming, and its log readable, when Redis goes away and comes back."""
+
+import logging
+import time
+from contextlib import suppress
+from typing import Any
+
+from celery.worker import consumer, state
+from kombu import transport
+from kombu.transport import redis as redis_transport
+
+from trimtab.errors import StoreUnavailable
+from trimtab.logs import Outage
+from trimtab.store.connection import connect, translated_errors
+
+
+class Channel(redis_transport.Channel):  # type: ignore[misc]
+    def close(self) -> None:
+        # kombu 5.7 abandons `close` when its pending read fails. The half-closed channel then
+        # raises AttributeError on the second try, which ends a worker that has a task unacked.
+        if self._in_poll:
+            with suppress(Exception):
+                self._brpop_read()
+        super().close()
+
+
+class Transport(redis_transport.Transport):  # type: ignore[misc]
+    Channel = Channel
+
+
+class Consumer(consumer.Consumer):  # type: ignore[misc]
+    def ensure_connected(self, connection: Any) -> Any:
+        """Celery's own pauses grow to 30 s, which would outlast the outage by as much."""
+        config = self.app.conf.trimtab_setup.config
+        outage = Outage()
+        with connect(config) as client:
+            while True:
+                state.maybe_shutdown()
+                try:
+                    with translated_errors(config):
+                        client.ping()
+                except StoreUnavailable as error:
+                    time.sleep(min(outage.failed(error), 0.5))
+                else:
+                    return super().ensure_connected(connection)
+
+
+def install() -> None:
+    for scheme in ("redis", "rediss"):
+        transport.TRANSPORT_ALIASES[scheme] = f"{__name__}:Transport"
+    for name in ("celery.worker.consumer.consumer", "kombu.mixins"):
+        logging.getLogger(name).addFilter(_outage_in_one_line)
+
+
+def _outage_in_one_line(record: logging.LogRecord) -> bool:
+    error = record.exc_info[1] if record.exc_info else None
+    if isinstance(error, redis_transport.get_redis_error_classes().connection_errors):
+        record.exc_info = None
+    return True

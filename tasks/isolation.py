@@ -1,0 +1,74 @@
+"""Runs a key that was caught in repeated crashes in a process of its own.
+
+If that process dies the key is the culprit, and it has taken nobody else with it.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+
+from tasks.keeper import GRACE_SECONDS
+from trimtab.config.setup import Setup
+from trimtab.engine.run import Outcome, run
+from trimtab.kube.client import Api
+from trimtab.kube.kinds import Key
+from trimtab.kube.transport import Transport
+from trimtab.logs import configure_logging
+from trimtab.store.backend import CachedBackend
+from trimtab.store.identity import Identity
+from trimtab.store.queue import UNKNOWN, Claim
+from trimtab.store.script import Store
+
+STARTUP_SECONDS = 60
+
+
+def run_alone(identity: Identity, claim: Claim, timeout: float) -> tuple[Outcome, str]:
+    """The outcome and, after a crash, how the process ended. The caller keeps the lease."""
+    with tempfile.TemporaryFile() as answer:
+        order = {
+            "owner": identity.owner,
+            "seal_key": identity.seal_key.hex(),
+            "doubt": claim.doubt,
+            "answer_fd": answer.fileno(),
+            **claim.lease,
+        }
+        try:
+            status = subprocess.run(
+                [sys.executable, "-P", "-c", f"from {__name__} import main; main()"],
+                input=json.dumps(order).encode(),
+                pass_fds=[answer.fileno()],
+                start_new_session=True,
+                timeout=timeout + STARTUP_SECONDS,
+            ).returncode
+        except subprocess.TimeoutExpired:
+            status = -signal.SIGALRM
+        answer.seek(0)
+        if reply := answer.read():
+            outcome, claim.doubt = json.loads(reply)
+            return Outcome(*outcome), ""
+
+    claim.doubt = UNKNOWN
+    if status == -signal.SIGALRM:
+        return Outcome("crash"), f"the reconcile was stopped after its deadline of {timeout:g} s"
+    how = f"signal {-status}" if status < 0 else f"exit status {status}"
+    return Outcome("crash"), f"the reconcile ended its process with {how}"
+
+
+def main() -> None:
+    order = json.load(sys.stdin)
+    setup = Setup.from_environment()
+    configure_logging(setup.config.log_level, setup.config.log_format)
+    enabled = setup.controllers[order["controller"]]
+    store = Store(setup.config, Identity(order["owner"], bytes.fromhex(order["seal_key"])))
+    claim = Claim(enabled.name, Key.parse(order["key"]), order["token"], doubt=order["doubt"])
+    api = Api(Transport())
+
+    # The kernel enforces this one, even on a reconcile that never gives up the interpreter.
+    signal.setitimer(signal.ITIMER_REAL, enabled.settings.timeout + GRACE_SECONDS)
+    deadline = time.monotonic() + enabled.settings.timeout
+    outcome = run(CachedBackend(enabled, api, store, claim, deadline), claim.key)
+    os.write(order["answer_fd"], json.dumps([outcome, claim.doubt]).encode())

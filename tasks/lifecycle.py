@@ -1,0 +1,68 @@
+"""Ties Trimtab's start and end to Celery's."""
+
+import threading
+from typing import Any
+
+from celery import signals
+from celery.concurrency import get_implementation
+
+from tasks import runtime
+from trimtab.config.setup import Setup
+from trimtab.kube.client import Api
+from trimtab.kube.startup import patiently
+from trimtab.kube.transport import Transport
+from trimtab.logs import configure_logging, log
+from trimtab.serving.probes import serve_probes
+from trimtab.serving.role import join_fleet, one_line_exit
+from trimtab.store.connection import check_access, connect
+from trimtab.store.identity import Identity
+
+
+class Lifecycle:
+    _identity: Identity
+
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._config = setup.config
+        self._ready = threading.Event()
+
+    def setup_logging(self, **_: Any) -> None:
+        configure_logging(self._config.log_level, self._config.log_format)
+
+    def worker_init(self, sender: Any, **_: Any) -> None:
+        self.setup_logging()
+        with one_line_exit():
+            serve_probes(self._config.health, self._ready.is_set)
+            api = Api(Transport())
+            self._identity = join_fleet(self._config, api)
+        # Threads and connections do not survive a fork, so each child of that pool starts its own.
+        if get_implementation(sender.pool_cls) is not get_implementation("prefork"):
+            runtime.start(self._setup, self._identity, api)
+
+    def worker_process_init(self, **_: Any) -> None:
+        runtime.start(self._setup, self._identity, Api(Transport()))
+
+    def worker_ready(self, **_: Any) -> None:
+        self._ready.set()
+        log.info("worker started", controllers=list(self._setup.controllers))
+
+    def worker_shutting_down(self, **_: Any) -> None:
+        self._ready.clear()
+        runtime.drain()
+
+    def beat_init(self, **_: Any) -> None:
+        with one_line_exit():
+            serve_probes(self._config.health, self._ready.is_set)
+            patiently(lambda: check_access(connect(self._config), self._config))
+        self._ready.set()
+        log.info("beat started", controllers=list(self._setup.controllers))
+
+
+def install(setup: Setup) -> None:
+    lifecycle = Lifecycle(setup)
+    signals.setup_logging.connect(lifecycle.setup_logging, weak=False)
+    signals.worker_init.connect(lifecycle.worker_init, weak=False)
+    signals.worker_process_init.connect(lifecycle.worker_process_init, weak=False)
+    signals.worker_ready.connect(lifecycle.worker_ready, weak=False)
+    signals.worker_shutting_down.connect(lifecycle.worker_shutting_down, weak=False)
+    signals.beat_init.connect(lifecycle.beat_init, weak=False)

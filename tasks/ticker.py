@@ -1,0 +1,56 @@
+"""The loop that every worker runs for the whole fleet: delays, expired leases, lost wake-ups."""
+
+import os
+import threading
+import time
+from collections.abc import Sequence
+
+from trimtab.engine.enabled import Enabled
+from trimtab.errors import ConfigError, StoreUnavailable
+from trimtab.logs import Outage, log
+from trimtab.store.queue import Queue, Tick
+
+TICK_SECONDS = 0.08
+UNSYNCED_PATIENCE_SECONDS = 10
+
+
+class Ticker:
+    def __init__(self, queue: Queue, serving: Sequence[Enabled], draining: threading.Event) -> None:
+        self._queue = queue
+        self._serving = serving
+        self._draining = draining
+        self._nudged = threading.Event()
+        self._synced_at = time.monotonic()
+        self._unsynced = Outage()
+
+    def nudge(self) -> None:
+        """A delay has just been set, and may be shorter than a tick."""
+        self._nudged.set()
+
+    def run(self) -> None:
+        outage = Outage()
+        while True:
+            self._nudged.clear()
+            try:
+                tick = self._queue.tick([] if self._draining.is_set() else self._serving)
+            except StoreUnavailable as error:
+                time.sleep(min(outage.failed(error), 0.5))
+            except ConfigError as error:
+                log.error(str(error))
+                os._exit(2)
+            else:
+                outage.over()
+                self._report(tick)
+                due = TICK_SECONDS if tick.next_due is None else tick.next_due
+                self._nudged.wait(min(due, TICK_SECONDS))
+
+    def _report(self, tick: Tick) -> None:
+        for entry in tick.expired:
+            controller, _, key = entry.partition(" ")
+            log.warning("recovered an expired lease", controller=controller, object=key)
+        if not tick.unsynced:
+            self._synced_at = time.monotonic()
+            self._unsynced.over()
+        elif time.monotonic() - self._synced_at > UNSYNCED_PATIENCE_SECONDS:
+            names = ", ".join(tick.unsynced)
+            self._unsynced.failed(f"no watcher with the same code and settings has synced {names}")

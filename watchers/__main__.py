@@ -1,0 +1,37 @@
+"""python -m watchers"""
+
+import threading
+
+from trimtab.config.setup import Setup
+from trimtab.kube.client import Api
+from trimtab.kube.transport import Transport
+from trimtab.logs import configure_logging, log
+from trimtab.serving.probes import serve_probes
+from trimtab.serving.role import join_fleet, one_line_exit, process_name, stop_on_signals
+from trimtab.store.script import Store
+from trimtab.store.upkeep import Upkeep
+from watchers.leadership import Candidate
+
+
+def main() -> None:
+    setup = Setup.from_environment()
+    config = setup.config
+    configure_logging(config.log_level, config.log_format)
+    joined = threading.Event()
+    serve_probes(config.health, joined.is_set)
+
+    api = Api(Transport())
+    store = Store(config, join_fleet(config, api))
+    if config.metrics.address:
+        from trimtab.serving.metrics import serve_metrics
+
+        serve_metrics(setup, Upkeep(store), api, process_name())
+    stop = stop_on_signals()
+    joined.set()
+    log.info("watcher started", controllers=list(setup.controllers))
+    Candidate(store, api, list(setup.controllers.values()), process_name()).run(stop)
+
+
+if __name__ == "__main__":
+    with one_line_exit():
+        main()

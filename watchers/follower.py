@@ -1,0 +1,131 @@
+"""Follows one stream: a list when there is no usable checkpoint, then watch after watch."""
+
+import math
+import random
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+import structlog
+
+from trimtab.engine.streams import Stream
+from trimtab.errors import ApiError, LeaseLost, NotFound, TrimtabError
+from trimtab.kube.client import Api, Page, Watch, WatchEvent
+from trimtab.kube.kinds import is_newer
+from trimtab.logs import Outage, log
+from trimtab.store.feed import Lead, Observed, Position
+from watchers.batching import in_batches
+
+GONE = 410
+NO_SUCH_KIND = "0"
+"""The checkpoint of a stream whose CRD is not installed. Such a stream is synced, and empty."""
+ABSENT_POLL_SECONDS = 1.0
+RECONNECT_PAUSE_SECONDS = 0.05
+
+
+class Follower:
+    """Keeps no objects, and no position: after any break it asks Redis where to go on."""
+
+    def __init__(self, lead: Lead, stream: Stream, api: Api) -> None:
+        self._lead = lead
+        self._stream = stream
+        self._api = api
+        self._stopped = threading.Event()
+        self._watch: Watch | None = None
+        self._resynced = 0
+        self._expired = False
+        self._outage = Outage()
+
+    def run(self) -> None:
+        structlog.contextvars.bind_contextvars(
+            controller=self._lead.enabled.name, stream=str(self._stream)
+        )
+        pause = 0.0
+        while not self._stopped.wait(pause):
+            try:
+                pause = self._step()
+            except LeaseLost:
+                return
+            except TrimtabError as error:
+                if isinstance(error, ApiError) and error.status == GONE:
+                    self._expired, pause = True, RECONNECT_PAUSE_SECONDS
+                else:
+                    pause = self._outage.failed(error)
+            except Exception as error:
+                log.exception("the stream failed")
+                pause = self._outage.failed(type(error).__name__)
+
+    def note_resyncs(self, asked: int) -> None:
+        if asked > self._resynced:
+            self._end_watch()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._end_watch()
+
+    def _end_watch(self) -> None:
+        if watch := self._watch:
+            watch.close()
+
+    def _step(self) -> float:
+        """Do the one thing that the stream needs next, and return how long to pause after it."""
+        position = self._lead.position(self._stream)
+        self._resynced = position.resynced
+        checkpoint = position.checkpoint
+        try:
+            latest = self._api.latest_version(self._stream.kind, self._stream.namespace)
+        except NotFound:
+            self._outage.failed("the cluster does not serve this kind; is its CRD installed?")
+            if checkpoint != NO_SUCH_KIND or position.unfinished:
+                self._lead.relist(self._stream, [], position)
+            return ABSENT_POLL_SECONDS
+
+        if checkpoint and is_newer(checkpoint, latest):
+            log.warning("the cluster is behind our checkpoint, so etcd was restored; starting over")
+            self._lead.start_over()
+        elif checkpoint and not self._needs_list(position):
+            self._follow(checkpoint)
+            return RECONNECT_PAUSE_SECONDS
+        else:
+            self._lead.relist(self._stream, self._pages(), position)
+            self._expired = False
+            self._outage.over()
+            log.info("listed")
+        return 0
+
+    def _needs_list(self, position: Position) -> bool:
+        unusable = self._expired or position.unfinished or position.checkpoint == NO_SUCH_KIND
+        return unusable or position.resyncs > position.resynced
+
+    def _pages(self) -> Iterator[Page]:
+        stream = self._stream
+        secret = stream.kind.is_secret
+        return self._api.pages(
+            stream.kind, stream.namespace, str(stream.selector), metadata_only=secret
+        )
+
+    def _follow(self, checkpoint: str) -> None:
+        stream = self._stream
+        seconds = math.ceil(self._lead.store.config.watch_timeout * random.uniform(0.75, 1))
+        self._watch = self._api.watch(
+            stream.kind,
+            checkpoint,
+            seconds,
+            stream.namespace,
+            str(stream.selector),
+            metadata_only=stream.kind.is_secret,
+        )
+        self._outage.over()
+        with closing(self._watch), closing(in_batches(self._watch)) as batches:
+            for events in batches:
+                if self._stopped.is_set():
+                    return
+                self._deliver(events)
+
+    def _deliver(self, events: Sequence[WatchEvent]) -> None:
+        observed = [
+            Observed(event.body, removed=event.type == "DELETED")
+            for event in events
+            if event.type != "BOOKMARK"
+        ]
+        self._lead.deliver(self._stream, observed, events[-1].body["metadata"]["resourceVersion"])

@@ -1,0 +1,77 @@
+"""Replicas elect a leader for each controller. Only the leader follows its streams."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from trimtab.engine.enabled import Enabled
+from trimtab.errors import Interrupted, LeaseLost, StoreUnavailable
+from trimtab.kube.client import Api
+from trimtab.logs import Outage, log
+from trimtab.store.feed import Lead
+from trimtab.store.gate import Gate
+from trimtab.store.script import Store
+from watchers.follower import Follower
+
+POLLS_PER_LEASE = 10
+
+
+class Term:
+    """The followers that run under one lease. Redis fences them, so stopping need not be prompt."""
+
+    def __init__(self, lead: Lead, api: Api) -> None:
+        enabled = lead.enabled
+        api = replace(api, user_agent=enabled.user_agent, gate=Gate(lead.store, enabled))
+        self.lead = lead
+        self._followers = [Follower(lead, stream, api) for stream in enabled.streams]
+        for follower in self._followers:
+            threading.Thread(target=follower.run, name="follower", daemon=True).start()
+
+    def renew(self) -> None:
+        resyncs = self.lead.renew()
+        for follower in self._followers:
+            follower.note_resyncs(resyncs)
+
+    def end(self) -> None:
+        for follower in self._followers:
+            follower.stop()
+
+
+class Candidate:
+    def __init__(self, store: Store, api: Api, controllers: Sequence[Enabled], holder: str) -> None:
+        self._store = store
+        self._api = api
+        self._controllers = controllers
+        self._holder = holder
+        self._terms: dict[str, Term] = {}
+
+    def run(self, stop: threading.Event) -> None:
+        outage = Outage()
+        while not stop.is_set():
+            try:
+                for enabled in self._controllers:
+                    self._lead_or_stand_by(enabled)
+                outage.over()
+            except StoreUnavailable as error:
+                outage.failed(error)
+            stop.wait(self._store.config.lease / POLLS_PER_LEASE)
+        self._resign()
+
+    def _lead_or_stand_by(self, enabled: Enabled) -> None:
+        if term := self._terms.get(enabled.name):
+            try:
+                term.renew()
+            except LeaseLost:
+                log.warning("no longer leading", controller=enabled.name)
+                self._terms.pop(enabled.name).end()
+        elif lead := Lead.take(self._store, enabled, self._holder):
+            log.info("leading", controller=enabled.name)
+            self._terms[enabled.name] = Term(lead, self._api)
+
+    def _resign(self) -> None:
+        """Spares a standby the wait for the lease to run out."""
+        for term in self._terms.values():
+            term.end()
+            with suppress(Interrupted):
+                term.lead.resign()
