@@ -1,0 +1,1 @@
+"""The controllers that ship with Trimtab. Each uses the public SDK only."""

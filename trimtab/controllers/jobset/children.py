@@ -1,0 +1,153 @@
+"""The Jobs, Service and claims that a JobSet should have. All pure."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+
+from trimtab import JSON, Job, PersistentVolumeClaim, Service
+from trimtab.controllers.jobset import keys
+from trimtab.controllers.jobset.models import JobSet, ReplicatedJob, VolumeClaimPolicy
+from trimtab.controllers.jobset.templates import ClaimTemplate, Named
+
+
+def job_name(jobset: str, replicated_job: str, index: int) -> str:
+    return f"{jobset}-{replicated_job}-{index}"
+
+
+def claim_name(jobset: str, template: ClaimTemplate) -> str:
+    return f"{template.name}-{jobset}"
+
+
+def coordinator_address(jobset: JobSet) -> str | None:
+    if (chosen := jobset.spec.coordinator) is None:
+        return None
+    job = job_name(jobset.name, chosen.replicated_job, chosen.job_index or 0)
+    return f"{job}-{chosen.pod_index or 0}.{jobset.subdomain}"
+
+
+def claim_templates(jobset: JobSet) -> Iterator[tuple[ClaimTemplate, VolumeClaimPolicy]]:
+    for policy in jobset.spec.volume_claim_policies:
+        for template in policy.templates:
+            yield template, policy
+
+
+def job_for(jobset: JobSet, replicated: ReplicatedJob, index: int) -> Job:
+    name = job_name(jobset.name, replicated.name, index)
+    template = replicated.template.model_copy(deep=True)
+    pod = template.spec.template
+    identity = _identity(jobset, replicated, index)
+    placement = _placement_annotations(jobset, replicated)
+    for metadata in (template.metadata, pod.metadata):
+        metadata.labels |= identity
+        metadata.annotations |= identity | placement
+
+    if jobset.spec.dns_hostnames:
+        pod.spec.subdomain = jobset.subdomain
+    if template.metadata.annotations.keys() >= {
+        keys.EXCLUSIVE_TOPOLOGY,
+        keys.NODE_SELECTOR_STRATEGY,
+    }:
+        pod.spec.node_selector[keys.NAMESPACED_JOB] = f"{jobset.namespace}_{name}"
+        toleration = {"key": keys.NO_SCHEDULE, "operator": "Exists", "effect": "NoSchedule"}
+        pod.spec.tolerations.append(toleration)
+    for claim, _ in claim_templates(jobset):
+        if pod.spec.mounts(claim.name):
+            source = {"persistentVolumeClaim": {"claimName": claim_name(jobset.name, claim)}}
+            pod.spec.volumes.append(Named.model_validate({"name": claim.name, **source}))
+
+    return Job(
+        metadata={
+            "name": name,
+            "labels": template.metadata.labels,
+            "annotations": template.metadata.annotations,
+        },
+        spec=template.spec.to_json() | {"suspend": bool(jobset.spec.suspend)},
+    )
+
+
+def _identity(jobset: JobSet, replicated: ReplicatedJob, index: int) -> dict[str, str]:
+    everyone = jobset.spec.replicated_jobs
+    group = [each for each in everyone if each.group_name == replicated.group_name]
+    full_name = f"{jobset.namespace}/{job_name(jobset.name, replicated.name, index)}"
+    values = {
+        keys.JOBSET_NAME: jobset.name,
+        keys.JOBSET_UID: jobset.uid,
+        keys.REPLICATED_JOB_NAME: replicated.name,
+        keys.REPLICATED_JOB_REPLICAS: replicated.replicas,
+        keys.JOB_INDEX: index,
+        keys.GLOBAL_REPLICAS: sum(each.replicas for each in everyone),
+        keys.JOB_GLOBAL_INDEX: _replicas_before(replicated, everyone) + index,
+        keys.GROUP_NAME: replicated.group_name,
+        keys.GROUP_REPLICAS: sum(each.replicas for each in group),
+        keys.JOB_GROUP_INDEX: _replicas_before(replicated, group) + index,
+        keys.JOB_KEY: hashlib.sha1(full_name.encode(), usedforsecurity=False).hexdigest(),
+        keys.RESTART_ATTEMPT: jobset.attempt,
+        keys.COORDINATOR: coordinator_address(jobset),
+    }
+    return {key: str(value) for key, value in values.items() if value is not None}
+
+
+def _replicas_before(replicated: ReplicatedJob, among: Sequence[ReplicatedJob]) -> int:
+    position = [each.name for each in among].index(replicated.name)
+    return sum(each.replicas for each in among[:position])
+
+
+def _placement_annotations(jobset: JobSet, replicated: ReplicatedJob) -> dict[str, str]:
+    """The strategy counts only beside a topology, and the replicated job's own win."""
+    return {
+        key: source[key]
+        for source in (jobset.annotations, replicated.template.metadata.annotations)
+        if keys.EXCLUSIVE_TOPOLOGY in source
+        for key in (keys.EXCLUSIVE_TOPOLOGY, keys.NODE_SELECTOR_STRATEGY)
+        if key in source
+    }
+
+
+def service_for(jobset: JobSet) -> Service:
+    network = jobset.spec.network
+    return Service(
+        metadata={"name": jobset.subdomain},
+        spec={
+            "clusterIP": "None",
+            "selector": {keys.JOBSET_NAME: jobset.name},
+            "publishNotReadyAddresses": not network
+            or network.publish_not_ready_addresses is not False,
+        },
+    )
+
+
+def claim_for(jobset: JobSet, template: ClaimTemplate) -> PersistentVolumeClaim:
+    return PersistentVolumeClaim(
+        metadata={
+            "name": claim_name(jobset.name, template),
+            "labels": template.metadata.labels | {keys.JOBSET_NAME: jobset.name},
+            "annotations": template.metadata.annotations,
+        },
+        spec=template.spec,
+    )
+
+
+def resumption(job: Job, replicated: ReplicatedJob) -> JSON:
+    """The merge patch that resumes a Job, with what was added to its template while it waited."""
+    pod, current = replicated.pod, job.spec["template"]["spec"]
+    metadata = {"labels": pod.metadata.labels, "annotations": pod.metadata.annotations}
+    spec = {
+        "nodeSelector": pod.spec.node_selector,
+        "tolerations": _union(current.get("tolerations", []), pod.spec.tolerations),
+        "schedulingGates": _union(current.get("schedulingGates", []), pod.spec.scheduling_gates),
+    }
+    template = {"metadata": _not_empty(metadata), "spec": _not_empty(spec)}
+    return {"spec": {"suspend": False, "template": template}}
+
+
+def _union(first: Sequence[JSON], second: Sequence[JSON]) -> list[JSON]:
+    """The API server drops empty strings, so they do not make two entries different."""
+    distinct: list[JSON] = []
+    for entry in (*first, *second):
+        stored = {field: value for field, value in entry.items() if value != ""}
+        if stored not in distinct:
+            distinct.append(stored)
+    return distinct
+
+
+def _not_empty(fields: JSON) -> JSON:
+    return {name: value for name, value in fields.items() if value}

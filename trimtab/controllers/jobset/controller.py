@@ -1,0 +1,107 @@
+"""The JobSet reconcile: observe its Jobs, decide, write."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from trimtab import (
+    JSON,
+    AlreadyExists,
+    ApiError,
+    Conflict,
+    Context,
+    Controller,
+    Job,
+    PersistentVolumeClaim,
+    Requeue,
+    Service,
+)
+from trimtab.controllers.jobset import config, keys
+from trimtab.controllers.jobset.children import claim_for, claim_templates, service_for
+from trimtab.controllers.jobset.demo import DEMO
+from trimtab.controllers.jobset.models import JobSet
+from trimtab.controllers.jobset.plan import Plan, decide
+
+jobsets = Controller(
+    "jobset",
+    JobSet,
+    owns={Job: keys.JOBSET_NAME, Service: ""},
+    settings=config.JobSetSettings,
+    demo=DEMO,
+)
+jobsets.upstream_config(*config.FLAGS)(config.translate)
+
+_LABELS = ("jobset_name", "namespace")
+_ENDINGS = {
+    "Completed": jobsets.counter("jobset_completed_total", "JobSets that completed", _LABELS),
+    "Failed": jobsets.counter("jobset_failed_total", "JobSets that failed", _LABELS),
+}
+
+
+@jobsets.reconcile
+def reconcile(jobset: JobSet, ctx: Context) -> Requeue | None:
+    if jobset.spec.managed_by not in (None, keys.CONTROLLER):
+        return None
+    plan = decide(jobset, ctx.owned(Job), ctx.now)
+
+    _write_children(jobset, plan, ctx)
+    updated = ctx.set_status(jobset, plan.draft.status)
+    for reason, message, warning in plan.draft.notices:
+        ctx.event(updated, reason, message, warning=warning)
+    if updated.ending and not jobset.ending:
+        ctx.count(
+            _ENDINGS[updated.ending.type], jobset_name=jobset.name, namespace=jobset.namespace
+        )
+
+    if plan.expires_in is None:
+        return None
+    if plan.expires_in > 0:
+        return Requeue(after=plan.expires_in)
+    ctx.delete(updated, propagation="Foreground")
+    return None
+
+
+def _write_children(jobset: JobSet, plan: Plan, ctx: Context) -> None:
+    ctx.parallel(lambda job: ctx.delete(job, propagation="Foreground"), plan.delete)
+    if plan.needs_service_and_claims:
+        _create_missing(jobset, plan, ctx)
+    ctx.parallel(lambda job: ctx.patch(job, {"spec": {"suspend": True}}), plan.suspend)
+    ctx.parallel(lambda change: _resume(*change, ctx), plan.resume)
+
+
+def _create_missing(jobset: JobSet, plan: Plan, ctx: Context) -> None:
+    needs_service = jobset.spec.dns_hostnames and not ctx.get(Service, jobset.subdomain)
+    claims = [(claim_for(jobset, template), policy) for template, policy in claim_templates(jobset)]
+    claims = [each for each in claims if not ctx.get(PersistentVolumeClaim, each[0].name)]
+    if needs_service or claims or plan.create:
+        _confirm_still_wanted(jobset, ctx)
+
+    if needs_service:
+        with _reported(jobset, "HeadlessServiceCreationFailed", ctx), suppress(AlreadyExists):
+            ctx.create(service_for(jobset))
+    for claim, policy in claims:
+        with _reported(jobset, "PVCCreationFailed", ctx), suppress(AlreadyExists):
+            ctx.create(claim, owned=not policy.retains)
+    with _reported(jobset, "JobCreationFailed", ctx):
+        ctx.parallel(ctx.create, plan.create)
+
+
+def _confirm_still_wanted(jobset: JobSet, ctx: Context) -> None:
+    """A child's deletion can reach the cache before that of its owner, on another watch."""
+    live = ctx.get(JobSet, jobset.name, live=True)
+    if live is None or live.uid != jobset.uid or live.terminating:
+        raise Conflict(f"JobSet {jobset.key} has been deleted")
+
+
+def _resume(job: Job, patch: JSON, ctx: Context) -> None:
+    # The API server lets a Job's pod template change only if it has not started.
+    ctx.set_status(job, {name: value for name, value in job.status.items() if name != "startTime"})
+    ctx.patch(job, patch)
+
+
+@contextmanager
+def _reported(jobset: JobSet, reason: str, ctx: Context) -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        ctx.event(jobset, reason, str(error), warning=True)
+        raise
