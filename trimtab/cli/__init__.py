@@ -1,0 +1,32 @@
+"""The `trimtab` command. Subcommands import what they need when they run."""
+
+import sys
+
+import click
+
+from trimtab.cli import cluster, dev, roles
+from trimtab.errors import TrimtabError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="trimtab")
+def trimtab() -> None:
+    """A Kubernetes controller manager that scales by adding workers."""
+
+
+for command in (dev.dev, *roles.COMMANDS, *cluster.COMMANDS):
+    trimtab.add_command(command)
+
+
+def main() -> None:
+    try:
+        sys.exit(trimtab(prog_name="trimtab", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.Abort:
+        sys.exit(130)
+    except click.ClickException as error:
+        click.echo(f"trimtab: {error.format_message()}", err=True)
+    except TrimtabError as error:
+        click.echo(f"trimtab: {error}", err=True)
+    sys.exit(2)

@@ -1,0 +1,78 @@
+"""One command for each role. Those that live outside the library are started by exec."""
+
+import os
+import secrets
+import sys
+import threading
+from typing import NoReturn
+
+import click
+from platformdirs import user_state_path
+
+from trimtab.cli.common import command
+from trimtab.config.options import Options
+from trimtab.config.setup import Setup
+
+
+@command("required")
+def watch(options: Options) -> None:
+    """Watch the cluster, and enqueue what changes."""
+    _become(options, "watchers")
+
+
+@command("required")
+@click.option(
+    "--pool",
+    type=click.Choice(["threads", "prefork"]),
+    default="threads",
+    help="prefork suits reconciles that need much CPU.",
+)
+def worker(options: Options, pool: str) -> None:
+    """Run reconciles. Add workers to scale."""
+    quiet = ["--without-gossip", "--without-mingle", "--heartbeat-interval=10"]
+    name = f"--hostname=worker-{os.getpid()}@%h"
+    _become(options, "tasks", "--quiet", "worker", f"--pool={pool}", name, *quiet)
+
+
+@command("required")
+def beat(options: Options) -> None:
+    """Send periodic work: sweeps, the watchdog and resyncs."""
+    _become(options, "tasks", "--quiet", "beat")
+
+
+@command("required")
+def webhook(options: Options) -> None:
+    """Answer admission requests over HTTPS."""
+    from trimtab.admission.server import WebhookServer
+    from trimtab.kube.client import Api
+    from trimtab.kube.transport import Transport
+    from trimtab.logs import configure_logging
+    from trimtab.serving.probes import serve_probes
+
+    setup = Setup.load(options)
+    configure_logging(setup.config.log_level, setup.config.log_format)
+    ready = threading.Event()
+    serve_probes(setup.config.health, ready.is_set)
+    WebhookServer(setup, Api(Transport()), ready).run()
+
+
+@command("all")
+def flower(options: Options) -> None:
+    """Show workers and their tasks in a browser."""
+    if Setup.load(options).config.flower.password is None:
+        saved = user_state_path("trimtab", ensure_exists=True) / "flower-password"
+        if not saved.exists():
+            saved.touch(mode=0o600)
+            saved.write_text(secrets.token_hex(12))
+        os.environ["TRIMTAB_FLOWER__PASSWORD"] = saved.read_text().strip()
+        click.echo(f"Log in as trimtab, with the password in {saved}", err=True)
+    _become(options, "tasks", "flower")
+
+
+def _become(options: Options, module: str, *arguments: str) -> NoReturn:
+    # -P keeps a user's own tasks.py or watchers.py, in the working directory, out of the way.
+    command_line = [sys.executable, "-P", "-m", module, *arguments]
+    os.execve(sys.executable, command_line, os.environ | options.to_environment())
+
+
+COMMANDS = (watch, worker, beat, webhook, flower)

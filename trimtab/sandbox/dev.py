@@ -1,0 +1,143 @@
+"""`trimtab dev`: the sandbox and every role, in the foreground."""
+
+import json
+import shlex
+import shutil
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import SecretStr
+
+from trimtab.config.options import Options
+from trimtab.config.setup import Setup
+from trimtab.errors import ConfigError
+from trimtab.install import install
+from trimtab.sandbox.control_plane import ControlPlane
+from trimtab.sandbox.demo import Demo
+from trimtab.sandbox.processes import Process, await_ready, stop_all
+from trimtab.sandbox.programs import find_programs
+from trimtab.sandbox.redis_server import RedisServer
+from trimtab.sandbox.roles import Roles
+from trimtab.serving.role import join_fleet
+from trimtab.store.script import Store
+from trimtab.store.upkeep import Upkeep
+
+POLL_SECONDS = 0.2
+RESTART_PAUSE_SECONDS = 2
+STOP_SECONDS = 5
+STATE, LOGS, SUMMARY = "sandbox-state", "sandbox-logs", "sandbox.json"
+
+
+class Dev:
+    """Each run starts from an empty cluster. Only the logs remain after it."""
+
+    def __init__(self, options: Options, directory: Path, say: Callable[[str], None]) -> None:
+        self._options = options
+        self._setup = Setup.load(options)
+        self._directory = directory.absolute()
+        self._say = say
+
+    def run(self, workers: int, *, demo: bool) -> None:
+        """Returns only by an exception, such as `KeyboardInterrupt`, having stopped everything."""
+        with ExitStack() as cleanup:
+            state, logs = self._prepare_directory(cleanup)
+            programs = find_programs()
+            began = time.monotonic()
+            self._say("Starting etcd, the Kubernetes control plane and Redis")
+            self._redis = RedisServer(programs["redis-server"], state, logs)
+            cleanup.callback(self._redis.process.kill)
+            self._plane = ControlPlane(programs, state, logs)
+            cleanup.callback(stop_all, self._plane.processes, 0)
+            self._plane.start()
+            self._redis.await_ready()
+
+            self._roles = Roles(self._options, self._plane.kubeconfig, self._redis.url, logs)
+            cleanup.callback(stop_all, self._roles.processes, STOP_SECONDS)
+            self._start_roles(workers)
+            self._write_summary()
+            self._say(self._welcome(time.monotonic() - began, logs))
+            self._supervise(Demo(self._plane.api, self._setup, self._say) if demo else None)
+
+    def _prepare_directory(self, cleanup: ExitStack) -> tuple[Path, Path]:
+        state, logs = self._directory / STATE, self._directory / LOGS
+        try:
+            self._directory.mkdir(parents=True, exist_ok=True)
+            cleanup.enter_context(FileLock(self._directory / "sandbox.lock", timeout=0))
+            (self._directory / SUMMARY).unlink(missing_ok=True)
+            for folder in (state, logs):
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir(mode=0o700)
+        except Timeout:
+            raise ConfigError(
+                f"a sandbox is running in {self._directory}; pass another --dir"
+            ) from None
+        except OSError as error:
+            raise ConfigError(f"--dir {self._directory}: {error.strerror}") from None
+        cleanup.callback(shutil.rmtree, state, ignore_errors=True)
+        cleanup.callback((self._directory / SUMMARY).unlink, missing_ok=True)
+        return state, logs
+
+    def _start_roles(self, workers: int) -> None:
+        config = self._setup.config
+        webhook = config.webhook.model_copy(update={"url": self._roles.webhook_url})
+        here = {"webhook": webhook, "redis_url": SecretStr(self._redis.url)}
+        setup = replace(self._setup, config=config.model_copy(update=here))
+        # First, because a new Redis hands out no work until one lease has passed.
+        upkeep = Upkeep(Store(setup.config, join_fleet(setup.config, self._plane.api)))
+        list(install(self._plane.api, setup))
+
+        self._say(f"Starting Trimtab with {', '.join(each.name for each in setup.families)}")
+        for role in ("watch", *["worker"] * workers, "webhook", "beat", "flower"):
+            self._roles.start(role)
+        self._roles.await_ready()
+        self._plane.await_ready()
+        await_ready("the fleet", lambda: upkeep.survey().serves(setup.controllers), self._processes)
+
+    @property
+    def _processes(self) -> list[Process]:
+        return [self._redis.process, *self._plane.processes, *self._roles.processes]
+
+    def _supervise(self, demo: Demo | None) -> None:
+        while True:
+            for process in self._processes:
+                rested = time.monotonic() - process.started_at > RESTART_PAUSE_SECONDS
+                if process.exit_status is not None and rested:
+                    self._say(
+                        f"{process.role} exited with status {process.exit_status}; restarting it"
+                    )
+                    process.start()
+                    self._write_summary()
+            if demo:
+                demo.advance()
+            time.sleep(POLL_SECONDS)
+
+    def _write_summary(self) -> None:
+        summary = {
+            "kubeconfig": str(self._plane.kubeconfig),
+            "kubectl": str(self._plane.kubectl),
+            "redis_url": self._redis.url,
+            "flower_url": self._roles.flower_url,
+            "metrics_url": self._roles.metrics_url,
+            "processes": [{"role": each.role, "pid": each.pid} for each in self._processes],
+        }
+        draft = self._directory / STATE / SUMMARY
+        draft.touch(mode=0o600)
+        draft.write_text(json.dumps(summary, indent=2) + "\n")
+        draft.replace(self._directory / SUMMARY)
+
+    def _welcome(self, seconds: float, logs: Path) -> str:
+        kinds = [model.kind.plural for e in self._setup.families for model in e.controller.defines]
+        listed = ",".join([*kinds, "jobs", "pods"])
+        return (
+            f"Ready in {seconds:.0f} s. In another terminal:\n\n"
+            f"    export KUBECONFIG={shlex.quote(str(self._plane.kubeconfig))}\n"
+            f"    {shlex.quote(str(self._plane.kubectl))} get {listed}\n\n"
+            f"Flower   {self._roles.flower_url}\n"
+            f"Metrics  {self._roles.metrics_url}\n"
+            f"Logs     {logs}\n\n"
+            "Pods are simulated. Press Ctrl-C to stop, and to discard the cluster.\n"
+        )

@@ -1,0 +1,50 @@
+"""A test's own hands on the cluster, in plain JSON, within one namespace."""
+
+from collections.abc import Sequence
+
+from trimtab.kube.builtin import Event, Namespace
+from trimtab.kube.client import Api
+from trimtab.kube.codec import JSON
+from trimtab.kube.compare import merged
+from trimtab.kube.discovery import Discovery
+from trimtab.kube.kinds import Key
+from trimtab.kube.objects import Object
+
+
+class Cluster:
+    def __init__(self, api: Api, namespace: str) -> None:
+        self.api = api
+        self.namespace = namespace
+        self._discovery = Discovery(api)
+
+    @classmethod
+    def in_new_namespace(cls, api: Api) -> "Cluster":
+        body = Namespace(metadata={"generateName": "test-"}).to_json()
+        return cls(api, api.create(Namespace.kind, body)["metadata"]["name"])
+
+    def create(self, manifest: JSON) -> JSON:
+        kind = self._discovery.kind(manifest["apiVersion"], manifest["kind"])
+        namespace = self.namespace if kind.namespaced else None
+        return self.api.create(kind, merged(manifest, {"metadata": {"namespace": namespace}}))
+
+    def get(self, kind: type[Object], name: str) -> JSON:
+        """Raises `NotFound`."""
+        return self.api.request("GET", kind.kind.path(self.namespace, name))
+
+    def exists(self, kind: type[Object], name: str) -> bool:
+        return self.api.get(kind.kind, Key(self.namespace, name)) is not None
+
+    def list(self, kind: type[Object], selector: str = "") -> Sequence[JSON]:
+        return self.api.list(kind.kind, self.namespace, selector)
+
+    def names(self, kind: type[Object], selector: str = "") -> Sequence[str]:
+        return sorted(body["metadata"]["name"] for body in self.list(kind, selector))
+
+    def patch(self, kind: type[Object], name: str, patch: JSON, subresource: str = "") -> JSON:
+        return self.api.patch(kind.kind, Key(self.namespace, name), patch, subresource)
+
+    def delete(self, kind: type[Object], name: str, propagation: str = "Background") -> None:
+        self.api.delete(kind.kind, Key(self.namespace, name), {"propagationPolicy": propagation})
+
+    def events(self, reason: str) -> Sequence[JSON]:
+        return [event for event in self.list(Event) if event.get("reason") == reason]

@@ -1,0 +1,81 @@
+"""Real roles, in processes of their own, on a Redis of their own."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import yaml
+
+from trimtab.admission.registration import configurations
+from trimtab.config.options import Options
+from trimtab.config.setup import Setup
+from trimtab.errors import NotFound
+from trimtab.install import install
+from trimtab.kube.codec import JSON
+from trimtab.kube.compare import merged
+from trimtab.sandbox.control_plane import ControlPlane
+from trimtab.sandbox.processes import Process, await_ready
+from trimtab.sandbox.programs import find_programs
+from trimtab.sandbox.redis_server import RedisServer
+from trimtab.sandbox.roles import Roles
+from trimtab.serving.role import join_fleet
+from trimtab.store.script import Store
+from trimtab.store.upkeep import Upkeep
+
+
+class Fleet:
+    """Use it in a `with` block. `config` is the content of a config file."""
+
+    def __init__(
+        self,
+        plane: ControlPlane,
+        directory: Path,
+        *,
+        controllers: Sequence[str] = (),
+        load: Sequence[str | Path] = (),
+        config: JSON | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> None:
+        self._plane = plane
+        self.redis = RedisServer(find_programs()["redis-server"], directory, directory)
+        options = Options(controllers, [str(each) for each in load], directory / "config.yaml")
+        self.roles = Roles(options, plane.kubeconfig, self.redis.url, directory, env)
+        here = {"redis_url": self.redis.url, "webhook": {"url": self.roles.webhook_url}}
+        (directory / "config.yaml").write_text(yaml.safe_dump(merged(config or {}, here)))
+        self.setup = Setup.load(options)
+        self.redis.await_ready()
+        self.store = Store(self.setup.config, join_fleet(self.setup.config, plane.api))
+        self.upkeep = Upkeep(self.store)
+
+    def install(self) -> None:
+        """Apply the CRDs and webhook configurations."""
+        list(install(self._plane.api, self.setup))
+
+    def start(self, *roles: str) -> list[Process]:
+        """Start a process for each name, such as `"watch", "worker", "worker"`."""
+        started = [self.roles.start(role) for role in roles]
+        self.roles.await_ready(*started)
+        return started
+
+    def await_serving(self) -> None:
+        names = self.setup.controllers
+        await_ready("the fleet", lambda: self.upkeep.survey().serves(names), [self.redis.process])
+
+    def processes(self, role: str) -> list[Process]:
+        """Those that are running."""
+        return [p for p in self.roles.processes if p.role == role and p.exit_status is None]
+
+    def log(self, role: str) -> str:
+        """What every process of this role has logged."""
+        return "".join(p.log.read_text() for p in self.roles.processes if p.role == role)
+
+    def __enter__(self) -> "Fleet":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in (*self.roles.processes, self.redis.process):
+            process.kill()
+        self.store.redis.close()
+        for configuration in configurations(self.setup):
+            with suppress(NotFound):
+                self._plane.api.delete(configuration.kind, configuration.key)
