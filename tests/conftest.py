@@ -1,0 +1,14 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("tests.support", "tests.jobset.driver")
+pytest_plugins = ["trimtab.testing.plugin", "tests.support.fixtures"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# A developer's own settings must not reach the processes under test.
+for name in [name for name in os.environ if name.startswith("TRIMTAB_") or name == "KUBECONFIG"]:
+    del os.environ[name]

@@ -1,0 +1,39 @@
+from contextlib import ExitStack
+
+import pytest
+
+from tests.support.proxy import Proxy
+from tests.support.rig import ROLES, Rig
+
+
+@pytest.fixture
+def proxy(control_plane, tmp_path):
+    proxy = Proxy(control_plane.api.transport, tmp_path)
+    yield proxy
+    proxy.close()
+
+
+@pytest.fixture
+def launch(control_plane, cluster, proxy, tmp_path):
+    """Starts a rig: by default the alpha controller, on one watcher and two worker processes."""
+    with ExitStack() as running:
+
+        def launch(*controllers, roles=ROLES, crds=True, **config):
+            rig = Rig(control_plane, cluster, proxy, tmp_path, controllers or ["alpha"], **config)
+            running.callback(show_logs, rig)
+            running.enter_context(rig)
+            if crds:
+                rig.install_crds()
+            if roles:
+                rig.start(*roles)
+            if {"watch", "worker"} <= set(roles):
+                rig.await_serving()
+            return rig
+
+        yield launch
+
+
+def show_logs(fleet):
+    """pytest shows this beside a failure."""
+    for process in fleet.roles.processes:
+        print(f"--- {process.log}", *process.log.read_text().splitlines()[-25:], sep="\n")

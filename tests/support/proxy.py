@@ -1,0 +1,174 @@
+"""A loopback proxy before the sandbox's API server, which records requests and injects faults."""
+
+import json
+import secrets
+import sys
+import threading
+import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+import urllib3
+import yaml
+
+from trimtab import ApiError
+
+FORWARDED_HEADERS = ("Accept", "Content-Type", "User-Agent")
+
+
+class Request(NamedTuple):
+    at: float
+    method: str
+    path: str
+    agent: str
+
+    @property
+    def is_watch(self):
+        return "watch=true" in self.path
+
+    @property
+    def is_list(self):
+        return "limit=250" in self.path
+
+    @property
+    def is_write(self):
+        return self.method != "GET"
+
+
+class Proxy:
+    """`fault(request)` returns None, an HTTP status, seconds of delay, "lose reply" or "hang"."""
+
+    def __init__(self, transport, directory):
+        self.requests = []
+        self.fault = lambda request: None
+        self.watches_flow = threading.Event()
+        self.watches_flow.set()
+        self.transport = transport
+        self.token = secrets.token_hex(16)
+        self.silenced_before = 0
+        self.closed = threading.Event()
+        self.watches = set()
+
+        self._server = Server(("127.0.0.1", 0), Handler)
+        self._server.proxy = self
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        self.kubeconfig = directory / "proxy-kubeconfig"
+        write_kubeconfig(
+            self.kubeconfig, f"http://127.0.0.1:{self._server.server_port}", self.token
+        )
+
+    def once(self, fault, matches):
+        """Inject a fault into the first request that matches. Returns a list that will hold it."""
+        hit, lock = [], threading.Lock()
+
+        def choose(request):
+            with lock:
+                if hit or not matches(request):
+                    return None
+                hit.append(request)
+                return fault
+
+        self.fault = choose
+        return hit
+
+    def silence_watches(self):
+        """The open watches say nothing more and never close, as behind a dead load balancer."""
+        self.silenced_before = time.monotonic()
+
+    def cut_watches(self):
+        for upstream in list(self.watches):
+            with suppress(ValueError, RuntimeError, OSError):
+                upstream.shutdown()
+
+    def writes(self):
+        return [request for request in self.requests if request.is_write]
+
+    def close(self):
+        self.closed.set()
+        self.watches_flow.set()
+        self.cut_watches()
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exception(), OSError | ApiError | urllib3.exceptions.HTTPError):
+            super().handle_error(request, client_address)
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def relay(self):
+        proxy = self.server.proxy
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0))) or None
+        if self.headers.get("Authorization") != f"Bearer {proxy.token}":
+            return self.refuse(401)
+        request = Request(time.monotonic(), self.command, self.path, self.headers["User-Agent"])
+        proxy.requests.append(request)
+        fault = proxy.fault(request)
+        if isinstance(fault, int):
+            return self.refuse(fault)
+        if isinstance(fault, float):
+            time.sleep(fault)
+        if fault == "hang":
+            return proxy.closed.wait()
+
+        headers = {name: self.headers[name] for name in FORWARDED_HEADERS if name in self.headers}
+        upstream = proxy.transport.send(
+            self.command, self.path, headers, body, 600, stream=request.is_watch
+        )
+        if fault == "lose reply":
+            self.close_connection = True
+            return None
+        if request.is_watch and upstream.status == 200:
+            return self.stream(upstream, request, proxy)
+        return self.reply(upstream.status, upstream.data)
+
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay
+
+    def stream(self, upstream, request, proxy):
+        self.send_response(200)
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        proxy.watches.add(upstream)
+        try:
+            while True:
+                chunk = upstream.read1(1 << 16)
+                proxy.watches_flow.wait()
+                if request.at < proxy.silenced_before:
+                    proxy.closed.wait()
+                self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
+                if not chunk:
+                    return
+        finally:
+            proxy.watches.discard(upstream)
+            upstream.close()
+
+    def refuse(self, status):
+        self.reply(status, json.dumps({"code": status, "message": f"injected {status}"}).encode())
+
+    def reply(self, status, data):
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(data)))
+        self.send_header("Retry-After", "1")
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *_):
+        pass
+
+
+def write_kubeconfig(path, server, token):
+    document = {
+        "clusters": [{"name": "test", "cluster": {"server": server}}],
+        "users": [{"name": "test", "user": {"token": token}}],
+        "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
+        "current-context": "test",
+    }
+    path.write_text(yaml.safe_dump(document))
