@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("tests.support", "tests.jobset.driver")
+pytest.register_assert_rewrite("tests.support", "tests.jobset")
 pytest_plugins = ["trimtab.testing.plugin", "tests.support.fixtures"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -12,3 +12,5 @@ settings.load_profile("seeded")
 # A developer's own settings must not reach the processes under test.
 for name in [name for name in os.environ if name.startswith("TRIMTAB_") or name == "KUBECONFIG"]:
     del os.environ[name]
+# The tests start hundreds of processes, and each would compile Trimtab afresh.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

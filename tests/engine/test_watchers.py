@@ -68,9 +68,9 @@ def test_bookmarks_move_the_checkpoint_of_a_quiet_stream(launch):
     rig = launch(roles=["watch"], watch_timeout="5s")
     eventually(lambda: rig.state().synced)
     elsewhere = rig.create("not-ours", team="beta")
-    stream = rig.key("stream", rig.setup.controllers["alpha"].streams[0].id)
+    stream = rig.setup.controllers["alpha"].streams[0]
     version = int(elsewhere["metadata"]["resourceVersion"])
-    eventually(lambda: int(rig.store.redis.hget(stream, "checkpoint")) >= version)
+    eventually(lambda: int(rig.upkeep.checkpoint(stream)) >= version)
 
 
 def test_an_absent_crd_is_waited_for(launch, cluster):

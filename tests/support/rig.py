@@ -46,21 +46,10 @@ class Rig(Fleet):
         return self.upkeep.survey().controllers[controller]
 
     def await_delivery(self, controller="alpha"):
-        """Until the watcher has stored every change of a Probe that has been made so far."""
-        latest = max(int(p["metadata"]["resourceVersion"]) for p in self.cluster.list(Probe))
-        stream = self.setup.controllers[controller].streams[0]
-        eventually(
-            lambda: (
-                int(self.store.redis.hget(self.key("stream", stream.id), "checkpoint") or 0)
-                >= latest
-            )
-        )
+        super().await_delivery(controller)
 
     def await_idle(self, controller="alpha"):
-        self.await_delivery(controller)
-        eventually(
-            lambda: not any(getattr(self.state(controller), n) for n in ("fresh", "low", "running"))
-        )
+        super().await_idle(controller)
 
     def key(self, *parts):
         return ":".join(["trimtab:epoch", self.upkeep.survey().epoch, *parts])

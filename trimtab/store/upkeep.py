@@ -7,6 +7,7 @@ import orjson
 import redis
 
 from trimtab.config.schema import Config
+from trimtab.engine.streams import Stream
 from trimtab.store.connection import ROOT, translated_errors
 from trimtab.store.script import Store, milliseconds
 from trimtab.store.wakeups import BROKER_PREFIX
@@ -47,6 +48,9 @@ class Upkeep:
             name: ControllerState(**each) for name, each in dict(result["controllers"]).items()
         }
         return Survey(result["epoch"], states, result["delayed"])
+
+    def checkpoint(self, stream: Stream) -> str | None:
+        return self._store.call("checkpoint", stream=stream.id).get("checkpoint")
 
     def depose_stalled(self, silence: float) -> list[str]:
         return list(self._store.call("depose_stalled", silence=milliseconds(silence))["stalled"])

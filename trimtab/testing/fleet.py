@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -9,10 +10,12 @@ import yaml
 from trimtab.admission.registration import configurations
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
+from trimtab.engine.streams import Stream
 from trimtab.errors import NotFound
 from trimtab.install import install
 from trimtab.kube.codec import JSON
 from trimtab.kube.compare import merged
+from trimtab.kube.kinds import is_newer
 from trimtab.sandbox.control_plane import ControlPlane
 from trimtab.sandbox.processes import Process, await_ready
 from trimtab.sandbox.programs import find_programs
@@ -21,6 +24,7 @@ from trimtab.sandbox.roles import Roles
 from trimtab.serving.role import join_fleet
 from trimtab.store.script import Store
 from trimtab.store.upkeep import Upkeep
+from trimtab.testing.waiting import eventually
 
 
 class Fleet:
@@ -60,6 +64,27 @@ class Fleet:
     def await_serving(self) -> None:
         names = self.setup.controllers
         await_ready("the fleet", lambda: self.upkeep.survey().serves(names), [self.redis.process])
+
+    def await_delivery(self, controller: str) -> None:
+        """Until the watcher has stored the present version of every object that it watches."""
+        for stream in self.setup.controllers[controller].streams:
+            bodies = self._plane.api.list(stream.kind, stream.namespace, str(stream.selector))
+            versions = [body["metadata"]["resourceVersion"] for body in bodies]
+            eventually(partial(self._has_reached, stream, max(versions, key=int, default="0")))
+
+    def await_idle(self, controller: str) -> None:
+        """Until no key is ready or running. Delayed ones may remain."""
+        self.await_delivery(controller)
+
+        def idle() -> bool:
+            state = self.upkeep.survey().controllers[controller]
+            return not (state.fresh or state.low or state.running)
+
+        eventually(idle)
+
+    def _has_reached(self, stream: Stream, version: str) -> bool:
+        checkpoint = self.upkeep.checkpoint(stream)
+        return checkpoint is not None and not is_newer(version, checkpoint)
 
     def processes(self, role: str) -> list[Process]:
         """Those that are running."""

@@ -158,6 +158,10 @@ function ops.collect()
   return { cursor = cursor ~= '0' and cursor or nil }
 end
 
+function ops.checkpoint()
+  return { checkpoint = redis.call('HGET', key('stream', request.stream), 'checkpoint') or nil }
+end
+
 function ops.survey()
   local controllers = {}
   for _, controller in ipairs(redis.call('SMEMBERS', key('controllers'))) do

@@ -1,0 +1,89 @@
+from contextlib import suppress
+from functools import partial
+
+import pytest
+
+from tests.jobset import manifests
+from tests.jobset.driver import PREFIX, Driver, script_pods
+from tests.support.proxy import Proxy
+from trimtab import AlreadyExists, Key, Node, NotFound, Pod
+from trimtab.controllers.jobset import JobSet
+from trimtab.kube.builtin import CustomResourceDefinition
+from trimtab.sandbox.node import node_manifest
+from trimtab.store.queue import Queue
+from trimtab.testing import Cluster, Fleet, eventually
+
+
+@pytest.fixture(scope="module")
+def crd():
+    """A module overrides this to run under someone else's CRD."""
+    return
+
+
+@pytest.fixture(scope="module")
+def jobset_proxy(control_plane, tmp_path_factory):
+    proxy = Proxy(control_plane.api.transport, tmp_path_factory.mktemp("proxy"))
+    yield proxy
+    proxy.close()
+
+
+@pytest.fixture(scope="module")
+def fleet(control_plane, jobset_proxy, crd, tmp_path_factory):
+    default = Cluster(control_plane.api, "default")
+    if default.exists(CustomResourceDefinition, JobSet.kind.resource):
+        default.delete(CustomResourceDefinition, JobSet.kind.resource)
+        eventually(lambda: not default.exists(CustomResourceDefinition, JobSet.kind.resource), 120)
+    if crd:
+        default.create(crd)
+    directory, env = tmp_path_factory.mktemp("fleet"), {"KUBECONFIG": str(jobset_proxy.kubeconfig)}
+    with Fleet(control_plane, directory, controllers=["jobset"], env=env) as fleet:
+        fleet.install()
+        fleet.start("watch", "worker", "worker", "webhook")
+        fleet.await_serving()
+        eventually(lambda: "network" in dry_run(default, manifests.jobset("probe"))["spec"])
+        yield fleet
+        assert "Traceback" not in fleet.log("worker") + fleet.log("watch") + fleet.log("webhook")
+
+
+def dry_run(cluster, manifest):
+    path = JobSet.kind.path(cluster.namespace)
+    return cluster.api.request("POST", path, manifest, query={"dryRun": "All"})
+
+
+@pytest.fixture
+def run(fleet, cluster):
+    """Creates a JobSet, whose pods run until the test ends them."""
+    script_pods(cluster, run_seconds="3600")
+    yield partial(Driver, cluster)
+    for name in cluster.names(JobSet):
+        with suppress(NotFound):
+            cluster.delete(JobSet, name)
+
+
+@pytest.fixture
+def pools(control_plane):
+    """Three node pools of two nodes each, by node name."""
+    default = Cluster(control_plane.api, "default")
+    nodes = {f"{pool}-{number}": pool for pool in ("red", "green", "blue") for number in (1, 2)}
+    for name, pool in nodes.items():
+        with suppress(AlreadyExists):
+            default.create(node_manifest(name, {manifests.POOL: pool}))
+    eventually(lambda: not any(node["spec"].get("taints") for node in default.list(Node)))
+    yield nodes
+    # Pods that remain would keep the next test's Jobs out of these pools.
+    for jobset in control_plane.api.list(JobSet.kind):
+        with suppress(NotFound):
+            control_plane.api.delete(JobSet.kind, Key.of(jobset))
+    eventually(lambda: not control_plane.api.list(Pod.kind, selector=PREFIX + "job-key"), 120)
+
+
+@pytest.fixture
+def settle(fleet, cluster):
+    """Waits until a JobSet has been reconciled against the cluster as it is now."""
+
+    def settle(js):
+        fleet.await_delivery("jobset")
+        Queue(fleet.store).enqueue("jobset", Key(cluster.namespace, js.name))
+        fleet.await_idle("jobset")
+
+    return settle
