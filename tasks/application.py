@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 
 from celery import Celery
 from kombu import Queue
@@ -48,6 +49,8 @@ def create_app(setup: Setup) -> Celery:
     upkeep.register(celery)
     lifecycle.install(setup)
     broker.install()
+    # Celery's warning about running as root is several lines of plain text in a JSON log.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     _set_flower_defaults(config)
     return celery
 

@@ -102,7 +102,8 @@ class Scenarios:
         js = run(sample("paralleljobs"))
         js.fail("driver")
         assert js.await_condition("Failed", "FailedJobs")["message"] == (
-            "jobset failed due to one or more job failures (first failed job: paralleljobs-driver-0)"
+            "jobset failed due to one or more job failures "
+            "(first failed job: paralleljobs-driver-0)"
         )
         js.await_gone("workers")
         await_counter(fleet, "jobset_failed_total", js)
@@ -142,7 +143,8 @@ class Scenarios:
             (event,) = cluster.events(reason)
             assert event["type"] == "Warning"
             assert event["note"] == (
-                f"applying RestartJobSet failure policy action (first failed job: {js.name}-leader-0)"
+                "applying RestartJobSet failure policy action "
+                f"(first failed job: {js.name}-leader-0)"
             )
 
     def test_10_the_failure_after_the_last_restart_is_final(self, run, sample):

@@ -5,7 +5,9 @@ from typing import Annotated
 import durationpy
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from trimtab.errors import ConfigError
 from trimtab.kube.names import is_dns_label
+from trimtab.kube.selectors import Selector
 
 
 def _seconds(value: object) -> object:
@@ -26,6 +28,14 @@ def _dns_label(text: str) -> str:
     return text
 
 
+def _selector(text: str) -> str:
+    try:
+        Selector.of(text)
+    except ConfigError as error:
+        raise ValueError(str(error)) from None
+    return text
+
+
 Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)]
 """Seconds, written as a number or as Go writes durations."""
 DnsLabel = Annotated[str, AfterValidator(_dns_label)]
@@ -38,7 +48,7 @@ class Settings(BaseModel):
 
     namespaces: list[DnsLabel] = Field(default_factory=list)
     """Watch only these. Empty means all."""
-    selector: str = ""
+    selector: Annotated[str, AfterValidator(_selector)] = ""
     """Reconcile only objects with these labels."""
     concurrency: int | None = Field(default=None, ge=1)
     """Reconciles at once in the whole fleet, in place of the limit that the controller declares."""

@@ -1,0 +1,177 @@
+"""Orders of events in which a cache could mislead a reconcile."""
+
+import pytest
+
+from tests.store.world import ReadLive, body, child, enable, parent
+from trimtab import ConfigMap, Key, Pod
+from trimtab.engine.backend import Change
+from trimtab.kube.selectors import Selector
+from trimtab.store.queue import Claim
+
+
+def labelled(version, target):
+    return body(Pod, "pod", version, labels={"for": target})
+
+
+def leased(world):
+    world.deliver(parent(2))
+    return world.claim()
+
+
+def test_the_higher_version_wins_against_a_watch_and_against_a_list(world):
+    world.write(child(9))
+    world.deliver(child(5))
+    assert world.children() == [("child", 9)]
+    world.relist([child(9)], 10, meanwhile=lambda: world.write(child(11), child(9)))
+    assert world.children() == [("child", 11)]
+
+
+def test_versions_are_compared_as_numbers_of_any_length(world):
+    huge = 2**70
+    for version in (99, 100, huge + 1, huge):
+        world.write(child(version))
+    assert world.children() == [("child", huge + 1)]
+
+
+@pytest.mark.parametrize("first", ["write-through", "another stream"])
+def test_keys_of_the_old_and_new_label_both_run_whoever_stored_it_first(world, first):
+    world.deliver(labelled(2, "a"))
+    world.drain()
+    if first == "write-through":
+        writer = Claim("main", Key("ns", "writer"), "")
+        world.write(labelled(3, "b"), labelled(2, "a"), claim=writer)
+    else:
+        world.deliver(labelled(3, "b"), narrowed=False)
+    world.deliver(labelled(3, "b"), narrowed=True)
+    assert sorted(world.drain()) == ["a", "b"]
+
+
+def test_a_late_write_through_of_an_object_deleted_since_leaves_no_ghost(world):
+    world.relist([], 6)
+    world.write(child(4))
+    assert world.children() == []
+
+
+def test_nor_does_one_that_arrives_during_the_list(world):
+    world.relist([], 6, meanwhile=lambda: world.write(child(4)))
+    assert world.children() == []
+
+
+def test_a_creation_after_the_lists_snapshot_survives_the_list(world):
+    world.relist([], 6, meanwhile=lambda: world.write(child(7)))
+    assert world.children() == [("child", 7)]
+
+
+def test_a_deleted_object_stays_gone_under_a_lagging_watch(world):
+    world.write(child(3))
+    world.write(child(3), child(3), gone=True)
+    for lagging in (child(3), child(4, deletionTimestamp="2026-01-01T00:00:00Z")):
+        world.deliver(lagging)
+        assert world.children() == []
+    world.deliver(child(5), removed=True)
+    assert world.redis.keys("*:object:pods*") == []
+
+
+def test_a_deleted_object_stays_gone_under_a_lagging_list(world):
+    world.deliver(child(3))
+    world.relist([child(3)], 4, meanwhile=lambda: world.write(child(3), child(3), gone=True))
+    assert world.children() == []
+
+
+def test_a_name_can_be_reused_while_the_watch_still_speaks_of_the_old_object(world):
+    world.write(child(3, uid="old"), child(3, uid="old"), gone=True)
+    world.write(child(5, uid="new"))
+    world.deliver(child(3, uid="old"))
+    world.deliver(child(4, uid="old"), removed=True)
+    assert world.children() == [("child", 5)]
+
+
+def test_leaving_a_selector_is_not_deletion(world):
+    world.deliver(labelled(2, "a"))
+    world.write(body(Pod, "pod", 3), labelled(2, "a"))
+    world.deliver(labelled(3, "a"), removed=True, narrowed=True)
+    assert world.backend().get(Pod.kind, Key("ns", "pod")) == body(Pod, "pod", 3)
+    assert world.backend().select(Pod.kind, "ns", Selector.of("for=a")) == []
+
+
+def test_a_body_is_stored_once_and_goes_with_its_last_stream(world):
+    world.sync(enable("other"))
+    for controller in ("main", "other"):
+        world.deliver(child(2), controller=controller)
+    assert len(world.redis.keys("*:object:*")) == 1
+    world.deliver(child(3), removed=True, controller="other")
+    assert world.children() == [("child", 2)]
+    world.deliver(child(3), removed=True)
+    assert world.redis.keys("*:object:*") == []
+
+
+def test_a_list_tells_the_owner_of_a_child_that_went_unseen(world):
+    world.deliver(child(2))
+    world.drain()
+    world.relist([], 9)
+    assert (world.children(), world.drain()) == ([], ["a"])
+
+
+def test_reads_come_in_pages(world):
+    world.relist([child(2, f"child{number:04}") for number in range(1001)], 2)
+    assert len(world.children()) == 1001
+    world.relist([], 3)
+    assert world.redis.keys("*:object:*") == []
+
+
+def test_a_key_in_doubt_reads_live_until_its_streams_have_passed_that_read(world):
+    claim = leased(world)
+    pods = next(s for s in world.enabled["main"].streams if s.kind == Pod.kind and not s.selector)
+    claim.doubt = f'{{"{pods.id}": "7"}}'
+    world.finish(claim)
+
+    world.deliver(child(6))
+    claim = world.claim()
+    with pytest.raises(ReadLive):
+        world.backend(claim).get(ConfigMap.kind, Key("ns", "a"))
+    world.finish(claim)
+    world.deliver(child(7))
+    assert world.backend(world.claim()).get(ConfigMap.kind, Key("ns", "a")) == parent(2)
+
+
+def test_a_forged_index_entry_does_not_make_an_object_a_child(world):
+    world.deliver(child(2, owner="b"))
+    for index in world.redis.keys("*:index:*"):
+        world.redis.zadd(index, {"@owner\0a-uid\0ns/child": 0})
+    assert world.children("a") == []
+
+
+def test_a_new_version_of_a_controller_is_served_only_once_its_own_cache_is_built(world):
+    old, new = enable(), enable(indexed=True)
+    claim = leased(world)
+    old_backend = world.backend(claim)
+    world.deliver(parent(3, "b"))
+
+    world.lead(new)
+    assert (world.queue.claim(old), world.queue.claim(new)) == (None, None)
+    with pytest.raises(ReadLive):
+        old_backend.get(ConfigMap.kind, Key("ns", "a"))
+    world.relist([parent(2), parent(3, "b"), parent(1, "c")], 3)
+    assert world.queue.claim(old) is None
+    assert sorted(world.drain()) == ["b", "c"]
+
+
+def test_a_write_under_the_old_version_leaves_its_key_in_doubt(world):
+    claim = leased(world)
+    old_backend = world.backend(claim)
+    world.sync(enable(indexed=True))
+    old_backend.record(Change(Pod.kind, None, child(5)))
+    assert claim.doubt == "?"
+
+
+def test_collection_removes_retired_streams_and_abandoned_controllers(world):
+    world.sync(enable("abandoned"), bodies=[parent(1, "only-theirs")])
+    world.finish(world.claim("abandoned"), "terminal")
+    world.deliver(child(2))
+    world.sync(enable(indexed=True), bodies=[parent(1)], version=3)
+    world.redis.hset(world.key("controller", "abandoned"), "led", 0)
+
+    world.upkeep.collect()
+    assert [key.rpartition(b":")[2] for key in world.redis.keys("*:object:*")] == [b"ns/a"]
+    assert world.redis.keys("trimtab:epoch:*abandoned:*") == []
+    assert list(world.upkeep.survey().controllers) == ["main"]

@@ -1,0 +1,216 @@
+import pytest
+
+from tests.store.world import IDENTITY, World, child, enable, parent
+from trimtab import Key
+from trimtab.errors import ConfigError, LeaseLost
+from trimtab.store import script
+from trimtab.store.gate import Gate
+from trimtab.store.identity import Identity
+from trimtab.store.script import Store
+
+
+def running(world, version=2):
+    world.deliver(parent(version))
+    return world.claim()
+
+
+def test_a_running_key_that_changes_runs_once_more_afterwards(world):
+    claim = running(world)
+    for version in (3, 4, 5):
+        world.deliver(parent(version))
+    assert world.claim() is None
+    world.finish(claim)
+    assert world.drain() == ["a"]
+
+
+@pytest.mark.parametrize(
+    "outcome",
+    [{"result": "terminal"}, {"result": "error"}, {"result": "requeue_after", "delay": 3600}],
+)
+def test_a_change_in_mid_run_overrides_how_the_run_ends(world, outcome):
+    claim = running(world)
+    world.deliver(parent(3))
+    world.finish(claim, **outcome)
+    assert world.drain() == ["a"]
+
+
+@pytest.mark.parametrize("result", ["terminal", "error"])
+@pytest.mark.parametrize("order", ["write, event, end", "event, write, end", "write, end, event"])
+def test_neither_our_own_write_nor_a_resync_overrides_a_hold(world, result, order):
+    claim = running(world)
+    steps = {
+        "write": lambda: world.write(child(3), claim=claim),
+        "event": lambda: world.deliver(child(3)),
+        "end": lambda: world.finish(claim, result, wrote=True),
+    }
+    for step in order.split(", "):
+        steps[step]()
+    world.upkeep.resync("main")
+    world.relist([parent(2), child(3)], 3)
+    assert world.drain() == []
+
+    world.deliver(child(4))
+    assert world.drain() == ["a"]
+
+
+def test_a_pass_that_wrote_is_followed_by_exactly_one_more(world):
+    claim = running(world)
+    world.write(child(3), claim=claim)
+    world.finish(claim, wrote=True)
+    assert world.drain() == ["a"]
+    world.deliver(child(3))
+    assert world.drain() == []
+
+
+def test_a_change_between_our_read_and_our_write_is_not_taken_for_an_echo(world):
+    claim = running(world)
+    world.write(parent(4), parent(2), claim=claim)
+    world.finish(claim, "terminal", wrote=True)
+    world.deliver(parent(3))
+    assert world.drain() == ["a"]
+
+
+def test_a_reconcile_that_always_writes_is_slowed_down(world):
+    claim, passes = running(world), 0
+    while claim:
+        world.finish(claim, wrote=True)
+        claim, passes = world.claim(), passes + 1
+    assert passes == 11
+    assert world.upkeep.survey().delayed == 1
+
+
+def test_backoff_doubles_up_to_the_cap_and_success_resets_it(redis_server):
+    world = World(redis_server, max_backoff=100)
+    world.sync()
+    world.deliver(parent(2))
+    delays = []
+    for _ in range(18):
+        world.finish(world.claim(), "error")
+        delays.append(world.delay_of("a"))
+        world.backdate("delayed")
+    assert 32 - 1 < delays[13] <= 0.005 * 2**13
+    assert all(80 - 1 < delay <= 100 for delay in delays[15:])
+
+    world.finish(world.claim())
+    world.finish(running(world, 3), "error")
+    assert world.delay_of("a") <= 0.006
+
+
+def test_an_expired_lease_is_recovered_and_its_holder_is_ignored(world):
+    stale = running(world)
+    assert world.backdate("leases").expired == ["main ns/a"]
+    successor = world.claim()
+    assert (successor.doubt, successor.isolate) == ("?", False)
+
+    world.queue.renew([stale])
+    world.finish(stale, "terminal")
+    with pytest.raises(LeaseLost):
+        Gate(world.store, world.enabled["main"], stale)()
+    Gate(world.store, world.enabled["main"], successor)()
+
+
+def test_repeated_crashes_lead_to_isolation_and_then_a_backoff_that_nothing_shortens(world):
+    world.deliver(parent(2))
+    isolated = []
+    for _ in range(3):
+        isolated.append(world.claim().isolate)
+        world.backdate("leases")
+    assert isolated == [False, False, True]
+    world.deliver(parent(3))
+    assert world.claim() is None
+    assert world.delay_of("a") > 4
+
+    world.backdate("delayed")
+    world.finish(world.claim())
+    assert not running(world, 4).isolate
+
+
+def test_the_last_slot_goes_to_the_least_recently_served_controller_with_a_worker(redis_server):
+    world = World(redis_server, concurrency=2)
+    for name in ("main", "other", "workerless"):
+        world.sync(enable(name))
+    world.redis.hdel(world.key("controller", "workerless"), "worker_seen")
+    for version, name in enumerate("abcd", start=2):
+        for controller in world.enabled:
+            world.deliver(parent(version, name), controller=controller)
+
+    first = world.claim("main")
+    world.queue.tick([world.enabled["other"]])
+    assert world.claim("main") is None
+    second = world.claim("other")
+    world.finish(second)
+    world.queue.tick([world.enabled["main"]])
+    assert world.claim("other") is None
+    assert (first.key.name, world.claim("main").key.name) == ("a", "b")
+
+
+def test_wakeups_are_bounded_by_slots_and_not_by_the_backlog(world):
+    world.sync(enable(concurrency=3))
+    for version in range(2, 100):
+        world.deliver(parent(version, f"p{version}"))
+    assert world.redis.llen("trimtab:broker:reconcile.main") == 3
+
+
+def test_an_aged_backlog_gets_every_fourth_turn(world):
+    for number in range(3):
+        world.queue.enqueue("main", Key("ns", f"low{number}"), low=True)
+        world.redis.zadd(world.key("low", "main"), {f"ns/low{number}": number})
+    for number in range(9):
+        world.queue.enqueue("main", Key("ns", f"fresh{number}"))
+    assert [name.startswith("low") for name in world.drain()] == [False, False, False, True] * 3
+
+
+def test_an_idle_healthy_key_leaves_nothing_behind(world):
+    before = set(world.redis.keys("trimtab:epoch:*"))
+    claim = running(world)
+    world.write(child(3), claim=claim)
+    world.finish(claim, "error", wrote=True)
+    world.deliver(child(3))
+    world.deliver(child(4), removed=True)
+    world.deliver(parent(5), removed=True)
+    world.drain()
+    left = {key.split(b":")[3] for key in set(world.redis.keys("trimtab:epoch:*")) - before}
+    assert left <= {b"turns", b"wakeups"}
+
+
+def test_after_a_rollback_old_leases_are_void_and_nothing_is_claimed_for_a_lease(
+    world, redis_server
+):
+    world.deliver(parent(2))
+    world.redis.save()
+    before_rollback = world.claim()
+    redis_server.process.kill()
+    redis_server.process.start()
+    redis_server.await_ready()
+
+    with pytest.raises(LeaseLost):
+        Gate(world.store, world.enabled["main"], before_rollback)()
+    with pytest.raises(LeaseLost):
+        world.deliver(parent(3))
+    world.lead(enable())
+    world.relist([parent(3)], 3)
+    assert world.claim() is None
+    world.redis.hset("trimtab:meta", "opens_at", 0)
+    assert world.drain() == ["a"]
+
+
+def test_a_second_cluster_is_refused(world):
+    other = Store(world.config, Identity("another cluster", IDENTITY.seal_key))
+    with pytest.raises(ConfigError, match=r"belongs to this cluster.*trimtab reset"):
+        other.check()
+
+
+def test_a_newer_layout_starts_over_and_then_refuses_the_older(world, monkeypatch):
+    epoch = world.upkeep.survey().epoch
+    monkeypatch.setattr(script, "LAYOUT", script.LAYOUT + 1)
+    assert Store(world.config, IDENTITY).call("survey")["epoch"] != epoch
+    with pytest.raises(ConfigError, match="upgrade Trimtab"):
+        world.upkeep.survey()
+
+
+def test_a_key_is_text_whatever_it_holds(world):
+    name = "a b:c*\n'\"]] ü"
+    world.queue.enqueue("main", Key("ns", name))
+    world.finish(world.claim(), "error")
+    world.backdate("delayed")
+    assert world.drain() == [name]
