@@ -20,7 +20,7 @@ def wheel(directory):
 
 
 def git_url(directory):
-    return f"trimtab[all] @ git+file://{CHECKOUT}"
+    return f"trimtab[all] @ git+file://localhost{CHECKOUT}"
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
