@@ -43,15 +43,21 @@ def converge(scene: Scene, contender: Contender, count: int) -> Sample:
     )
 
 
-def throughput(contenders: Mapping[str, Contender], rounds: int, count: int) -> dict[str, list[Sample]]:
+def throughput(
+    contenders: Mapping[str, Contender], rounds: int, count: int
+) -> dict[str, list[Sample]]:
     samples: dict[str, list[Sample]] = {name: [] for name in contenders}
     names = list(contenders)
     with new_stage() as stage:
-        converge(stage.populate(count // 4), contenders.get(CEILING, contenders[names[0]]), count // 4)
+        converge(
+            stage.populate(count // 4), contenders.get(CEILING, contenders[names[0]]), count // 4
+        )
         for turn in range(rounds):
             for name in names[turn % len(names) :] + names[: turn % len(names)]:
                 samples[name].append(converge(stage.populate(count), contenders[name], count))
-                print(f"{name}: {samples[name][-1].objects_per_second:.0f} objects/s", file=sys.stderr)
+                print(
+                    f"{name}: {samples[name][-1].objects_per_second:.0f} objects/s", file=sys.stderr
+                )
     return samples
 
 

@@ -45,7 +45,7 @@ def start_serving(fleet: Fleet, *roles: str) -> None:
 
 @contextmanager
 def trimtab(scene: Scene) -> Iterator[Running]:
-    with scene.fleet(lease=2) as fleet:
+    with scene.fleet() as fleet:
         start_serving(fleet, "worker")
 
         def reconciles() -> float:
@@ -96,7 +96,9 @@ def go(program: Path, scene: Scene) -> Iterator[Running]:
 
     def reconciles() -> float:
         text = urllib3.request("GET", f"http://{address}/metrics").data.decode()
-        return sum(map(float, re.findall(r"^controller_runtime_reconcile_total\S+ (\S+)", text, re.M)))
+        return sum(
+            map(float, re.findall(r"^controller_runtime_reconcile_total\S+ (\S+)", text, re.M))
+        )
 
     with _peer(scene, program, scene.cluster.namespace, address) as process:
         yield Running({"go": [process]}, reconciles)

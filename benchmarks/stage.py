@@ -56,7 +56,9 @@ class Scene:
     def fleet(self, **config: object) -> Fleet:
         sections = {"widget": {"namespaces": [self.cluster.namespace]}}
         settings = {**NO_RATE_LIMIT, "controllers": sections, **config}
-        return Fleet(self.stage.plane, self.stage.new_directory(), load=[widgets.__file__], config=settings)
+        return Fleet(
+            self.stage.plane, self.stage.new_directory(), load=[widgets.__file__], config=settings
+        )
 
     def entries(self, since: int = 0) -> list[Entry]:
         """What the controller under test has done in this namespace."""

@@ -12,8 +12,7 @@ from tasks import broker, lifecycle, reconcile, upkeep
 from trimtab.config.schema import Config, host_and_port
 from trimtab.config.setup import Setup
 from trimtab.serving.role import one_line_exit
-from trimtab.store.upkeep import UPKEEP_QUEUE
-from trimtab.store.wakeups import TRANSPORT_OPTIONS, broker_tls, queue_of
+from trimtab.store.wakeups import TRANSPORT_OPTIONS, UPKEEP_QUEUE, broker_tls, queue_of
 
 
 def create_app(setup: Setup) -> Celery:

@@ -70,5 +70,7 @@ def main() -> None:
     # The kernel enforces this one, even on a reconcile that never gives up the interpreter.
     signal.setitimer(signal.ITIMER_REAL, enabled.settings.timeout + GRACE_SECONDS)
     deadline = time.monotonic() + enabled.settings.timeout
-    outcome = run(CachedBackend(enabled, api, store, claim, deadline), claim.key)
+    backend = CachedBackend(enabled, api, store, claim, deadline)
+    outcome = run(backend, claim.key)
+    backend.flush()
     os.write(order["answer_fd"], json.dumps([outcome, claim.doubt]).encode())

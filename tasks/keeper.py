@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+from trimtab.engine.enabled import Enabled
 from trimtab.engine.run import Outcome
 from trimtab.errors import TrimtabError
 from trimtab.logs import log
@@ -22,6 +23,7 @@ BYSTANDER_SECONDS = 3.0
 
 
 class _Running(NamedTuple):
+    enabled: Enabled
     thread: int
     stuck_at: float
     report_stuck: Callable[[], None]
@@ -37,10 +39,10 @@ class Keeper:
 
     @contextmanager
     def holding(
-        self, claim: Claim, deadline: float, report_stuck: Callable[[], None]
+        self, enabled: Enabled, claim: Claim, deadline: float, report_stuck: Callable[[], None]
     ) -> Iterator[None]:
         self._running[claim] = _Running(
-            threading.get_ident(), deadline + GRACE_SECONDS, report_stuck
+            enabled, threading.get_ident(), deadline + GRACE_SECONDS, report_stuck
         )
         try:
             yield
@@ -74,7 +76,7 @@ class Keeper:
         reporter = threading.Thread(target=state.report_stuck, daemon=True)
         reporter.start()
         reporter.join(self._interval)
-        self._release(claim, Outcome("crash"))
+        self._release(state.enabled, claim, Outcome("crash"))
         if self._exit_at is None:
             self._exit_at = time.monotonic() + BYSTANDER_SECONDS
             self._draining.set()
@@ -82,11 +84,11 @@ class Keeper:
                 os.kill(os.getpid(), signal.SIGTERM)  # Celery stops taking wake-ups.
 
     def _exit(self) -> None:
-        for claim in self._running.copy():
-            self._release(claim, Outcome("interrupted"))
+        for claim, state in self._running.copy().items():
+            self._release(state.enabled, claim, Outcome("interrupted"))
         os._exit(1)
 
-    def _release(self, claim: Claim, outcome: Outcome) -> None:
-        claim.doubt = UNKNOWN
+    def _release(self, enabled: Enabled, claim: Claim, outcome: Outcome) -> None:
+        claim.revoked, claim.doubt = True, UNKNOWN
         with suppress(TrimtabError):  # The lease will expire instead.
-            self._queue.finish(claim, outcome)
+            self._queue.finish(enabled, claim, outcome)

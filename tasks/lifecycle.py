@@ -13,7 +13,7 @@ from trimtab.kube.startup import patiently
 from trimtab.kube.transport import Transport
 from trimtab.logs import configure_logging, log
 from trimtab.serving.probes import serve_probes
-from trimtab.serving.role import join_fleet, one_line_exit
+from trimtab.serving.role import join_fleet, one_line_exit, settle_heap
 from trimtab.store.connection import check_access, connect
 from trimtab.store.identity import Identity
 
@@ -43,6 +43,7 @@ class Lifecycle:
         runtime.start(self._setup, self._identity, Api(Transport()))
 
     def worker_ready(self, **_: Any) -> None:
+        settle_heap()
         self._ready.set()
         log.info("worker started", controllers=list(self._setup.controllers))
 

@@ -13,13 +13,14 @@ from trimtab.engine.run import Outcome, report, run
 from trimtab.errors import StoreUnavailable
 from trimtab.logs import log
 from trimtab.store.backend import CachedBackend
-from trimtab.store.gate import Gate
-from trimtab.store.queue import Claim
+from trimtab.store.queue import Claim, Then
+from trimtab.store.rate import rate_limit
 from trimtab.store.wakeups import RECONCILE_TASK
 
-# After either, the thread goes back to the broker, where other controllers' wake-ups wait.
+# A Celery message costs more than a quiet pass does, so a task makes several.
 BATCH_CLAIMS = 32
-BATCH_SECONDS = 0.5
+BATCH_SECONDS = 5.0
+GIVE_WAY_SECONDS = 0.25
 RETRY_SECONDS = 0.1
 
 
@@ -39,7 +40,7 @@ def reconcile(controller: str) -> list[str]:
         return []  # The key stays ready, and another wake-up will be sent.
 
     results: list[str] = []
-    batch_ends = time.monotonic() + BATCH_SECONDS
+    began = time.monotonic()
     while claim:
         started = time.monotonic()
         outcome = _run(worker, enabled, claim)
@@ -52,20 +53,25 @@ def reconcile(controller: str) -> list[str]:
             result=outcome.result,
             seconds=round(ended - started, 4),
         )
-        go_on = len(results) < BATCH_CLAIMS and ended < batch_ends and not worker.draining.is_set()
-        claim = _finish(worker, claim, outcome, enabled if go_on else None)
+        claim = _finish(worker, enabled, claim, outcome, _then(worker, len(results), ended - began))
     return results
+
+
+def _then(worker: Runtime, claims: int, seconds: float) -> Then:
+    if worker.draining.is_set() or claims >= BATCH_CLAIMS or seconds >= BATCH_SECONDS:
+        return "stop"
+    return "give way" if seconds >= GIVE_WAY_SECONDS else "go on"
 
 
 def _run(worker: Runtime, enabled: Enabled, claim: Claim) -> Outcome:
     def warn(reason: str, note: str) -> None:
-        api = replace(worker.api, gate=Gate(worker.store, enabled, claim))
+        api = replace(worker.api, gate=rate_limit(worker.store, enabled).wait)
         report(Backend(enabled, api), claim.key, reason, note)
 
     timeout = enabled.settings.timeout
     overdue = f"the reconcile was stopped after its deadline of {timeout:g} s"
     if claim.isolate:
-        with worker.keeper.holding(claim, float("inf"), lambda: None):
+        with worker.keeper.holding(enabled, claim, float("inf"), lambda: None):
             outcome, ending = isolation.run_alone(worker.identity, claim, timeout)
             if outcome.result == "crash":
                 log.error(ending, controller=enabled.name, object=str(claim.key))
@@ -73,18 +79,20 @@ def _run(worker: Runtime, enabled: Enabled, claim: Claim) -> Outcome:
             return outcome
 
     deadline = time.monotonic() + timeout
-    with worker.keeper.holding(claim, deadline, lambda: warn("ReconcileCrashed", overdue)):
+    with worker.keeper.holding(enabled, claim, deadline, lambda: warn("ReconcileCrashed", overdue)):
         return run(CachedBackend(enabled, worker.api, worker.store, claim, deadline), claim.key)
 
 
-def _finish(worker: Runtime, claim: Claim, outcome: Outcome, then: Enabled | None) -> Claim | None:
+def _finish(
+    worker: Runtime, enabled: Enabled, claim: Claim, outcome: Outcome, then: Then
+) -> Claim | None:
     lease_lapses = time.monotonic() + worker.setup.config.lease
     while time.monotonic() < lease_lapses:
         try:
-            following = worker.queue.finish(claim, outcome, then=then)
+            following = worker.queue.finish(enabled, claim, outcome, then)
         except StoreUnavailable:
             time.sleep(RETRY_SECONDS)
-            then = None
+            then = "stop"
         else:
             if outcome.result not in ("success", "gone"):
                 worker.ticker.nudge()

@@ -7,7 +7,13 @@ from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
 from trimtab.logs import configure_logging, log
 from trimtab.serving.probes import serve_probes
-from trimtab.serving.role import join_fleet, one_line_exit, process_name, stop_on_signals
+from trimtab.serving.role import (
+    join_fleet,
+    one_line_exit,
+    process_name,
+    settle_heap,
+    stop_on_signals,
+)
 from trimtab.store.script import Store
 from trimtab.store.upkeep import Upkeep
 from watchers.leadership import Candidate
@@ -27,6 +33,7 @@ def main() -> None:
 
         serve_metrics(setup, Upkeep(store), api, process_name())
     stop = stop_on_signals()
+    settle_heap()
     joined.set()
     log.info("watcher started", controllers=list(setup.controllers))
     Candidate(store, api, list(setup.controllers.values()), process_name()).run(stop)

@@ -1,10 +1,16 @@
-"""Gathers the events that arrive while the last ones are being stored, and never waits for more."""
+"""Gathers watch events into batches, without delaying one that comes alone."""
 
 import threading
+import time
+from collections import deque
 from collections.abc import Generator, Iterable
 
 from trimtab.kube.client import WatchEvent
 from trimtab.store.feed import BATCH_BYTES, BATCH_ITEMS
+
+# A busy stream is stored this often, since round trips cost more than events.
+PACE_SECONDS = 0.05
+BUSY_EVENTS = 3
 
 
 def in_batches(events: Iterable[WatchEvent]) -> Generator[list[WatchEvent], None, None]:
@@ -12,8 +18,13 @@ def in_batches(events: Iterable[WatchEvent]) -> Generator[list[WatchEvent], None
     buffer = _Buffer()
     threading.Thread(target=buffer.fill, args=(events,), name="watch", daemon=True).start()
     try:
+        taken_at: deque[float] = deque([0.0] * BUSY_EVENTS, BUSY_EVENTS)
         while batch := buffer.take():
+            taken_at.append(time.monotonic())
             yield batch
+            busy = taken_at[-1] - taken_at[0] < PACE_SECONDS or len(batch) >= BUSY_EVENTS
+            if busy and len(batch) < BATCH_ITEMS:
+                time.sleep(PACE_SECONDS)
     finally:
         buffer.end()
 

@@ -10,7 +10,7 @@ from trimtab.errors import Interrupted, LeaseLost, StoreUnavailable
 from trimtab.kube.client import Api
 from trimtab.logs import Outage, log
 from trimtab.store.feed import Lead
-from trimtab.store.gate import Gate
+from trimtab.store.rate import rate_limit
 from trimtab.store.script import Store
 from watchers.follower import Follower
 
@@ -22,7 +22,7 @@ class Term:
 
     def __init__(self, lead: Lead, api: Api) -> None:
         enabled = lead.enabled
-        api = replace(api, user_agent=enabled.user_agent, gate=Gate(lead.store, enabled))
+        api = replace(api, user_agent=enabled.user_agent, gate=rate_limit(lead.store, enabled).wait)
         self.lead = lead
         self._followers = [Follower(lead, stream, api) for stream in enabled.streams]
         for follower in self._followers:

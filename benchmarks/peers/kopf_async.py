@@ -34,7 +34,9 @@ async def create(
     for number in range(3):
         part = {"metadata": {"name": f"{name}-{number}"}, "data": {"widget": name}}
         kopf.append_owner_reference(part)
-        async with memo.session.post(f"/api/v1/namespaces/{namespace}/configmaps", json=part) as reply:
+        async with memo.session.post(
+            f"/api/v1/namespaces/{namespace}/configmaps", json=part
+        ) as reply:
             await reply.read()
     patch.status["value"] = spec["value"]
 

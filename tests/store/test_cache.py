@@ -5,6 +5,7 @@ import pytest
 from tests.store.world import ReadLive, body, child, enable, parent
 from trimtab import ConfigMap, Key, Pod
 from trimtab.engine.backend import Change
+from trimtab.engine.run import Outcome
 from trimtab.kube.selectors import Selector
 from trimtab.store.queue import Claim
 
@@ -150,7 +151,7 @@ def test_a_new_version_of_a_controller_is_served_only_once_its_own_cache_is_buil
     world.lead(new)
     assert (world.queue.claim(old), world.queue.claim(new)) == (None, None)
     with pytest.raises(ReadLive):
-        old_backend.get(ConfigMap.kind, Key("ns", "a"))
+        old_backend.get(ConfigMap.kind, Key("ns", "b"))
     world.relist([parent(2), parent(3, "b"), parent(1, "c")], 3)
     assert world.queue.claim(old) is None
     assert sorted(world.drain()) == ["b", "c"]
@@ -161,7 +162,8 @@ def test_a_write_under_the_old_version_leaves_its_key_in_doubt(world):
     old_backend = world.backend(claim)
     world.sync(enable(indexed=True))
     old_backend.record(Change(Pod.kind, None, child(5)))
-    assert claim.doubt == "?"
+    world.queue.finish(old_backend.enabled, claim, Outcome("success", wrote=True))
+    assert world.claim().doubt == "?"
 
 
 def test_collection_removes_retired_streams_and_abandoned_controllers(world):

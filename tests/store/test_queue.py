@@ -4,7 +4,6 @@ from tests.store.world import IDENTITY, World, child, enable, parent
 from trimtab import Key
 from trimtab.errors import ConfigError, LeaseLost
 from trimtab.store import script
-from trimtab.store.gate import Gate
 from trimtab.store.identity import Identity
 from trimtab.store.script import Store
 
@@ -104,9 +103,10 @@ def test_an_expired_lease_is_recovered_and_its_holder_is_ignored(world):
 
     world.queue.renew([stale])
     world.finish(stale, "terminal")
+    stale.valid_until = successor.valid_until = 0
     with pytest.raises(LeaseLost):
-        Gate(world.store, world.enabled["main"], stale)()
-    Gate(world.store, world.enabled["main"], successor)()
+        world.queue.check_lease(stale)
+    world.queue.check_lease(successor)
 
 
 def test_repeated_crashes_lead_to_isolation_and_then_a_backoff_that_nothing_shortens(world):
@@ -183,8 +183,9 @@ def test_after_a_rollback_old_leases_are_void_and_nothing_is_claimed_for_a_lease
     redis_server.process.start()
     redis_server.await_ready()
 
+    before_rollback.valid_until = 0
     with pytest.raises(LeaseLost):
-        Gate(world.store, world.enabled["main"], before_rollback)()
+        world.queue.check_lease(before_rollback)
     with pytest.raises(LeaseLost):
         world.deliver(parent(3))
     world.lead(enable())

@@ -97,7 +97,7 @@ class World:
         return self.queue.claim(self.enabled[controller])
 
     def finish(self, claim, result="success", **outcome):
-        self.queue.finish(claim, Outcome(result, **outcome))
+        self.queue.finish(self.enabled[claim.controller], claim, Outcome(result, **outcome))
 
     def drain(self, controller="main"):
         """Run every ready key to success, and return their names in order."""
@@ -114,7 +114,9 @@ class World:
 
     def write(self, after, before=None, *, gone=False, claim=None):
         kind = Pod.kind if after["kind"] == "Pod" else ConfigMap.kind
-        self.backend(claim).record(Change(kind, before, after, gone))
+        backend = self.backend(claim)
+        backend.record(Change(kind, before, after, gone))
+        backend.flush()
 
     def children(self, owner="a"):
         found = self.backend().find(Pod.kind, "ns", OWNER_INDEX, f"{owner}-uid")

@@ -29,9 +29,7 @@ def watch(options: Options) -> None:
 )
 def worker(options: Options, pool: str) -> None:
     """Run reconciles. Add workers to scale."""
-    quiet = ["--without-gossip", "--without-mingle", "--heartbeat-interval=10"]
-    name = f"--hostname=worker-{os.getpid()}@%h"
-    _become(options, "tasks", "--quiet", "worker", f"--pool={pool}", name, *quiet)
+    _become(options, "tasks", "worker", pool)
 
 
 @command("required")
@@ -72,7 +70,9 @@ def flower(options: Options) -> None:
 def _become(options: Options, module: str, *arguments: str) -> NoReturn:
     # -P keeps a user's own tasks.py or watchers.py, in the working directory, out of the way.
     command_line = [sys.executable, "-P", "-m", module, *arguments]
-    os.execve(sys.executable, command_line, os.environ | options.to_environment())
+    # glibc would give each thread a heap of its own, though only one runs Python at a time.
+    env = {"MALLOC_ARENA_MAX": "2", **os.environ, **options.to_environment()}
+    os.execve(sys.executable, command_line, env)
 
 
 COMMANDS = (watch, worker, beat, webhook, flower)

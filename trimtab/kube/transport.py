@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import urllib3
 import yaml
@@ -33,10 +34,14 @@ class Transport:
         configuration.retries = False
         configuration.keep_alive = True
         configuration.connection_pool_maxsize = POOL_SIZE
-        self._pool: urllib3.PoolManager = RESTClientObject(configuration).pool_manager
+        manager = RESTClientObject(configuration).pool_manager
+        self.host: str = configuration.host.rstrip("/")
+        # Going by the manager would parse the URL and find this pool anew for every request.
+        proxied = isinstance(manager, urllib3.ProxyManager)
+        self._pool = manager if proxied else manager.connection_from_url(self.host)
+        self._prefix = self.host if proxied else urlsplit(self.host).path
         self._configuration = configuration
         self._loaded_at = time.monotonic()
-        self.host: str = configuration.host.rstrip("/")
 
     def reload(self, *, if_older_than: float) -> None:
         with self._lock:
@@ -62,9 +67,9 @@ class Transport:
         with self._lock:
             token = self._configuration.auth_settings().get("BearerToken", {}).get("value")
         try:
-            return self._pool.urlopen(
+            response: urllib3.BaseHTTPResponse = self._pool.urlopen(
                 method,
-                self.host + target,
+                self._prefix + target,
                 body=body,
                 headers={**headers, "Authorization": token} if token else headers,
                 timeout=urllib3.Timeout(connect=min(timeout, CONNECT_SECONDS), read=timeout),
@@ -74,6 +79,7 @@ class Transport:
             )
         except (urllib3.exceptions.HTTPError, OSError) as error:
             raise self.failure(error) from None
+        return response
 
     def failure(self, error: Exception) -> ApiError:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):

@@ -1,5 +1,6 @@
 """How every role starts and ends."""
 
+import gc
 import os
 import signal
 import socket
@@ -39,6 +40,12 @@ def one_line_exit() -> Iterator[None]:
         raise SystemExit(2) from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None
+
+
+def settle_heap() -> None:
+    """What start-up made lasts for good, and the collector need not trace it again and again."""
+    gc.collect()
+    gc.freeze()
 
 
 def stop_on_signals() -> threading.Event:

@@ -1,8 +1,11 @@
 """The engine's backend for a claimed key: the cache where it can be trusted, the API elsewhere."""
 
+import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import Literal
 
 from trimtab.engine.backend import Backend, Change, distinct
 from trimtab.engine.declarations import Counter
@@ -15,9 +18,15 @@ from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.selectors import Selector
 from trimtab.logs import log
 from trimtab.store import items
-from trimtab.store.gate import Gate
-from trimtab.store.queue import UNKNOWN, Claim
+from trimtab.store.feed import BATCH_BYTES, BATCH_ITEMS
+from trimtab.store.queue import UNKNOWN, Claim, Queue, Sealed, Written
+from trimtab.store.rate import rate_limit
 from trimtab.store.script import Store
+
+PRELOAD_FRESH_SECONDS = 0.5
+"""After this, a slow pass reads the cache as it is now, and not as it was at the claim."""
+
+By = Literal["name", "members", "index"]
 
 
 class _CannotAnswer(Exception):
@@ -26,68 +35,82 @@ class _CannotAnswer(Exception):
 
 class CachedBackend(Backend):
     def __init__(self, enabled: Enabled, api: Api, store: Store, claim: Claim, deadline: float):
-        gate = Gate(store, enabled, claim, deadline)
-        super().__init__(
-            enabled, replace(api, user_agent=enabled.user_agent, gate=gate, deadline=deadline)
-        )
         self._store = store
+        self._queue = Queue(store)
         self._claim = claim
+        self._deadline = deadline
         self._inherited_doubt = claim.doubt == UNKNOWN
-        self._terms = {"controller": enabled.name, "fingerprint": enabled.fingerprint}
+        self._preload_stale_at = time.monotonic() + PRELOAD_FRESH_SECONDS
+        self._writing = threading.Lock()
+        gated = replace(api, user_agent=enabled.user_agent, gate=self._gate, deadline=deadline)
+        super().__init__(enabled, gated)
+
+    def _gate(self) -> None:
+        rate_limit(self._store, self.enabled).wait(self._deadline)
+        self._queue.check_lease(self._claim)
 
     def primary(self, key: Key) -> JSON | None:
         kind, selector = self.enabled.controller.primary.kind, self.enabled.primary_selector
         streams = self.enabled.streams_for(kind, key.namespace)
         with suppress(_CannotAnswer):
-            found = self._read([s for s in streams if s.selector == selector], name=str(key))
+            found = self._read([s for s in streams if s.selector == selector], "name", str(key))
             return found[0] if found else None
         return super().primary(key)
 
     def get(self, kind: Kind, key: Key) -> JSON | None:
-        streams = self.enabled.streams_for(kind, key.namespace)
         with suppress(_CannotAnswer):
-            if found := self._read(streams, name=str(key)):
-                return found[0]
-            # A miss in a narrowed stream is no proof of absence.
-            if any(not stream.selector for stream in streams):
-                return None
+            for stream in self.enabled.streams_for(kind, key.namespace):
+                if found := self._read([stream], "name", str(key)):
+                    return found[0]
+                # A miss in a narrowed stream is no proof of absence.
+                if not stream.selector:
+                    return None
         return super().get(kind, key)
 
     def select(self, kind: Kind, namespace: str, selector: Selector) -> list[JSON]:
         streams = self.enabled.streams_for(kind, namespace)
         if covering := [stream for stream in streams if selector.implies(stream.selector)]:
-            prefix = f"{namespace}/" if namespace else ""
             with suppress(_CannotAnswer):
-                found = self._read(covering, prefix=prefix, **{"from": "members"})
+                found = self._read(covering, "members", _prefix(namespace))
                 return _in(namespace, found, selector.matches)
         return super().select(kind, namespace, selector)
 
     def find(self, kind: Kind, namespace: str, index: str, value: str) -> list[JSON]:
-        streams = self.enabled.streams_for(kind, namespace)
-        if streams:
-            prefix = f"{items.index_entry(index, value)}\0" + (f"{namespace}/" if namespace else "")
+        if streams := self.enabled.streams_for(kind, namespace):
             with suppress(_CannotAnswer):
-                found = self._read(streams, prefix=prefix, **{"from": "index"})
+                entry = items.index_entry(index, value)
+                found = self._read(streams, "index", f"{entry}\0{_prefix(namespace)}")
                 # Index entries are not sealed, so only the body can vouch for them.
-                return _in(
-                    namespace, found, lambda b: (index, value) in streams[0].index_entries(b)
-                )
+                entries_of = streams[0].index_entries
+                return _in(namespace, found, lambda body: (index, value) in entries_of(body))
         return super().find(kind, namespace, index, value)
 
     def record(self, change: Change) -> None:
         after = items.cacheable(change.kind, change.after)
         streams = self.enabled.streams_for(change.kind)
-        written = [item for stream in streams if (item := _written(stream, change, after))]
-        if not written:
+        concerned = [item for stream in streams if (item := _as_item(stream, change, after))]
+        if not concerned:
             return
-        request: JSON = {"kind": items.shelf(change.kind), "items": written, **self._terms}
-        request["by"] = str(self._claim.key) if change.ours else None
+        described = {"kind": items.shelf(change.kind), "items": concerned, "ours": change.ours}
         body = b"" if change.gone else items.sealed(self._store.seal, change.kind, after)
-        try:
-            if "unsynced" in self._store.exchange("write_through", request, [body]).result:
+        with self._writing:
+            self._preload_stale_at = 0
+            written = self._claim.written
+            written.append(Written(described, body))
+            full = len(written) >= BATCH_ITEMS or sum(len(w.body) for w in written) >= BATCH_BYTES
+        if full:
+            self.flush()
+
+    def flush(self) -> None:
+        """Write this pass's changes through now, ahead of its finish."""
+        with self._writing:
+            if not self._claim.written:
+                return
+            try:
+                self._queue.write_through(self.enabled, self._claim, self._claim.written)
+            except StoreUnavailable:
                 self.doubt()
-        except StoreUnavailable:
-            self.doubt()
+            self._claim.written = []
 
     def doubt(self) -> None:
         self._claim.doubt, self._inherited_doubt = UNKNOWN, False
@@ -104,38 +127,60 @@ class CachedBackend(Backend):
                 versions[stream.id] = self.api.latest_version(stream.kind, stream.namespace)
         return encode(versions).decode()
 
-    def _read(self, streams: Sequence[Stream], **query: str) -> list[JSON]:
+    def _read(self, streams: Sequence[Stream], by: By, query: str) -> list[JSON]:
+        self.flush()
         if self._inherited_doubt:
             self._claim.doubt, self._inherited_doubt = self._versions_to_await(), False
         if self._claim.doubt or any(stream.kind.is_secret for stream in streams):
             raise _CannotAnswer
-        return distinct(body for stream in streams for body in self._read_stream(stream, query))
-
-    def _read_stream(self, stream: Stream, query: Mapping[str, str]) -> list[JSON]:
-        request = {"stream": stream.id, "kind": items.shelf(stream.kind), **self._terms, **query}
         found = []
-        while True:
-            result, bodies = self._store.exchange("read", request)
-            if "unsynced" in result:
-                raise _CannotAnswer
-            for name, data in zip(result["names"], bodies, strict=True):
+        for stream in streams:
+            sealed = self._preloaded(stream, by, query)
+            for name, data in (
+                self._fetch(stream, by, query) if sealed is None else sealed
+            ).items():
                 body = items.opened(self._store.seal, stream.kind, name, data)
-                if body is None or name != query.get("name", name):
+                if body is None or (by == "name" and name != query):
                     log.warning("a cached object failed to open; reading live", cached=name)
                     raise _CannotAnswer
                 # The body is shared, and another stream may have seen it leave this one.
                 if stream.matches(body):
                     found.append(body)
+        return distinct(found)
+
+    def _preloaded(self, stream: Stream, by: By, query: str) -> Sealed | None:
+        if time.monotonic() > self._preload_stale_at:
+            return None
+        reads = self._claim.preloaded
+        if by == "name":
+            for (stream_id, _), sealed in reads.items():
+                if stream_id == stream.id and query in sealed:
+                    return {query: sealed[query]}
+        return reads.get((stream.id, query))
+
+    def _fetch(self, stream: Stream, by: By, query: str) -> Sealed:
+        request = {"controller": self.enabled.name, "fingerprint": self.enabled.fingerprint}
+        request |= {"stream": stream.id, "kind": items.shelf(stream.kind), "by": by, "query": query}
+        sealed: Sealed = {}
+        while True:
+            result, bodies = self._store.exchange("read", request)
+            if "unsynced" in result:
+                raise _CannotAnswer
+            sealed |= zip(result["names"], bodies, strict=True)
             if "after" not in result:
-                return found
+                return sealed
             request["after"] = result["after"]
+
+
+def _prefix(namespace: str) -> str:
+    return f"{namespace}/" if namespace else ""
 
 
 def _in(namespace: str, bodies: Sequence[JSON], wanted: Callable[[JSON], bool]) -> list[JSON]:
     return [body for body in bodies if namespace in ("", Key.of(body).namespace) and wanted(body)]
 
 
-def _written(stream: Stream, change: Change, after: JSON) -> JSON | None:
+def _as_item(stream: Stream, change: Change, after: JSON) -> JSON | None:
     """What a write means to one stream, if anything."""
     if not change.gone and stream.matches(after):
         return items.present(stream, after) | {"stream": stream.id}

@@ -1,18 +1,35 @@
 """A worker's side of the queue: claiming keys, keeping their leases, and finishing them."""
 
 import secrets
+import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Literal, NamedTuple
 
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.run import Outcome
+from trimtab.errors import LeaseLost
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
+from trimtab.store import items
 from trimtab.store.script import Store, milliseconds, without_none
 
 UNKNOWN = "?"
 MAX_DELAY_SECONDS = 10 * 365 * 24 * 3600
+
+Then = Literal["go on", "give way", "stop"]
+"""What a thread does after a pass. To give way is to go on unless other work awaits a thread."""
+
+Sealed = dict[str, bytes]
+"""Sealed bodies, by namespace and name."""
+
+
+class Written(NamedTuple):
+    """An API response on its way to the cache."""
+
+    change: JSON
+    body: bytes
 
 
 @dataclass(eq=False)
@@ -20,10 +37,17 @@ class Claim:
     controller: str
     key: Key
     token: str
+    valid_until: float = 0
+    """On this process's monotonic clock, and never later than the lease ends in Redis."""
+    revoked: bool = False
     isolate: bool = False
     """The key was caught in repeated crashes, and must run in a process of its own."""
     doubt: str | None = None
     """Set while the cache may lack a write of this key: `UNKNOWN`, or the versions to wait for."""
+    preloaded: dict[tuple[str, str], Sealed] = field(default_factory=dict)
+    """The object and its children, by the stream and the name or prefix that would read them."""
+    written: list[Written] = field(default_factory=list)
+    """Sent with the finish, unless a read needs them sooner. A crash leaves the key in doubt."""
 
     @property
     def lease(self) -> JSON:
@@ -43,49 +67,96 @@ class Queue:
         self._store = store
 
     def claim(self, enabled: Enabled) -> Claim | None:
-        return self._claiming("claim", enabled)
+        return self._exchange("claim", enabled, {}, wants_claim=True)
 
     def finish(
-        self, claim: Claim, outcome: Outcome, *, then: Enabled | None = None
+        self, enabled: Enabled, claim: Claim, outcome: Outcome, then: Then = "stop"
     ) -> Claim | None:
-        """Safe to repeat. With `then`, claims another key if there is a backlog."""
+        """Safe to repeat. Unless told to stop, claims another key if there is a backlog."""
         requeue = outcome.result == "requeue_after"
         done = {
-            "key": str(claim.key),
             "token": claim.token,
             "result": outcome.result,
             "wrote": outcome.wrote,
             "delay": milliseconds(min(outcome.delay, MAX_DELAY_SECONDS)) if requeue else None,
             "doubt": claim.doubt,
         }
-        if then:
-            return self._claiming("finish", then, done=without_none(done))
-        self._store.call("finish", controller=claim.controller, done=without_none(done))
-        return None
+        request = {
+            "key": str(claim.key),
+            "done": without_none(done),
+            "give_way": then == "give way",
+        }
+        return self._exchange(
+            "finish", enabled, request, list(claim.written), wants_claim=then != "stop"
+        )
+
+    def write_through(self, enabled: Enabled, claim: Claim, written: Sequence[Written]) -> None:
+        self._exchange("write_through", enabled, {"key": str(claim.key)}, written)
 
     def renew(self, claims: Sequence[Claim]) -> None:
-        """Extend those that still hold. The others find out at their next API request."""
         self._store.call("renew", leases=[claim.lease for claim in claims])
+
+    def check_lease(self, claim: Claim) -> None:
+        """Raise `LeaseLost` unless it holds. Redis is asked only when our own clock has doubts."""
+        if time.monotonic() >= claim.valid_until:
+            asked_at = time.monotonic()
+            left = self._store.call("lease_left", **claim.lease).get("left", 0)
+            claim.valid_until = asked_at + left / 1000
+        # Last, and on our own clock: the process may have been paused since Redis answered.
+        if claim.revoked or time.monotonic() >= claim.valid_until:
+            raise LeaseLost("the lease has expired or been taken")
 
     def enqueue(self, controller: str, key: Key, *, low: bool = False) -> None:
         self._store.call("enqueue", controller=controller, key=str(key), low=low)
 
     def tick(self, serving: Iterable[Enabled] = ()) -> Tick:
         """Fire due delays, recover expired leases and resend lost wake-ups, for the whole fleet."""
-        served = {each.name: _terms(each) for each in serving}
+        served = {e.name: {"fingerprint": e.fingerprint, "limit": e.concurrency} for e in serving}
         result = self._store.call("tick", serving=served)
         next_due = result["next_due"] / 1000 if "next_due" in result else None
         return Tick(list(result["expired"]), list(result["unsynced"]), next_due)
 
-    def _claiming(self, operation: str, enabled: Enabled, **request: JSON) -> Claim | None:
-        token = secrets.token_hex(8)
-        wanted = _terms(enabled) | {"token": token}
-        got = self._store.call(operation, controller=enabled.name, claim=wanted, **request)
-        if "claim" not in got:
+    def _exchange(
+        self,
+        operation: str,
+        enabled: Enabled,
+        request: JSON,
+        written: Sequence[Written] = (),
+        *,
+        wants_claim: bool = False,
+    ) -> Claim | None:
+        token, valid_until = secrets.token_hex(8), time.monotonic() + self._store.config.lease
+        request |= {"controller": enabled.name, "fingerprint": enabled.fingerprint}
+        request["changes"] = [each.change for each in written]
+        if wants_claim:
+            request["claim"] = {"token": token, "limit": enabled.concurrency, **_preloads(enabled)}
+        result, bodies = self._store.exchange(operation, request, [each.body for each in written])
+        if (got := result.get("claim")) is None:
             return None
-        key, isolate, doubt = (got["claim"].get(field) for field in ("key", "isolate", "doubt"))
-        return Claim(enabled.name, Key.parse(key), token, isolate, doubt)
+        remaining = iter(bodies)
+        preloaded = {
+            (read["stream"], read["query"]): {name: next(remaining) for name in read["names"]}
+            for read in got["preloaded"]
+        }
+        return Claim(
+            enabled.name,
+            Key.parse(got["key"]),
+            token,
+            valid_until,
+            isolate=got["isolate"],
+            doubt=got.get("doubt"),
+            preloaded=preloaded,
+        )
 
 
-def _terms(enabled: Enabled) -> JSON:
-    return {"fingerprint": enabled.fingerprint, "limit": enabled.concurrency}
+@cache
+def _preloads(enabled: Enabled) -> JSON:
+    """The streams that nearly every pass reads: those of its object, and of its children."""
+    return {
+        relation: [
+            [stream.id, items.shelf(stream.kind), stream.namespace]
+            for stream in enabled.streams
+            if any(source.relation == relation for source in stream.sources)
+        ]
+        for relation in ("primary", "owned")
+    }

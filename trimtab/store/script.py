@@ -12,12 +12,12 @@ from trimtab.kube.codec import JSON
 from trimtab.store.connection import address_of, check_access, connect, translated_errors
 from trimtab.store.identity import Identity
 from trimtab.store.seal import Seal
-from trimtab.store.wakeups import BROKER_PREFIX, QUEUE_PREFIX, Waker
+from trimtab.store.wakeups import BROKER_PREFIX, QUEUE_PREFIX, UPKEEP_QUEUE, Waker
 
 LAYOUT = 1
 """The version of what is kept in Redis. A newer one opens a new epoch; an older one is refused."""
 
-_PARTS = ("base", "queue", "rate", "records", "cache", "streams", "upkeep", "dispatch")
+_PARTS = ("base", "queue", "rate", "records", "cache", "claims", "streams", "upkeep", "dispatch")
 SOURCE = "\n".join((files("trimtab.store") / "lua" / f"{part}.lua").read_text() for part in _PARTS)
 
 
@@ -44,6 +44,7 @@ class Store:
                 "lease": milliseconds(config.lease),
                 "max_backoff": milliseconds(config.max_backoff),
                 "broker_queues": BROKER_PREFIX + QUEUE_PREFIX,
+                "upkeep_queue": BROKER_PREFIX + UPKEEP_QUEUE,
             }
         )
 

@@ -10,9 +10,8 @@ from trimtab.config.schema import Config
 from trimtab.engine.streams import Stream
 from trimtab.store.connection import ROOT, translated_errors
 from trimtab.store.script import Store, milliseconds
-from trimtab.store.wakeups import BROKER_PREFIX
+from trimtab.store.wakeups import BROKER_PREFIX, UPKEEP_QUEUE
 
-UPKEEP_QUEUE = "upkeep"
 MAX_UPKEEP_BACKLOG = 100
 
 

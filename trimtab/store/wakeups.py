@@ -15,6 +15,7 @@ from trimtab.store.connection import ROOT, SOCKET_SECONDS
 RECONCILE_TASK = "trimtab.reconcile"
 BROKER_PREFIX = f"{ROOT}broker:"
 QUEUE_PREFIX = "reconcile."
+UPKEEP_QUEUE = "upkeep"
 
 TRANSPORT_OPTIONS = {
     "global_keyprefix": BROKER_PREFIX,

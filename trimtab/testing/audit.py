@@ -46,7 +46,11 @@ class AuditLog:
             "rules": [{"level": "Metadata", "verbs": list(verbs), "resources": resources}],
         }
         policy_path.write_text(yaml.safe_dump(policy))
-        self.flags = {"audit-log-path": self._path, "audit-log-maxsize": 10_000, "audit-policy-file": policy_path}
+        self.flags = {
+            "audit-log-path": self._path,
+            "audit-log-maxsize": 10_000,
+            "audit-policy-file": policy_path,
+        }
 
     def entries(self) -> Sequence[Entry]:
         """All so far, in the order in which they were answered."""
@@ -54,7 +58,9 @@ class AuditLog:
             file.seek(self._offset)
             *lines, _ = file.read().split(b"\n")
         self._offset += sum(map(len, lines)) + len(lines)
-        self._entries += (entry for entry in map(_entry, lines) if not entry.agent.startswith("kube-"))
+        self._entries += (
+            entry for entry in map(_entry, lines) if not entry.agent.startswith("kube-")
+        )
         return self._entries
 
 

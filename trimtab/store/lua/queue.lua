@@ -128,7 +128,7 @@ local function remaining_doubt(state, doubt)
 end
 
 local function claim(controller, wanted)
-  local open = now >= opens_at and is_synced(controller, wanted.fingerprint)
+  local open = now >= opens_at and is_synced(controller, request.fingerprint)
   local name = open and may_start(controller, wanted.limit) and pop_ready(controller)
   if not name then
     return nil
@@ -202,8 +202,7 @@ local function settle_failure(controller, name, done, changed)
   end
 end
 
-local function finish(controller, done)
-  local name = done.key
+local function finish(controller, name, done)
   local state = key('key', controller, name)
   if redis.call('HGET', state, 'token') ~= done.token then
     return
@@ -228,48 +227,4 @@ local function finish(controller, done)
   else
     settle_failure(controller, name, done, changed)
   end
-end
-
--- A wake-up has arrived.
-function ops.claim()
-  local controller = request.controller
-  if not is_synced(controller, request.claim.fingerprint) then
-    return {}
-  end
-  redis.call('LPOP', key('wakeups', controller))
-  return { claim = claim(controller, request.claim) }
-end
-
--- Ends a run. If asked, claims another key, provided that no wake-up is on its way for it.
-function ops.finish()
-  local controller = request.controller
-  local fleet_was_full = redis.call('ZCARD', key('leases')) >= fleet.limit
-  finish(controller, request.done)
-  local next_claim
-  if request.claim and ready_count(controller) > redis.call('LLEN', key('wakeups', controller)) then
-    next_claim = claim(controller, request.claim)
-  end
-  wake(controller)
-  if fleet_was_full and not next_claim and #wakeups == 0 then
-    for _, other in ipairs(redis.call('SMEMBERS', key('controllers'))) do
-      wake(other)
-    end
-  end
-  return { claim = next_claim }
-end
-
-function ops.renew()
-  for _, lease in ipairs(request.leases) do
-    if lease_left(lease) then
-      redis.call('ZADD', key('leases'), now + fleet.lease, member(lease.controller, lease.key))
-    end
-  end
-  return {}
-end
-
--- For work that no watch event stands behind, such as a sweep.
-function ops.enqueue()
-  enqueue(request.controller, request.key, nil, request.low)
-  wake(request.controller)
-  return {}
 end

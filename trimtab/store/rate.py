@@ -1,0 +1,66 @@
+"""One process's share of the fleet's rate limits."""
+
+import random
+import threading
+import time
+from functools import cache
+
+from trimtab.engine.enabled import Enabled
+from trimtab.errors import DeadlineExceeded
+from trimtab.kube.codec import JSON
+from trimtab.store.script import Store
+
+MOST_TOKENS = 32
+LONGEST_HOLD_SECONDS = 0.1
+
+
+class RateLimit:
+    """Takes tokens from Redis a few at a time, and holds them only briefly.
+
+    A held token is spent later than it was taken, so each bucket is made smaller by what it
+    refills in that time. The configured burst then holds exactly.
+    """
+
+    def __init__(self, store: Store, enabled: Enabled) -> None:
+        config, settings = store.config, enabled.settings
+        self._store = store
+        self._hold = min(LONGEST_HOLD_SECONDS, _half_refill(config.qps, config.burst))
+        self._buckets = [self._bucket("", config.qps, config.burst)]
+        if settings.qps:
+            self._hold = min(self._hold, _half_refill(settings.qps, settings.burst))
+            self._buckets.append(self._bucket(enabled.family, settings.qps, settings.burst))
+        self._lock = threading.Lock()
+        self._spare = 0
+        self._spare_until = 0.0
+
+    def wait(self, deadline: float = float("inf")) -> None:
+        while not self._spend_spare():
+            asked_at = time.monotonic()
+            reply = self._store.call("take_tokens", buckets=self._buckets, wanted=MOST_TOKENS)
+            if "granted" in reply:
+                with self._lock:
+                    self._spare, self._spare_until = reply["granted"] - 1, asked_at + self._hold
+                return
+            seconds = reply["wait"] / 1000 * random.uniform(1, 1.2)
+            if time.monotonic() + seconds > deadline:
+                raise DeadlineExceeded("the deadline would pass while waiting for the rate limit")
+            time.sleep(seconds)
+
+    def _bucket(self, name: str, qps: float, burst: int) -> JSON:
+        return {"name": name, "qps": qps, "size": burst - qps * self._hold}
+
+    def _spend_spare(self) -> bool:
+        with self._lock:
+            usable = self._spare > 0 and time.monotonic() < self._spare_until
+            self._spare -= usable
+            return usable
+
+
+@cache
+def rate_limit(store: Store, enabled: Enabled) -> RateLimit:
+    """The one that all threads of this process share."""
+    return RateLimit(store, enabled)
+
+
+def _half_refill(qps: float, burst: int) -> float:
+    return (burst - 1) / (2 * qps)
