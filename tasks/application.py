@@ -12,16 +12,17 @@ from tasks import broker, lifecycle, reconcile, upkeep
 from trimtab.config.schema import Config, host_and_port
 from trimtab.config.setup import Setup
 from trimtab.serving.role import one_line_exit
-from trimtab.store.wakeups import TRANSPORT_OPTIONS, UPKEEP_QUEUE, broker_tls, queue_of
+from trimtab.store.wakeups import UPKEEP_QUEUE, Broker, queue_of
 
 
 def create_app(setup: Setup) -> Celery:
     config = setup.config
+    redis = Broker.of(config)
     celery = Celery("trimtab")
     celery.conf.update(
-        broker_url=config.redis_url.get_secret_value(),
-        broker_use_ssl=broker_tls(config),
-        broker_transport_options=TRANSPORT_OPTIONS,
+        broker_url=redis.url,
+        broker_use_ssl=redis.tls,
+        broker_transport_options=redis.options,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
@@ -48,7 +49,8 @@ def create_app(setup: Setup) -> Celery:
     upkeep.register(celery)
     lifecycle.install(setup)
     broker.install()
-    # Celery's warning about running as root is several lines of plain text in a JSON log.
+    # Neither applies to wake-ups in JSON, and each is a paragraph of plain text in the log.
+    warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced an optional breaking change")
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     _set_flower_defaults(config)
     return celery

@@ -28,6 +28,11 @@ class Transport(redis_transport.Transport):  # type: ignore[misc]
     Channel = Channel
 
 
+class SentinelTransport(redis_transport.SentinelTransport):  # type: ignore[misc]
+    class Channel(Channel, redis_transport.SentinelChannel):  # type: ignore[misc]
+        pass
+
+
 class Consumer(consumer.Consumer):  # type: ignore[misc]
     def ensure_connected(self, connection: Any) -> Any:
         """Celery's own pauses grow to 30 s, which would outlast the outage by as much."""
@@ -46,9 +51,17 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
 
 
 def install() -> None:
-    for scheme in ("redis", "rediss"):
-        transport.TRANSPORT_ALIASES[scheme] = f"{__name__}:Transport"
-    for name in ("celery.worker.consumer.consumer", "kombu.mixins"):
+    transport.TRANSPORT_ALIASES.update(
+        redis=f"{__name__}:Transport",
+        rediss=f"{__name__}:Transport",
+        sentinel=f"{__name__}:SentinelTransport",
+    )
+    for name in (
+        "celery.worker.consumer.consumer",
+        "kombu.mixins",
+        "celery.worker.request",
+        "celery.worker.consumer.tasks",
+    ):
         logging.getLogger(name).addFilter(_outage_in_one_line)
 
 

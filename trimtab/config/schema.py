@@ -16,6 +16,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from trimtab.config.redis_url import Sentinels, parse_redis_url
 from trimtab.config.tls import openssl_cipher
 from trimtab.engine.settings import DnsLabel, Duration
 
@@ -105,6 +106,7 @@ class Config(BaseSettings):
     )
 
     redis_url: SecretStr = SecretStr("redis://127.0.0.1:6379/0")
+    sentinel_password: SecretStr | None = None
     installation: DnsLabel = "trimtab"
     namespace: DnsLabel = "trimtab-system"
 
@@ -133,11 +135,9 @@ class Config(BaseSettings):
     @field_validator("redis_url")
     @classmethod
     def _redis_url(cls, url: SecretStr) -> SecretStr:
-        try:
-            parts = urlsplit(url.get_secret_value())
-            well_formed = parts.hostname and parts.port != 0 and re.fullmatch(r"/?\d*", parts.path)
-        except ValueError:
-            well_formed = False
-        if not well_formed or parts.scheme not in ("redis", "rediss"):
-            raise ValueError("must look like redis://[:PASSWORD@]HOST[:PORT][/DB], or rediss://")
+        parse_redis_url(url.get_secret_value())
         return url
+
+    @property
+    def sentinels(self) -> Sentinels | None:
+        return parse_redis_url(self.redis_url.get_secret_value())

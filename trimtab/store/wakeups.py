@@ -4,44 +4,59 @@ import ssl
 import threading
 import uuid
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import kombu
 
 from trimtab.config.schema import Config
 from trimtab.logs import log
-from trimtab.store.connection import ROOT, SOCKET_SECONDS
+from trimtab.store.connection import ROOT, SOCKET_OPTIONS, sentinel_options
 
 RECONCILE_TASK = "trimtab.reconcile"
 BROKER_PREFIX = f"{ROOT}broker:"
 QUEUE_PREFIX = "reconcile."
 UPKEEP_QUEUE = "upkeep"
 
-TRANSPORT_OPTIONS = {
-    "global_keyprefix": BROKER_PREFIX,
-    "socket_timeout": SOCKET_SECONDS,
-    "socket_connect_timeout": SOCKET_SECONDS,
-    "socket_keepalive": True,
-    # Work is ordered in our own queue, so one list per Celery queue is enough.
-    "priority_steps": [0],
-}
-
 
 def queue_of(controller: str) -> str:
     return QUEUE_PREFIX + controller
 
 
-def broker_tls(config: Config) -> dict[str, Any] | None:
-    """Unlike redis-py, kombu verifies no certificate unless it is told to."""
-    secure = config.redis_url.get_secret_value().startswith("rediss:")
-    return {"ssl_cert_reqs": ssl.CERT_REQUIRED} if secure else None
+class Broker(NamedTuple):
+    """Our Redis, in kombu's terms."""
+
+    url: str
+    tls: dict[str, Any] | None
+    options: dict[str, Any]
+
+    @classmethod
+    def of(cls, config: Config) -> "Broker":
+        url = config.redis_url.get_secret_value()
+        # Work is ordered in our own queue, so one list per Celery queue is enough.
+        options = {**SOCKET_OPTIONS, "global_keyprefix": BROKER_PREFIX, "priority_steps": [0]}
+        if sentinels := config.sentinels:
+            login = ":".join(
+                quote(each or "", safe="") for each in (sentinels.username, sentinels.password)
+            )
+            hosts = (
+                f"[{h}]:{port}" if ":" in h else f"{h}:{port}" for h, port in sentinels.addresses
+            )
+            url = ";".join(f"sentinel://{login}@{host}/{sentinels.db}" for host in hosts)
+            options |= {
+                "master_name": sentinels.primary,
+                "sentinel_kwargs": sentinel_options(config),
+            }
+        # Unlike redis-py, kombu verifies no certificate unless it is told to.
+        tls = {"ssl_cert_reqs": ssl.CERT_REQUIRED} if url.startswith("rediss:") else None
+        return cls(url, tls, options)
 
 
 class Waker:
     """Publishes by task name, so that watchers need not import Celery."""
 
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self._broker = Broker.of(config)
         self._lock = threading.Lock()
         self._producer: kombu.Producer | None = None
 
@@ -57,10 +72,9 @@ class Waker:
 
     def _publish(self, controller: str) -> None:
         if self._producer is None:
+            url, tls, options = self._broker
             connection = kombu.Connection(
-                self._config.redis_url.get_secret_value(),
-                ssl=broker_tls(self._config),
-                transport_options=TRANSPORT_OPTIONS | {"max_retries": 0},
+                url, ssl=tls, transport_options=options | {"max_retries": 0}
             )
             self._producer = kombu.Producer(connection.channel(), serializer="json")
         task_id = str(uuid.uuid4())

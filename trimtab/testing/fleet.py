@@ -39,9 +39,10 @@ class Fleet:
         load: Sequence[str | Path] = (),
         config: JSON | None = None,
         env: Mapping[str, str] | None = None,
+        redis: RedisServer | None = None,
     ) -> None:
         self._plane = plane
-        self.redis = RedisServer(find_programs()["redis-server"], directory, directory)
+        self.redis = redis or RedisServer(find_programs()["redis-server"], directory, directory)
         options = Options(controllers, [str(each) for each in load], directory / "config.yaml")
         self.roles = Roles(options, plane.kubeconfig, self.redis.url, directory, env)
         here = {"redis_url": self.redis.url, "webhook": {"url": self.roles.webhook_url}}
