@@ -1,11 +1,15 @@
 """Orders of events in which a cache could mislead a reconcile."""
 
+import tracemalloc
+from unittest import mock
+
 import pytest
 
 from tests.store.world import ReadLive, body, child, enable, parent
 from trimtab import ConfigMap, Key, Pod
 from trimtab.engine.backend import Change
 from trimtab.engine.run import Outcome
+from trimtab.engine.streams import OWNER_INDEX
 from trimtab.kube.selectors import Selector
 from trimtab.store.queue import Claim
 
@@ -177,3 +181,38 @@ def test_collection_removes_retired_streams_and_abandoned_controllers(world):
     assert [key.rpartition(b":")[2] for key in world.redis.keys("*:object:*")] == [b"ns/a"]
     assert world.redis.keys("trimtab:epoch:*abandoned:*") == []
     assert list(world.upkeep.survey().controllers) == ["main"]
+
+
+def test_a_watcher_keeps_nothing_of_what_it_lists(world):
+    def peak_bytes(pages):
+        lead = world.leads["main"]
+        stream = lead.enabled.streams[0]
+        listed = (([parent(2, f"p{page}-{n}") for n in range(100)], "2") for page in range(pages))
+        tracemalloc.start()
+        try:
+            lead.relist(stream, listed, lead.position(stream))
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    assert peak_bytes(20) < 2 * peak_bytes(2)
+
+
+@pytest.mark.parametrize(("children", "reads"), [(3, 0), (70, 1)])
+def test_a_claim_brings_its_object_and_its_children_unless_they_are_many(
+    world, monkeypatch, children, reads
+):
+    monkeypatch.setattr("trimtab.store.backend.PRELOAD_FRESH_SECONDS", 600)
+    world.relist([parent(2), *(child(2, f"child{number}") for number in range(children))], 2)
+    backend = world.backend(world.claim())
+    with mock.patch.object(world.store, "exchange", wraps=world.store.exchange) as exchange:
+        assert backend.primary(Key("ns", "a")) == parent(2)
+        assert len(backend.find(Pod.kind, "ns", OWNER_INDEX, "a-uid")) == children
+    owned = world.enabled["main"].streams[1].id
+    assert [call.args[1]["stream"] for call in exchange.call_args_list].count(owned) == reads
+
+
+def test_a_pass_sees_its_own_write_and_not_what_the_claim_brought(world):
+    backend = world.backend(leased(world))
+    backend.record(Change(Pod.kind, None, child(3)))
+    assert backend.find(Pod.kind, "ns", OWNER_INDEX, "a-uid") == [child(3)]

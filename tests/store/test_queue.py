@@ -2,8 +2,10 @@ import pytest
 
 from tests.store.world import IDENTITY, World, child, enable, parent
 from trimtab import Key
+from trimtab.engine.run import Outcome
 from trimtab.errors import ConfigError, LeaseLost
 from trimtab.store import script
+from trimtab.store.feed import Lead
 from trimtab.store.identity import Identity
 from trimtab.store.script import Store
 
@@ -188,10 +190,9 @@ def test_after_a_rollback_old_leases_are_void_and_nothing_is_claimed_for_a_lease
         world.queue.check_lease(before_rollback)
     with pytest.raises(LeaseLost):
         world.deliver(parent(3))
-    world.lead(enable())
-    world.relist([parent(3)], 3)
+    assert Lead.take(world.store, enable(), "too soon") is None
     assert world.claim() is None
-    world.redis.hset("trimtab:meta", "opens_at", 0)
+    world.sync(bodies=[parent(3)], version=3)
     assert world.drain() == ["a"]
 
 
@@ -215,3 +216,26 @@ def test_a_key_is_text_whatever_it_holds(world):
     world.finish(world.claim(), "error")
     world.backdate("delayed")
     assert world.drain() == [name]
+
+
+def test_a_long_delay_fires_once_however_many_workers_tick(world):
+    world.finish(running(world), "requeue_after", delay=7200)
+    world.queue.tick()
+    assert world.drain() == []
+    ran = []
+    for _ in range(3):
+        world.backdate("delayed")
+        ran += world.drain()
+    assert ran == ["a"]
+
+
+def test_a_batch_gives_way_to_another_controllers_wakeup(world):
+    world.sync(enable("other"))
+    world.sync(enable(concurrency=1))
+    for version, name in enumerate("abc", start=2):
+        world.deliver(parent(version, name))
+    world.deliver(parent(9), controller="other")
+    main, done = world.enabled["main"], Outcome("success")
+    second = world.queue.finish(main, world.claim(), done, "go on")
+    assert second.key.name == "b"
+    assert world.queue.finish(main, second, done, "give way") is None

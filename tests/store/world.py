@@ -62,15 +62,15 @@ class World:
 
     def lead(self, enabled):
         self.redis.delete(self.key("leader", enabled.name))
+        self.redis.hset("trimtab:meta", "opens_at", 0)
         self.enabled[enabled.name] = enabled
         self.leads[enabled.name] = Lead.take(self.store, enabled, "watcher")
 
     def sync(self, enabled=None, *, bodies=(), version=1):
-        """Lead a controller, list its streams, and skip the wait for old leases to lapse."""
+        """Lead a controller, with no wait for old leases to lapse, and list its streams."""
         enabled = enabled or enable()
         self.lead(enabled)
         self.relist(bodies, version, enabled.name)
-        self.redis.hset("trimtab:meta", "opens_at", 0)
         self.queue.tick([enabled])
 
     def relist(self, bodies, version, controller="main", meanwhile=lambda: None):

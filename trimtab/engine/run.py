@@ -10,7 +10,14 @@ from trimtab.engine.backend import Backend
 from trimtab.engine.context import Context
 from trimtab.engine.declarations import Requeue
 from trimtab.engine.writer import Writer
-from trimtab.errors import Conflict, DeadlineExceeded, Interrupted, TerminalError, TrimtabError
+from trimtab.errors import (
+    Conflict,
+    DeadlineExceeded,
+    Interrupted,
+    StoreUnavailable,
+    TerminalError,
+    TrimtabError,
+)
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import Object
@@ -85,7 +92,8 @@ class _Pass:
             return Outcome("timeout")
         except Interrupted as error:
             log.warning("reconcile interrupted", error=str(error))
-            return Outcome("interrupted")
+            # A full Redis still hands out keys, so without backoff they would spin.
+            return Outcome("error" if isinstance(error, StoreUnavailable) else "interrupted")
         except TrimtabError as error:
             log.error("reconcile failed", error=str(error))
         except (Exception, SystemExit):

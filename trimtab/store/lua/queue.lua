@@ -62,7 +62,7 @@ end
 local function startable(controller)
   local seen, limit, fleet_limit =
     unpack(redis.call('HMGET', key('controller', controller), 'worker_seen', 'limit', 'fleet_limit'))
-  if not seen or now - seen > WORKER_SILENCE_MS or now < opens_at then
+  if not seen or now - seen > WORKER_SILENCE_MS then
     return 0
   end
   local own = limit - redis.call('SCARD', key('running', controller))
@@ -128,7 +128,7 @@ local function remaining_doubt(state, doubt)
 end
 
 local function claim(controller, wanted)
-  local open = now >= opens_at and is_synced(controller, request.fingerprint)
+  local open = is_synced(controller, request.fingerprint)
   local name = open and may_start(controller, wanted.limit) and pop_ready(controller)
   if not name then
     return nil

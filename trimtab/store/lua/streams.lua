@@ -12,8 +12,13 @@ local function retire(controller_key)
   redis.call('HDEL', controller_key, 'synced', 'worker_seen', 'streams', 'fingerprint')
 end
 
+-- Lists wait until the last epoch's leases must have lapsed, so that they hold all its writes.
+-- Claims wait in turn, for the lists.
 function ops.lead()
   local controller = key('controller', request.controller)
+  if now < opens_at then
+    return {}
+  end
   if not redis.call('SET', key('leader', request.controller), request.token, 'NX', 'PX', fleet.lease) then
     return {}
   end

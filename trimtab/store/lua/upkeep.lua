@@ -170,7 +170,7 @@ function ops.survey()
     controllers[controller] = {
       leader = redis.call('EXISTS', key('leader', controller)) == 1 and leader or nil,
       synced = synced ~= false,
-      served = seen and now - seen <= WORKER_SILENCE_MS and now >= opens_at,
+      served = seen and now - seen <= WORKER_SILENCE_MS,
       limit = tonumber(limit) or 0,
       fresh = redis.call('ZCARD', key('fresh', controller)),
       low = redis.call('ZCARD', key('low', controller)),
