@@ -1,5 +1,7 @@
 """The SDK's reads and writes, one pass at a time, against a real API server."""
 
+import itertools
+
 import pytest
 
 from trimtab import (
@@ -16,6 +18,7 @@ from trimtab import (
     Settings,
 )
 from trimtab.engine.backend import Backend
+from trimtab.engine.children import names_for_slot
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.writer import Writer
 from trimtab.kube.client import Api
@@ -198,3 +201,17 @@ def test_mistakes_say_how_to_fix_them(new_pass):
         ctx.create(ConfigMap(metadata={"name": "a", "namespace": "default"}))
     with pytest.raises(TypeError, match="was not read from the cluster"):
         ctx.delete(ConfigMap(metadata={"name": "a"}))
+
+
+def test_two_slots_whose_names_clash_are_both_filled(new_pass):
+    """Among 5,000 slots of one owner, such a pair is more likely than not."""
+    ctx = new_pass()
+    owner, first_with = ctx.get(ConfigMap, "owner").uid, {}
+    for slot in map(str, itertools.count()):
+        earlier = first_with.setdefault(next(names_for_slot("w-", owner, slot)), slot)
+        if earlier != slot:
+            break
+    for each in (earlier, slot, slot):
+        ctx.fill_slot(each, ConfigMap(metadata={"generateName": "w-"}))
+    assert sorted(new_pass().slots(ConfigMap)) == sorted([earlier, slot])
+    assert len(new_pass().owned(ConfigMap)) == 2

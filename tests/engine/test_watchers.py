@@ -50,7 +50,7 @@ def test_an_expired_checkpoint_leads_to_a_list_that_finds_what_was_missed(launch
     eventually(lambda: not proxy.watches)
     (child,) = [name for name in rig.cluster.names(ConfigMap) if name.startswith("a-")]
     rig.cluster.delete(ConfigMap, child)
-    proxy.fault = lambda request: 410 if request.is_watch else None
+    proxy.fault = lambda request: "expired" if request.is_watch else None
     eventually(lambda: rig.cluster.exists(ConfigMap, child))
 
 

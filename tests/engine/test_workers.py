@@ -1,12 +1,13 @@
 import signal
 import sys
+import time
 from itertools import pairwise
 from pathlib import Path
 
 import urllib3
 
 from tests.support.probes import Probe
-from trimtab import Conflict, Key
+from trimtab import ConfigMap, Conflict, Key
 from trimtab.sandbox.processes import Process
 from trimtab.store.queue import Queue
 from trimtab.testing import eventually
@@ -187,3 +188,58 @@ def test_plain_celery_commands_work(launch, tmp_path):
 
     eventually(shown_in_flower)
     assert urllib3.request("GET", tasks).status == 401
+
+
+def test_every_added_worker_takes_a_share(launch):
+    rig = launch(roles=ONE_WORKER, threads=2)
+    for number in range(8):
+        rig.create(f"p{number}", gate="go")
+    for workers in (1, 2, 3):
+        eventually(lambda workers=workers: len(rig.journal.runs()) == 2 * workers)
+        assert len({run.pid for run in rig.journal.runs()}) == workers
+        if workers < 3:
+            rig.start("worker")
+
+
+def test_a_child_made_just_before_a_crash_is_seen_under_a_lagging_watch(launch, proxy):
+    rig = launch()
+    rig.create("a", gate="go", children=1, report=True, value="1")
+    creator = rig.worker(rig.await_start("a").pid)
+    proxy.watches_flow.clear()
+    at_status_write = proxy.once("hang", lambda request: request.method == "PATCH")
+    rig.journal.open_gate("go")
+    eventually(lambda: at_status_write)
+    creator.kill()
+
+    rig.await_run("a", count=2)
+    assert [run.children for run in rig.journal.finished()] == [1, 1]
+    assert [request.method for request in proxy.writes()].count("POST") == 1
+
+
+def test_a_deleted_child_that_has_a_finalizer_is_seen_as_terminating(launch, cluster, proxy):
+    rig = launch(roles=ONE_WORKER)
+    rig.create("a", children=1)
+    rig.await_run("a", count=2)
+    (child,) = [name for name in cluster.names(ConfigMap) if name.startswith("a-")]
+    cluster.patch(ConfigMap, child, {"metadata": {"finalizers": ["test.example/hold"]}})
+    rig.await_idle()
+    rig.change("a", gate="go", children=0, value="shrunk")
+    rig.await_start("a", "shrunk")
+    proxy.watches_flow.clear()
+    rig.journal.open_gate("go")
+    following = rig.await_run("a", "shrunk", count=2)
+    assert (following.children, following.terminating) == (0, 1)
+
+
+def test_running_roles_ride_out_an_api_outage_longer_than_the_lease(launch, proxy):
+    rig = launch(roles=[*ONE_WORKER, "beat", "webhook"])
+    leader = rig.state().leader
+    proxy.fault = lambda request: 503
+    proxy.cut_watches()
+    began = time.monotonic()
+    rig.create("a", children=1)
+    eventually(lambda: proxy.requests[-1].at > began + 2 * rig.setup.config.lease)
+    proxy.fault = lambda request: None
+    assert rig.await_run("a", count=2).children == 1
+    assert [process.exit_status for process in rig.roles.processes] == [None] * 4
+    assert rig.state().leader == leader

@@ -14,6 +14,7 @@ class Run:
     end: float | None = None
     error: str | None = None
     children: int | None = None
+    terminating: int | None = None
     secret: dict | None = None
 
 
@@ -35,6 +36,7 @@ class Journal:
             elif each["event"] == "end":
                 run = runs[each["run"]]
                 run.end, run.error = each["at"], each.get("error")
+                run.terminating = each.get("terminating")
                 run.children, run.secret = each.get("children"), each.get("secret")
         return [r for r in runs.values() if name in (None, r.name) and value in (None, r.value)]
 

@@ -94,6 +94,7 @@ def act(probe, ctx, controller):
 
         filled = ctx.slots(ConfigMap)
         facts["children"] = len(filled)
+        facts["terminating"] = sum(child.terminating for child in ctx.owned(ConfigMap))
         wanted = {str(slot) for slot in range(spec.children)}
         for slot in sorted(wanted - filled.keys()):
             ctx.fill_slot(slot, ConfigMap(metadata={"generateName": f"{probe.name}-"}))

@@ -37,7 +37,7 @@ class Request(NamedTuple):
 
 
 class Proxy:
-    """`fault(request)` returns None, an HTTP status, seconds of delay, "lose reply" or "hang"."""
+    """`fault(request)` gives None, a status, a delay, "lose reply", "hang" or "expired"."""
 
     def __init__(self, transport, directory):
         self.requests = []
@@ -116,6 +116,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.refuse(fault)
         if isinstance(fault, float):
             time.sleep(fault)
+        if fault == "expired":
+            return self.reply(200, b'{"type": "ERROR", "object": {"code": 410}}\n')
         if fault == "hang":
             return proxy.closed.wait()
 

@@ -6,6 +6,7 @@ from tests.jobset.manifests import UPSTREAM, needs_upstream
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
+from trimtab.store.wakeups import Broker
 
 OURS = "concurrency: 7\nlease: 1m30s\ncontrollers:\n  jobset:\n    namespaces: [a, b]\n"
 HEADER = "apiVersion: config.jobset.x-k8s.io/v1alpha1\nkind: Configuration\n"
@@ -139,3 +140,11 @@ def test_with_several_controllers_an_upstream_file_sets_only_its_own(load, tmp_p
 def test_upstreams_sample_configuration(load):
     setup = load((UPSTREAM / "samples" / "controller_manager_config.yaml").read_bytes())
     assert setup.config == load(HEADER).config
+
+
+def test_a_sentinel_url(load):
+    config = load("redis_url: redis+sentinel://:p%40ss@one,[::1]:7/main/2").config
+    assert config.sentinels == ([("one", 26379), ("::1", 7)], "main", 2, None, "p@ss")
+    assert Broker.of(config).url == "sentinel://:p%40ss@one:26379/2;sentinel://:p%40ss@[::1]:7/2"
+    with pytest.raises(ConfigError, match="redis_url: must look like"):
+        load("redis_url: redis+sentinel://one:26379")

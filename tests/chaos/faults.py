@@ -1,0 +1,192 @@
+"""Each fault is a context manager: it begins on entry, and is over on exit.
+
+The sleeps here are how long a fault lasts, not waits for something to happen.
+"""
+
+import signal
+import threading
+import time
+from contextlib import contextmanager, suppress
+from functools import partial
+
+import redis
+
+from tests.chaos.herds import MISDEEDS
+from trimtab.testing import eventually
+
+
+def _victim(run, role):
+    """The leader, among watchers. Any, among the rest."""
+    running = eventually(lambda: run.fleet.processes(role))
+    leader = eventually(lambda: run.fleet.upkeep.survey().controllers["east"].leader)
+    leading = [process for process in running if leader.endswith(f"-{process.pid}")]
+    return run.random.choice(leading or running)
+
+
+@contextmanager
+def kill(role, run):
+    _victim(run, role).kill()
+    yield
+
+
+@contextmanager
+def pause(role, run):
+    victims = run.fleet.processes(role)[:-1] if role == "worker" else [_victim(run, role)]
+    for victim in victims:
+        victim.signal(signal.SIGSTOP)
+    yield
+    time.sleep(run.fleet.setup.config.lease + 1)
+    for victim in victims:
+        victim.signal(signal.SIGCONT)
+
+
+@contextmanager
+def redis_killed(run, *, snapshot):
+    server = run.fleet.redis
+    saved = run.directory / "dump.rdb"
+    if snapshot and not saved.exists():
+        run.fleet.store.redis.save()
+        time.sleep(0.3)
+    if not snapshot:
+        saved.unlink(missing_ok=True)
+    server.process.kill()
+    yield
+    server.process.start()
+    server.await_ready()
+
+
+@contextmanager
+def redis_flushed(run):
+    run.fleet.store.redis.flushall()
+    yield
+
+
+@contextmanager
+def redis_full(run):
+    run.fleet.store.redis.config_set("maxmemory", 1)
+    yield
+    time.sleep(run.random.uniform(0.3, 3))
+    run.fleet.store.redis.config_set("maxmemory", 0)
+
+
+@contextmanager
+def redis_failover(run):
+    run.fleet.redis.await_ready()
+    failing_over = threading.Thread(target=run.fleet.redis.fail_over)
+    failing_over.start()
+    yield
+    failing_over.join()
+
+
+@contextmanager
+def api_restarted(run):
+    (server,) = [process for process in run.plane.processes if process.role == "apiserver"]
+    server.kill()
+    server.start()
+    yield
+    run.plane.await_api()
+
+
+@contextmanager
+def api_answers(run, fault, share, applies=lambda request: True):
+    run.proxy.fault = lambda request: (
+        fault if applies(request) and run.dice.random() < share else None
+    )
+    if fault == "expired":
+        run.proxy.cut_watches()
+    if fault == "hang":
+        run.proxy.silence_watches()
+    yield
+    time.sleep(1)
+    run.proxy.fault = lambda request: None
+
+
+@contextmanager
+def wakeups(run, copies):
+    """Competes with the workers for messages, and puts back none, or several."""
+    queues = [f"trimtab:broker:reconcile.{name}" for name in run.fleet.setup.controllers]
+    over = threading.Event()
+
+    def intercept():
+        while not over.is_set():
+            with suppress(redis.RedisError):
+                if (taken := run.fleet.store.redis.brpop(queues, timeout=0.2)) and copies:
+                    run.fleet.store.redis.lpush(taken[0], *[taken[1]] * copies)
+                    time.sleep(0.1)
+
+    thieves = [threading.Thread(target=intercept) for _ in range(2 if copies else 6)]
+    for thief in thieves:
+        thief.start()
+    yield
+    time.sleep(1)
+    over.set()
+    for thief in thieves:
+        thief.join()
+
+
+def _cached(run, count):
+    keys = sorted(
+        run.fleet.store.redis.keys(f"trimtab:epoch:{run.fleet.upkeep.survey().epoch}:object:*")
+    )
+    return run.dice.sample(keys, min(count, len(keys)))
+
+
+@contextmanager
+def cache_corrupted(run):
+    client = run.fleet.store.redis
+    for key in _cached(run, 15):
+        if body := client.hget(key, "body"):
+            client.hset(key, "body", body[::-1])
+    yield
+
+
+@contextmanager
+def cache_replayed(run):
+    """Hides some objects and rewinds others. Until a resync, no pass is blamed for its reads."""
+    client, began = run.fleet.store.redis, time.monotonic()
+    old = {key: client.hgetall(key) for key in _cached(run, 10)}
+    yield
+    for number, (key, fields) in enumerate(old.items()):
+        if number % 2 and "body" in map(bytes.decode, fields):
+            client.hset(key, "body", fields[b"body"])
+        else:
+            client.delete(key)
+    run.resync()
+    run.blind_spells.append((began, time.monotonic()))
+
+
+@contextmanager
+def reconcile_does(misdeed, run):
+    order = run.directory / misdeed
+    order.touch()
+    yield
+    eventually(lambda: not order.exists())
+
+
+ROLES = {"worker": "worker", "watcher": "watch", "beat": "beat"}
+ANYWHERE = {
+    **{f"{name} killed": partial(kill, role) for name, role in ROLES.items()},
+    **{f"{name} paused": partial(pause, role) for name, role in ROLES.items()},
+    "Redis flushed": redis_flushed,
+    "Redis out of memory": redis_full,
+    "API server restarted": api_restarted,
+    "API compacted": partial(api_answers, fault="expired", share=0.5, applies=lambda r: r.is_watch),
+    "API slow": partial(api_answers, fault=0.7, share=0.5),
+    "API 429": partial(api_answers, fault=429, share=0.5),
+    "API 500": partial(api_answers, fault=500, share=0.5),
+    "API black-holed": partial(api_answers, fault="hang", share=1),
+    "API reply lost": partial(
+        api_answers, fault="lose reply", share=0.5, applies=lambda r: r.is_write
+    ),
+    "wake-ups dropped": partial(wakeups, copies=0),
+    "wake-ups duplicated": partial(wakeups, copies=3),
+    "cache corrupted": cache_corrupted,
+    "cache hidden and replayed": cache_replayed,
+    **{f"reconcile: {misdeed}": partial(reconcile_does, misdeed) for misdeed in MISDEEDS},
+}
+ONE_SERVER = {
+    "Redis killed": partial(redis_killed, snapshot=False),
+    "Redis restored": partial(redis_killed, snapshot=True),
+}
+UNDER_SENTINEL = {"Redis failed over": redis_failover}
+ALL = ANYWHERE | ONE_SERVER | UNDER_SENTINEL

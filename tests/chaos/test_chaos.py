@@ -1,0 +1,61 @@
+"""A short seeded run, proof that the checker can fail, and the long runs of `make chaos`."""
+
+import os
+
+import pytest
+
+from tests.chaos.run import Run, audited_control_plane, judge, schedule
+from trimtab.testing import eventually
+
+SEEDS = [int(seed) for seed in os.environ.get("CHAOS_SEEDS", "1,2,3,4").split(",")]
+FAULTS_PER_SEED = int(os.environ.get("CHAOS_FAULTS", "52"))
+
+
+@pytest.fixture(scope="module")
+def audited(tmp_path_factory):
+    with audited_control_plane(tmp_path_factory.mktemp("control-plane")) as plane_and_audit:
+        yield plane_and_audit
+
+
+@pytest.mark.timeout(600)
+def test_a_short_run_under_a_sentinel(audited, tmp_path):
+    faults = [
+        "worker paused",
+        "API reply lost",
+        "Redis failed over",
+        "Redis out of memory",
+        "watcher killed",
+    ]
+    violations, facts = judge(*audited, tmp_path, 0, faults, sentinel=True)
+    assert violations == [], "seed 0"
+    assert facts["passes"] > 20
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "fault", "verdict"),
+    [
+        ("lease check", "worker paused", "two holders"),
+        ("write-through", "watcher paused", "stale read"),
+    ],
+)
+def test_the_checker_fails_an_engine_without_its(audited, tmp_path, sabotage, fault, verdict):
+    with Run(*audited, tmp_path, 0, sabotage=sabotage) as run:
+        run.start(["watch", "worker", "worker", "worker", "webhook"])
+
+        def is_caught():
+            run.endure(fault)
+            return any(each.startswith(verdict) for each in run.violations())
+
+        eventually(is_caught, timeout=150)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_long_run(audited, tmp_path, seed):
+    """Odd seeds run under a Sentinel."""
+    sentinel = bool(seed % 2)
+    faults = schedule(seed, FAULTS_PER_SEED, sentinel=sentinel)
+    violations, facts = judge(*audited, tmp_path, seed, faults, sentinel=sentinel)
+    assert violations == [], f"repeat it with: make chaos CHAOS_SEEDS={seed}"
+    print(f"seed {seed}: {len(faults)} faults, no violation; {facts}")
