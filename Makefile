@@ -2,8 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
+# Apart, because libraries import development tools when they find them, which would cost memory.
+BENCH := build/bench
 
-.PHONY: dev test test-install lint format constraints
+.PHONY: dev test test-install chaos bench soak lint format constraints
 
 dev: $(INSTALLED)  ## Run a control plane and every role, and complete a demo JobSet
 	$(BIN)/trimtab dev $(ARGS)
@@ -14,6 +16,15 @@ test: $(INSTALLED)  ## Run the tests
 
 test-install: $(INSTALLED)  ## Install from a wheel and from a git URL, and run the demo from each
 	$(BIN)/pytest -m slow tests/test_install.py $(ARGS)
+
+chaos: $(INSTALLED)  ## Inject over 200 faults. CHAOS_SEEDS=1,2 and CHAOS_FAULTS=N choose which
+	$(BIN)/pytest --numprocesses 4 -m slow -rP tests/chaos $(ARGS)
+
+bench: $(BENCH)/installed  ## Measure speed and memory beside kopf and controller-runtime
+	$(BENCH)/bin/python -m benchmarks $(ARGS)
+
+soak: $(BENCH)/installed  ## Churn for 30 minutes, and check that memory and Redis stay flat
+	$(BENCH)/bin/python -m benchmarks.soak $(ARGS)
 
 lint: $(INSTALLED)  ## Check style, types and import layers
 	$(BIN)/ruff check
@@ -28,11 +39,16 @@ format: $(INSTALLED)
 constraints:  ## Pin the newest version of every dependency
 	rm -rf $(VENV)
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --editable '.[all,dev]'
+	$(BIN)/pip install --editable '.[all,dev,bench]'
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Trimtab needs Python 3.11 or newer; try make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --constraint constraints.txt --editable '.[all,dev]'
+	@touch $@
+
+$(BENCH)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(BENCH)
+	$(BENCH)/bin/pip install --constraint constraints.txt --editable '.[all,bench]'
 	@touch $@

@@ -1,0 +1,84 @@
+"""python -m benchmarks [MEASURE ...]"""
+
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+import click
+
+from benchmarks import alone, compare, report
+from benchmarks.contenders import contenders
+from benchmarks.stage import new_stage
+
+BUILD = Path("build")
+OBJECTS = 1000
+
+
+def throughput(rounds: int) -> str:
+    samples = compare.throughput(contenders(BUILD), rounds, OBJECTS)
+    report.plot(samples, BUILD / "throughput.png")
+    return report.throughput_table(samples)
+
+
+def latency(rounds: int) -> str:
+    samples = compare.latency(contenders(BUILD))
+    rows = ((name, *report.percentiles_ms(each)) for name, each in samples.items())
+    return report.table(["Change to first write", "p50", "p99"], rows)
+
+
+def scaling(rounds: int) -> str:
+    with new_stage() as stage:
+        rates = alone.scaling(stage, rounds)
+    rows = (
+        (n, report.spread(each), f"{median(each) / median(rates[1]):.2f}")
+        for n, each in rates.items()
+    )
+    return report.table(["Workers", "Reconciles per second", "Speed-up"], rows)
+
+
+def size(rounds: int) -> str:
+    with new_stage() as stage:
+        before, large, after = (alone.size(stage, n) for n in (OBJECTS, 10 * OBJECTS, OBJECTS))
+    rows = [
+        (count, *(f"{figure:.1f}" for figure in each[:3]), f"{each.redis_bytes_per_object:.0f}")
+        for count, each in ((OBJECTS, before), (10 * OBJECTS, large), (OBJECTS, after))
+    ]
+    header = "Widgets", "Seconds", "Watcher MB", "Worker MB", "Redis bytes per cached object"
+    p50, p99 = report.percentiles_ms(large.fresh_waits)
+    fresh = f"{len(large.fresh_waits)} changes behind a resync of 10,000: p50 {p50}, p99 {p99}"
+    return f"{report.table(header, rows)}\n{fresh}\n"
+
+
+def recovery(rounds: int) -> str:
+    with new_stage() as stage:
+        workers, watchers, relists = alone.recovery(stage, rounds)
+    rows = (
+        ("worker", report.spread(workers, 1)),
+        (f"watcher, with {relists} relists", report.spread(watchers, 1)),
+    )
+    return report.table(["SIGKILL of", "Seconds until work resumes"], rows)
+
+
+def idle(rounds: int) -> str:
+    with new_stage() as stage:
+        percent = alone.idle_percent(stage)
+    return f"Idle: {sum(percent.values()):.1f}% of a core ({report.by_role([percent], 2)})\n"
+
+
+MEASURES: dict[str, Callable[[int], str]] = {
+    measure.__name__: measure for measure in (throughput, latency, scaling, size, recovery, idle)
+}
+
+
+@click.command()
+@click.option("--rounds", type=click.IntRange(min=1), default=5)
+@click.argument("names", nargs=-1, type=click.Choice(list(MEASURES)))
+def main(rounds: int, names: tuple[str, ...]) -> None:
+    """Run the named measures, or all. Leave the machine otherwise idle."""
+    BUILD.mkdir(exist_ok=True)
+    for name in names or MEASURES:
+        click.echo(MEASURES[name](rounds))
+
+
+if __name__ == "__main__":
+    main()
