@@ -10,7 +10,8 @@ from trimtab.errors import ConfigError, StoreUnavailable
 from trimtab.logs import Outage, log
 from trimtab.store.queue import Queue, Tick
 
-TICK_SECONDS = 0.08
+BUSY_TICK_SECONDS = 0.08
+IDLE_TICK_SECONDS = 0.5
 UNSYNCED_PATIENCE_SECONDS = 10
 
 
@@ -24,7 +25,7 @@ class Ticker:
         self._unsynced = Outage()
 
     def nudge(self) -> None:
-        """A delay has just been set, and may be shorter than a tick."""
+        """This process has set a delay, which may end before anyone's next tick."""
         self._nudged.set()
 
     def run(self) -> None:
@@ -41,8 +42,8 @@ class Ticker:
             else:
                 outage.over()
                 self._report(tick)
-                due = TICK_SECONDS if tick.next_due is None else tick.next_due
-                self._nudged.wait(min(due, TICK_SECONDS))
+                pause = BUSY_TICK_SECONDS if tick.backlog or tick.unsynced else IDLE_TICK_SECONDS
+                self._nudged.wait(pause if tick.next_due is None else min(tick.next_due, pause))
 
     def _report(self, tick: Tick) -> None:
         for entry in tick.expired:

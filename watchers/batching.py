@@ -10,7 +10,7 @@ from trimtab.store.feed import BATCH_BYTES, BATCH_ITEMS
 
 # A busy stream is stored this often, since round trips cost more than events.
 PACE_SECONDS = 0.05
-BUSY_EVENTS = 3
+BUSY_EVENTS = 5
 
 
 def in_batches(events: Iterable[WatchEvent]) -> Generator[list[WatchEvent], None, None]:

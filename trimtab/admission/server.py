@@ -28,7 +28,7 @@ MAX_REVIEW_BYTES = 7 << 20
 """An update carries two objects of up to 3 MiB each."""
 HOOK_SECONDS = 9
 """The API server waits for ten."""
-REFRESH_SECONDS = 2.0
+REFRESH_SECONDS = 5.0
 
 
 class WebhookServer:
@@ -107,13 +107,15 @@ class WebhookServer:
                 self._refresh()
                 self._ready.set()
                 outage.over()
+                pause = self._refresh_every
             except Conflict:
                 continue  # Another replica was injecting too.
             except ApiError as error:
-                outage.failed(error)
+                pause = min(outage.failed(error), self._refresh_every)
             except Exception:
                 log.exception("could not refresh the certificate")
-            time.sleep(self._refresh_every)
+                pause = self._refresh_every
+            time.sleep(pause)
 
     def _refresh(self) -> None:
         self._serving = self._source.current()

@@ -59,6 +59,7 @@ class Tick(NamedTuple):
     """The controller and key of each lease that was recovered."""
     unsynced: Sequence[str]
     """Controllers for which no watcher of the same version has filled the cache."""
+    backlog: bool
     next_due: float | None
 
 
@@ -114,7 +115,7 @@ class Queue:
         served = {e.name: {"fingerprint": e.fingerprint, "limit": e.concurrency} for e in serving}
         result = self._store.call("tick", serving=served)
         next_due = result["next_due"] / 1000 if "next_due" in result else None
-        return Tick(list(result["expired"]), list(result["unsynced"]), next_due)
+        return Tick(list(result["expired"]), list(result["unsynced"]), result["backlog"], next_due)
 
     def _exchange(
         self,

@@ -43,7 +43,7 @@ local function forget_lost_wakeups(controller)
   end
 end
 
--- Every worker calls this several times a second, and says which controllers it serves.
+-- Every worker calls this at least twice a second, and says which controllers it serves.
 function ops.tick()
   local unsynced = {}
   for controller, served in pairs(request.serving) do
@@ -56,12 +56,14 @@ function ops.tick()
   end
   fire_delays()
   local expired = recover_leases()
+  local backlog = false
   for _, controller in ipairs(redis.call('SMEMBERS', key('controllers'))) do
     forget_lost_wakeups(controller)
     wake(controller)
+    backlog = backlog or (request.serving[controller] and ready_count(controller) > 0) or false
   end
   local next_due = redis.call('ZRANGE', key('delayed'), 0, 0, 'WITHSCORES')[2]
-  return { expired = expired, unsynced = unsynced, next_due = next_due and next_due - now }
+  return { expired = expired, unsynced = unsynced, backlog = backlog, next_due = next_due and next_due - now }
 end
 
 -- Takes the lead from a watcher that renews its lease while one of its streams says nothing.
