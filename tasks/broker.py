@@ -56,12 +56,7 @@ def install() -> None:
         rediss=f"{__name__}:Transport",
         sentinel=f"{__name__}:SentinelTransport",
     )
-    for name in (
-        "celery.worker.consumer.consumer",
-        "kombu.mixins",
-        "celery.worker.request",
-        "celery.worker.consumer.tasks",
-    ):
+    for name in ("celery.worker.consumer.consumer", "kombu.mixins", "celery.worker.request"):
         logging.getLogger(name).addFilter(_outage_in_one_line)
 
 

@@ -1,11 +1,15 @@
 """What the threads of one worker process share: connections, and two background loops."""
 
+import os
 import threading
+from collections.abc import Callable
 
 from tasks.keeper import Keeper
 from tasks.ticker import Ticker
 from trimtab.config.setup import Setup
+from trimtab.errors import ConfigError
 from trimtab.kube.client import Api
+from trimtab.logs import log
 from trimtab.store.identity import Identity
 from trimtab.store.queue import Queue
 from trimtab.store.script import Store
@@ -30,8 +34,19 @@ def start(setup: Setup, identity: Identity, api: Api) -> None:
     global _runtime
     if _runtime is None:
         _runtime = Runtime(setup, identity, api)
-        threading.Thread(target=_runtime.ticker.run, name="ticker", daemon=True).start()
-        threading.Thread(target=_runtime.keeper.run, name="keeper", daemon=True).start()
+        for name, loop in (("ticker", _runtime.ticker.run), ("keeper", _runtime.keeper.run)):
+            threading.Thread(target=_or_exit, args=(loop,), name=name, daemon=True).start()
+
+
+def _or_exit(loop: Callable[[], None]) -> None:
+    """A worker without one of its loops would look alive, and not work."""
+    try:
+        loop()
+    except ConfigError as error:
+        log.error(str(error))
+    except Exception:
+        log.exception("a background loop failed")
+    os._exit(2)
 
 
 def current() -> Runtime:

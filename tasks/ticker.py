@@ -1,12 +1,11 @@
 """The loop that every worker runs for the whole fleet: delays, expired leases, lost wake-ups."""
 
-import os
 import threading
 import time
 from collections.abc import Sequence
 
 from trimtab.engine.enabled import Enabled
-from trimtab.errors import ConfigError, StoreUnavailable
+from trimtab.errors import StoreUnavailable
 from trimtab.logs import Outage, log
 from trimtab.store.queue import Queue, Tick
 
@@ -36,9 +35,6 @@ class Ticker:
                 tick = self._queue.tick([] if self._draining.is_set() else self._serving)
             except StoreUnavailable as error:
                 time.sleep(min(outage.failed(error), 0.5))
-            except ConfigError as error:
-                log.error(str(error))
-                os._exit(2)
             else:
                 outage.over()
                 self._report(tick)

@@ -107,10 +107,10 @@ def test_g3_running_reconciles_stay_within_both_limits(launch):
 
 def test_g3_api_requests_stay_within_the_fleets_rate(launch, proxy):
     rig = launch(qps=20, burst=5, threads=2)
-    began = time.monotonic()
     for name in "abcd":
         rig.create(name, gate="go", reads=10)
     eventually(lambda: len({run.pid for run in rig.journal.runs()}) == 2)
+    began = time.monotonic()
     rig.journal.open_gate("go")
     eventually(lambda: len(rig.journal.finished()) == 4)
 

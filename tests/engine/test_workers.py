@@ -77,11 +77,11 @@ def test_too_many_requests_is_retried_after_the_time_that_the_server_names(launc
 
 
 def test_sigterm_finishes_what_is_running_and_claims_nothing_more(launch):
-    rig = launch(roles=ONE_WORKER)
+    rig = launch(roles=ONE_WORKER, lease="2s")
     rig.create("running", gate="go", report=True, value="done")
     worker = rig.worker(rig.await_start("running").pid)
     worker.signal(signal.SIGTERM)
-    # That takes longer than the lease, which the draining worker must still renew.
+    # That takes about as long as the lease, which the draining worker must still renew.
     eventually(lambda: not rig.state().served)
     rig.create("late")
     rig.await_delivery()

@@ -21,7 +21,7 @@ class Rig(Fleet):
             directory,
             controllers=controllers,
             load=[probes.__file__],
-            config=merged({"lease": "2s", "controllers": sections}, config),
+            config=merged({"lease": "3s", "controllers": sections}, config),
             env={"KUBECONFIG": str(proxy.kubeconfig)} if proxy else {},
         )
 
