@@ -17,7 +17,7 @@ from trimtab.engine.run import Outcome, run
 from trimtab.kube.client import Api
 from trimtab.kube.kinds import Key
 from trimtab.kube.transport import Transport
-from trimtab.logs import configure_logging
+from trimtab.serving.announce import start_logging
 from trimtab.store.backend import CachedBackend
 from trimtab.store.identity import Identity
 from trimtab.store.queue import UNKNOWN, Claim
@@ -61,7 +61,7 @@ def run_alone(identity: Identity, claim: Claim, timeout: float) -> tuple[Outcome
 def main() -> None:
     order = json.load(sys.stdin)
     setup = Setup.from_environment()
-    configure_logging(setup.config.log_level, setup.config.log_format)
+    start_logging(setup, None)
     enabled = setup.controllers[order["controller"]]
     store = Store(setup.config, Identity(order["owner"], bytes.fromhex(order["seal_key"])))
     claim = Claim(enabled.name, Key.parse(order["key"]), order["token"], doubt=order["doubt"])

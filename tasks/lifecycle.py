@@ -11,7 +11,8 @@ from trimtab.config.setup import Setup
 from trimtab.kube.client import Api
 from trimtab.kube.startup import patiently
 from trimtab.kube.transport import Transport
-from trimtab.logs import configure_logging, log
+from trimtab.logs import log
+from trimtab.serving.announce import start_logging
 from trimtab.serving.probes import serve_probes
 from trimtab.serving.role import join_fleet, one_line_exit, settle_heap
 from trimtab.store.connection import check_access, connect
@@ -27,11 +28,11 @@ class Lifecycle:
         self._ready = threading.Event()
 
     def setup_logging(self, **_: Any) -> None:
-        configure_logging(self._config.log_level, self._config.log_format)
+        start_logging(self._setup, None)
 
     def worker_init(self, sender: Any, **_: Any) -> None:
-        self.setup_logging()
         with one_line_exit():
+            start_logging(self._setup, "worker")
             serve_probes(self._config.health, self._ready.is_set)
             api = Api(Transport())
             self._identity = join_fleet(self._config, api)
@@ -53,6 +54,7 @@ class Lifecycle:
 
     def beat_init(self, **_: Any) -> None:
         with one_line_exit():
+            start_logging(self._setup, "beat")
             serve_probes(self._config.health, self._ready.is_set)
             patiently(lambda: check_access(connect(self._config), self._config))
         self._ready.set()

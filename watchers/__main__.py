@@ -5,7 +5,8 @@ import threading
 from trimtab.config.setup import Setup
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
-from trimtab.logs import configure_logging, log
+from trimtab.logs import log
+from trimtab.serving.announce import start_logging
 from trimtab.serving.probes import serve_probes
 from trimtab.serving.role import (
     join_fleet,
@@ -22,7 +23,7 @@ from watchers.leadership import Candidate
 def main() -> None:
     setup = Setup.from_environment()
     config = setup.config
-    configure_logging(config.log_level, config.log_format)
+    start_logging(setup, "watch")
     joined = threading.Event()
     serve_probes(config.health, joined.is_set)
 

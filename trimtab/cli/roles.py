@@ -44,11 +44,11 @@ def webhook(options: Options) -> None:
     from trimtab.admission.server import WebhookServer
     from trimtab.kube.client import Api
     from trimtab.kube.transport import Transport
-    from trimtab.logs import configure_logging
+    from trimtab.serving.announce import start_logging
     from trimtab.serving.probes import serve_probes
 
     setup = Setup.load(options)
-    configure_logging(setup.config.log_level, setup.config.log_format)
+    start_logging(setup, "webhook")
     ready = threading.Event()
     serve_probes(setup.config.health, ready.is_set)
     WebhookServer(setup, Api(Transport()), ready).run()

@@ -50,12 +50,18 @@ class Health(Section):
     address: Address = ""
     liveness_path: UrlPath = "/healthz"
     readiness_path: UrlPath = "/readyz"
+    stalled_after: Duration = 120
 
 
 class Metrics(Section):
     address: Address = ""
     secure: bool = False
     cert_dir: Path | None = None
+
+
+class Tracing(Section):
+    endpoint: str = Field(default="", pattern=r"^(https?://\S+)?$")
+    sample: float = Field(default=1, ge=0, le=1)
 
 
 class Webhook(Section):
@@ -128,6 +134,7 @@ class Config(BaseSettings):
 
     health: Health = Health()
     metrics: Metrics = Metrics()
+    tracing: Tracing = Tracing()
     webhook: Webhook = Webhook()
     tls: Tls = Tls()
     flower: Flower = Flower()
