@@ -29,7 +29,11 @@ _CLIENT_FLAGS = {
 
 
 class ControlPlane:
-    """Every port is on loopback, and needs a certificate that only `state`'s owner can read."""
+    """Every port is on loopback, and needs a certificate that only `state`'s owner can read.
+
+    In a container of its own, the API server can also be reached from outside, as `public_name`.
+    With the same `port`, it carries on from the `state` of an earlier run.
+    """
 
     def __init__(
         self,
@@ -37,6 +41,9 @@ class ControlPlane:
         state: Path,
         logs: Path,
         api_flags: Mapping[str, object] | None = None,
+        *,
+        port: int | None = None,
+        public_name: str | None = None,
     ) -> None:
         self.kubeconfig = state / "kubeconfig"
         self.kubectl = programs["kubectl"]
@@ -45,8 +52,10 @@ class ControlPlane:
         self._state = state
         self._logs = logs
         self._api_flags = api_flags or {}
-        self._port = free_port()
-        self._write_credentials()
+        self._port = port or free_port()
+        self._public_name = public_name
+        if not (port and self.kubeconfig.exists()):
+            self._write_credentials()
         self.api = Api(Transport(str(self.kubeconfig)), user_agent="trimtab-sandbox")
 
     def start(self) -> None:
@@ -105,7 +114,7 @@ class ControlPlane:
     def _start_api_server(self, etcd: str) -> None:
         state = self._state
         flags = {
-            "bind-address": "127.0.0.1",
+            "bind-address": "0.0.0.0" if self._public_name else "127.0.0.1",
             "advertise-address": "127.0.0.1",
             "endpoint-reconciler-type": "none",
             "secure-port": self._port,
@@ -133,7 +142,8 @@ class ControlPlane:
     def _write_credentials(self) -> None:
         now = datetime.now(UTC)
         authority = new_authority("trimtab-sandbox", now, _LIFETIME)
-        server = issue(authority, "sandbox", now, _LIFETIME, hosts=["127.0.0.1", "localhost"])
+        hosts = ["127.0.0.1", "localhost", *filter(None, [self._public_name])]
+        server = issue(authority, "sandbox", now, _LIFETIME, hosts=hosts)
         admin = issue(authority, "admin", now, _LIFETIME, group="system:masters")
         accounts = issue(authority, "service-accounts", now, _LIFETIME)
         files = {

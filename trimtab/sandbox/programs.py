@@ -39,8 +39,8 @@ def _fetched() -> Path:
 def _fetch(prefix: Path, downloads: Path) -> None:
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         raise ConfigError(
-            "the sandbox can fetch its control plane only on x86-64 Linux; run it in such a "
-            f"container, or put etcd, redis-server and {', '.join(KUBERNETES)} on PATH"
+            "the sandbox can fetch its control plane only on x86-64 Linux; run `docker "
+            f"compose up`, or put etcd, redis-server and {', '.join(KUBERNETES)} on PATH"
         )
     from rattler import VirtualPackage, install, solve
 
