@@ -65,6 +65,9 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x]\n" + "".join(
         ("controllers: [jobset]", "controllers: must map"),
         ("controllers: {jobset: {selector: 'a in'}}", "controllers.jobset.selector: "),
         ("lease: soon", "lease: must be a duration"),
+        ("lease: 1h30", "lease: must be a duration"),
+        ("lease: yes", "lease: must be a duration"),
+        ("redis_ca_file: ca.crt", "redis_ca_file: needs a redis_url that starts with rediss://"),
         ("qps: 1\nqps: 2", "line 2: qps is set twice"),
         ("a: [", "line 1: "),
         ("- a", "must hold one mapping"),
@@ -148,3 +151,56 @@ def test_a_sentinel_url(load):
     assert Broker.of(config).url == "sentinel://:p%40ss@one:26379/2;sentinel://:p%40ss@[::1]:7/2"
     with pytest.raises(ConfigError, match="redis_url: must look like"):
         load("redis_url: redis+sentinel://one:26379")
+
+
+@pytest.mark.parametrize(
+    ("written", "seconds"),
+    [("1h0m0s", 3600), ("1.5h", 5400), ("2m0.5s", 120.5), ("1500µs", 0.0015), ("90", 90)],
+)
+def test_durations_as_go_writes_them(load, written, seconds):
+    assert load(f"max_backoff: {written}").config.max_backoff == seconds
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ({"zap_devel": "true"}, {"log_level": "debug", "log_format": "console"}),
+        ({"zap_devel": "0"}, {"log_level": "info", "log_format": "json"}),
+        ({"zap_encoder": "JSON", "zap_devel": "T"}, {"log_level": "debug", "log_format": "json"}),
+        ({"zap_log_level": "5"}, {"log_level": "debug"}),
+        ({"zap_log_level": "panic", "zap_devel": "true"}, {"log_level": "critical"}),
+        ({"zap_log_level": "info", "log_level": "error"}, {"log_level": "error"}),
+        ({"zap_stacktrace_level": "error"}, {"log_stack_level": "error", "log_level": "warning"}),
+        ({"zap_time_encoding": "nano"}, {"log_time": "nanos"}),
+        ({"debug": "true"}, {"log_level": "debug"}),
+        ({"debug": "false"}, {"log_level": "info"}),
+        (
+            {"log_stdout_encoder": "json", "log_file_path": ""},
+            {"log_format": "json", "log_file": None},
+        ),
+    ],
+)
+def test_go_operators_logging_flags_beat_the_environment(load, monkeypatch, flags, expected):
+    monkeypatch.setenv("TRIMTAB_LOG_LEVEL", "warning")
+    assert load(**flags).config.model_dump(include=set(expected)) == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        ({"zap_log_level": "0"}, "--zap-log-level: must be debug, info, error, panic or a number"),
+        ({"debug": "maybe"}, "--debug: must be true or false"),
+        ({"zap_encodr": "json"}, "did you mean --zap-encoder"),
+    ],
+)
+def test_a_wrong_logging_flag(load, flags, said):
+    with pytest.raises(ConfigError, match=said):
+        load(**flags)
+
+
+def test_the_redis_password_may_stand_apart_from_the_url(load):
+    apart = "redis_password: a/b;c@\nredis_url: "
+    assert Broker.of(load(apart + "redis://[::1]?db=2").config).url == (
+        "redis://:a%2Fb%3Bc%40@[::1]:6379/2"
+    )
+    assert load(apart + "redis+sentinel://one/main").config.sentinels.password == "a/b;c@"

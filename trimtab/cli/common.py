@@ -18,11 +18,16 @@ _FLAG_HELP = {
     "threads": ("N", "Reconciles or admission hooks at once in one process."),
     "log-level": ("LEVEL", "debug, info, warning or error."),
     "log-format": ("FORMAT", "console or json."),
+    "log-file-path": ("FILE", "Log to this file too, and rotate it."),
+    "log-file-encoder": ("FORMAT", "The file's format: json or console."),
     "health-probe-bind-address": ("[HOST]:PORT", "Serve /healthz and /readyz."),
     "metrics-bind-address": ("[HOST]:PORT", "Serve /metrics, from watchers."),
     "webhook-url": ("URL", "Where the API server finds the webhook server, in place of a Service."),
 }
-_EPILOG = "With one controller enabled, the flags of the operator that it replaces work too."
+_EPILOG = (
+    "Go operators' --zap-* flags and --debug work too. With one controller enabled, so do the "
+    "other flags of the operator that it replaces."
+)
 
 
 def command(

@@ -15,6 +15,8 @@ FLAGS = {
     "threads": "threads",
     "log-level": "log_level",
     "log-format": "log_format",
+    "log-file-path": "log_file",
+    "log-file-encoder": "log_file_format",
     "health-probe-bind-address": "health.address",
     "metrics-bind-address": "metrics.address",
     "webhook-url": "webhook.url",

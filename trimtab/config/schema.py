@@ -8,9 +8,11 @@ from urllib.parse import urlsplit
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     SecretStr,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -40,6 +42,8 @@ def _address_or_off(address: str) -> str:
 Address = Annotated[str, AfterValidator(_address_or_off)]
 """Where to listen. Empty, or `0` as Go operators write it, means nowhere."""
 UrlPath = Annotated[str, AfterValidator(lambda path: "/" + path.removeprefix("/"))]
+LogLevel = Literal["debug", "info", "warning", "error", "critical"]
+LogFormat = Literal["console", "json"]
 
 
 class Section(BaseModel):
@@ -112,6 +116,8 @@ class Config(BaseSettings):
     )
 
     redis_url: SecretStr = SecretStr("redis://127.0.0.1:6379/0")
+    redis_password: SecretStr | None = None
+    redis_ca_file: Path | None = None
     sentinel_password: SecretStr | None = None
     installation: DnsLabel = "trimtab"
     namespace: DnsLabel = "trimtab-system"
@@ -129,8 +135,14 @@ class Config(BaseSettings):
     resync_every: Duration = 3600
     stuck_after: Duration = 600
 
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
-    log_format: Literal["console", "json"] = "console"
+    log_level: LogLevel = "info"
+    log_format: LogFormat = "console"
+    log_time: Literal["epoch", "millis", "nanos", "iso8601", "rfc3339", "rfc3339nano"] = (
+        "rfc3339nano"
+    )
+    log_stack_level: LogLevel = "critical"
+    log_file: Annotated[Path | None, BeforeValidator(lambda path: path or None)] = None
+    log_file_format: LogFormat = "json"
 
     health: Health = Health()
     metrics: Metrics = Metrics()
@@ -145,6 +157,17 @@ class Config(BaseSettings):
         parse_redis_url(url.get_secret_value())
         return url
 
+    @field_validator("redis_ca_file")
+    @classmethod
+    def _only_with_tls(cls, path: Path | None, info: ValidationInfo) -> Path | None:
+        url = info.data.get("redis_url")
+        if path and url and not url.get_secret_value().startswith("rediss:"):
+            raise ValueError("needs a redis_url that starts with rediss://")
+        return path
+
     @property
     def sentinels(self) -> Sentinels | None:
-        return parse_redis_url(self.redis_url.get_secret_value())
+        sentinels = parse_redis_url(self.redis_url.get_secret_value())
+        if sentinels and self.redis_password and not sentinels.password:
+            return sentinels._replace(password=self.redis_password.get_secret_value())
+        return sentinels

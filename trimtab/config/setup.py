@@ -9,6 +9,7 @@ from typing import Any
 from pydantic_settings import EnvSettingsSource, SettingsError
 
 from trimtab.config.files import checked, in_file, read_document
+from trimtab.config.go_logging import GO_FLAGS, logging_settings
 from trimtab.config.options import FLAGS, Options
 from trimtab.config.registry import find_controllers, installed
 from trimtab.config.schema import Config
@@ -69,7 +70,7 @@ class Setup:
 
 def _refuse_unknown_flags(flags: Mapping[str, str], controllers: Sequence[Controller[Any]]) -> None:
     theirs = [flag for each in controllers if each.upstream for flag in each.upstream.flags]
-    known = {*FLAGS, *(theirs if len(controllers) == 1 else [])}
+    known = {*FLAGS, *GO_FLAGS, *(theirs if len(controllers) == 1 else [])}
     for flag in flags.keys() - known:
         if flag in theirs:
             raise ConfigError(
@@ -142,7 +143,8 @@ def _config(from_files: JSON, from_upstream_flags: JSON, options: Options) -> Co
             return "TRIMTAB_" + "__".join(map(str, steps)).upper()
         return in_file(options.config)(steps)
 
-    layers = [from_files, from_environment, from_upstream_flags, *from_flags, {"controllers": None}]
+    from_flags = [from_upstream_flags, logging_settings(options.flags), *from_flags]
+    layers = [from_files, from_environment, *from_flags, {"controllers": None}]
     return checked(Config, reduce(merged, layers), locate)
 
 

@@ -1,5 +1,6 @@
 """What users can set for each controller."""
 
+import re
 from typing import Annotated
 
 import durationpy
@@ -9,17 +10,22 @@ from trimtab.errors import ConfigError
 from trimtab.kube.names import is_dns_label
 from trimtab.kube.selectors import Selector
 
+# The library skips what it cannot read, and would take `1h30` for an hour.
+_DURATION = re.compile(r"\+?(\s*(\d+(\.\d*)?|\.\d+)(ns|[uµμm]s|[smhdw]))+\s*")
+_NOT_A_DURATION = "must be a duration such as 500ms, 30s or 1h30m"
+
 
 def _seconds(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError(_NOT_A_DURATION)
     if not isinstance(value, str):
         return value
     try:
-        return float(value)
-    except ValueError:
-        try:
+        if _DURATION.fullmatch(value):
             return durationpy.from_str(value).total_seconds()
-        except (ValueError, OverflowError):
-            raise ValueError("must be a duration such as 500ms, 30s or 1h30m") from None
+        return float(value)
+    except (ValueError, OverflowError):
+        raise ValueError(_NOT_A_DURATION) from None
 
 
 def _dns_label(text: str) -> str:

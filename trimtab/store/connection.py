@@ -1,11 +1,13 @@
 """Connections to Redis, and the translation of its errors."""
 
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import redis
 from redis.backoff import NoBackoff
+from redis.connection import parse_url
 from redis.retry import Retry
 from redis.sentinel import MasterNotFoundError
 
@@ -29,10 +31,40 @@ def connect(config: Config) -> redis.Redis:
         options |= {"username": sentinels.username, "password": sentinels.password}
         primary: redis.Redis = asked.master_for(sentinels.primary, db=sentinels.db, **options)
         return primary
+    options |= server_options(config)
     try:
         return redis.Redis.from_url(config.redis_url.get_secret_value(), **options)
     except (ValueError, TypeError) as error:
         raise ConfigError(f"the Redis URL has a bad option: {error}") from None
+
+
+def server_options(config: Config) -> dict[str, Any]:
+    """Where one server is and how to log in, as redis-py names them. The URL has the last word."""
+    url = config.redis_url.get_secret_value()
+    options: dict[str, Any] = {}
+    if config.redis_password:
+        options["password"] = config.redis_password.get_secret_value()
+    if url.startswith("rediss:"):
+        # Spelt out for kombu, which verifies no certificate unless it is told to.
+        options |= {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+        if config.redis_ca_file:
+            options["ssl_ca_certs"] = str(config.redis_ca_file)
+    try:
+        options |= parse_url(url)  # type: ignore[no-untyped-call]
+    except ValueError as error:
+        raise ConfigError(f"the Redis URL has a bad option: {error}") from None
+    if authorities := options.get("ssl_ca_certs"):
+        _check_authorities(authorities)
+    return options
+
+
+def _check_authorities(path: str) -> None:
+    """redis-py would report a bad file as an outage, and we would wait for ever."""
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+    except OSError as error:
+        problem = "holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise ConfigError(f"redis_ca_file {path}: {problem}") from None
 
 
 def sentinel_options(config: Config) -> dict[str, Any]:
@@ -64,15 +96,38 @@ def _briefly(error: Exception) -> str:
 
 
 def check_access(client: redis.Redis, config: Config) -> None:
-    """Tell a wrong URL, which raises `ConfigError`, from a Redis that is down for now."""
+    """Tell a wrong or unfit Redis, which raises `ConfigError`, from one that is down for now."""
+    _log_in(client, config)
+    with translated_errors(config):
+        try:
+            # INFO, because managed services often forbid CONFIG.
+            policy = client.info("memory").get("maxmemory_policy", "noeviction")
+        except redis.exceptions.NoPermissionError:
+            raise ConfigError(
+                f"Redis at {address_of(config)} must let this user run INFO"
+            ) from None
+    if policy != "noeviction":
+        raise ConfigError(
+            f"Redis at {address_of(config)} evicts keys (maxmemory-policy {policy}), which would "
+            "lose queued work and leases; set maxmemory-policy to noeviction"
+        )
+
+
+def _log_in(client: redis.Redis, config: Config) -> None:
     with translated_errors(config):
         try:
             client.ping()
         except TypeError as error:
             raise ConfigError(f"the Redis URL has a bad option: {error}") from None
         except redis.RedisError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                reason = str(error).partition("verify failed: ")[2].partition(" (_ssl")[0]
+                raise ConfigError(
+                    f"the certificate of Redis at {address_of(config)} is refused: "
+                    f"{reason.rstrip('.')}; check the URL's host and redis_ca_file"
+                ) from None
             refused = isinstance(error, redis.AuthenticationError | redis.InvalidResponse)
-            signs = ("DB index", "CERTIFICATE_VERIFY_FAILED", "AuthenticationError")
+            signs = ("DB index", "AuthenticationError")
             if refused or any(sign in str(error) for sign in signs):
                 raise ConfigError(
                     f"the Redis URL for {address_of(config)} is wrong: {_briefly(error)}"
@@ -83,7 +138,7 @@ def check_access(client: redis.Redis, config: Config) -> None:
 def erase(config: Config) -> int:
     """Delete every key of Trimtab's, and return how many there were."""
     client = connect(config)
-    check_access(client, config)
+    _log_in(client, config)
     with translated_errors(config):
         # The meta hash goes first, so that a running fleet starts over instead of seeing a part.
         found = list(client.scan_iter(f"{ROOT}*", count=1000))

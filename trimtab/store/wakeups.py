@@ -1,6 +1,5 @@
 """Celery messages that say only "this controller has work". Losing or repeating one is harmless."""
 
-import ssl
 import threading
 import uuid
 from collections.abc import Iterable
@@ -11,7 +10,7 @@ import kombu
 
 from trimtab.config.schema import Config
 from trimtab.logs import log
-from trimtab.store.connection import ROOT, SOCKET_OPTIONS, sentinel_options
+from trimtab.store.connection import ROOT, SOCKET_OPTIONS, sentinel_options, server_options
 
 RECONCILE_TASK = "trimtab.reconcile"
 BROKER_PREFIX = f"{ROOT}broker:"
@@ -32,24 +31,30 @@ class Broker(NamedTuple):
 
     @classmethod
     def of(cls, config: Config) -> "Broker":
-        url = config.redis_url.get_secret_value()
         # Work is ordered in our own queue, so one list per Celery queue is enough.
         options = {**SOCKET_OPTIONS, "global_keyprefix": BROKER_PREFIX, "priority_steps": [0]}
         if sentinels := config.sentinels:
-            login = ":".join(
-                quote(each or "", safe="") for each in (sentinels.username, sentinels.password)
+            login = {"username": sentinels.username, "password": sentinels.password}
+            urls = (
+                _url("sentinel", {**login, "host": host, "port": port, "db": sentinels.db})
+                for host, port in sentinels.addresses
             )
-            hosts = (
-                f"[{h}]:{port}" if ":" in h else f"{h}:{port}" for h, port in sentinels.addresses
-            )
-            url = ";".join(f"sentinel://{login}@{host}/{sentinels.db}" for host in hosts)
             options |= {
                 "master_name": sentinels.primary,
                 "sentinel_kwargs": sentinel_options(config),
             }
-        # Unlike redis-py, kombu verifies no certificate unless it is told to.
-        tls = {"ssl_cert_reqs": ssl.CERT_REQUIRED} if url.startswith("rediss:") else None
-        return cls(url, tls, options)
+            return cls(";".join(urls), None, options)
+        # kombu reads a URL's query otherwise than redis-py does, so it is given none.
+        server = server_options(config)
+        tls = {name: value for name, value in server.items() if name.startswith("ssl_")}
+        # `tls` alone turns TLS on. With rediss://, Celery warns falsely that it is unverified.
+        return cls(_url("redis", server), tls or None, options)
+
+
+def _url(scheme: str, server: dict[str, Any]) -> str:
+    login = ":".join(quote(server.get(part) or "", safe="") for part in ("username", "password"))
+    host = f"[{server['host']}]" if ":" in server["host"] else server["host"]
+    return f"{scheme}://{login}@{host}:{server.get('port', 6379)}/{server.get('db', 0)}"
 
 
 class Waker:

@@ -1,0 +1,129 @@
+"""Redis as it is run in production: behind TLS and a password, without CONFIG, or as Valkey."""
+
+import re
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from kombu import Connection
+from kombu.exceptions import OperationalError
+
+from tests.jobset.driver import Driver
+from tests.jobset.manifests import jobset, replicated
+from trimtab.admission.certificates import issue, new_authority
+from trimtab.config.schema import Config
+from trimtab.errors import ConfigError
+from trimtab.install import install
+from trimtab.sandbox.processes import Process, await_ready, free_port
+from trimtab.sandbox.programs import find_programs
+from trimtab.store.connection import check_access, connect
+from trimtab.store.wakeups import Broker
+from trimtab.testing import Fleet, eventually
+
+PASSWORD = "p@ss/w;rd+="
+
+
+class TlsRedis:
+    def __init__(self, program, directory, *settings):
+        now, day = datetime.now(UTC), timedelta(days=1)
+        authority = new_authority("redis", now, day)
+        leaf = issue(authority, "redis", now, day, hosts=["127.0.0.1"])
+        files = {
+            "ca.crt": authority.certificate_pem,
+            "other-ca.crt": new_authority("other", now, day).certificate_pem,
+            "tls.crt": leaf.certificate_pem,
+            "tls.key": leaf.key_pem,
+        }
+        for name, content in files.items():
+            (directory / name).write_bytes(content)
+        port = free_port()
+        lines = [
+            *("bind 127.0.0.1", "port 0", f"tls-port {port}", "tls-auth-clients no", 'save ""'),
+            *(f"tls-cert-file {directory}/tls.crt", f"tls-key-file {directory}/tls.key"),
+            *(f"dir {directory}", f"user default on >{PASSWORD} ~* &* +@all -config", *settings),
+        ]
+        (directory / "redis.conf").write_text("\n".join(lines))
+        self.url = f"rediss://127.0.0.1:{port}/1"
+        self.settings = {"redis_password": PASSWORD, "redis_ca_file": str(directory / "ca.crt")}
+        self.process = Process(
+            "redis", [program, directory / "redis.conf"], directory / "redis.log"
+        )
+
+    def config(self, **changes):
+        return Config(**{"redis_url": self.url, **self.settings, **changes})
+
+    def await_ready(self):
+        await_ready("Redis", lambda: "Ready" in self.process.log.read_text(), [self.process])
+
+
+@contextmanager
+def running(directory, *settings, program=None):
+    redis = TlsRedis(program or find_programs()["redis-server"], directory, *settings)
+    try:
+        redis.await_ready()
+        yield redis
+    finally:
+        redis.process.kill()
+
+
+@pytest.mark.parametrize("server", ["redis-server", "valkey-server"])
+def test_a_jobset_completes_over_verified_tls(control_plane, cluster, tmp_path, server):
+    program = find_programs().get(server) or shutil.which(server)
+    if not program:
+        pytest.skip(f"{server} is not on PATH")
+    config = {"controllers": {"jobset": {"namespaces": [cluster.namespace]}}}
+    with (
+        running(tmp_path, program=program) as redis,
+        Fleet(
+            control_plane,
+            tmp_path,
+            controllers=["jobset"],
+            config=config | redis.settings,
+            redis=redis,
+        ) as fleet,
+    ):
+        list(install(control_plane.api, fleet.setup, crds_only=True))
+        fleet.start("watch", "worker", "beat", "flower")
+        manifest = jobset("secure", replicated("workers", pod={"restartPolicy": "Never"}))
+        js = eventually(lambda: Driver(cluster, manifest))
+        js.await_condition("Completed", "AllJobsCompleted")
+        for role in ("watch", "worker", "beat"):
+            assert fleet.log(role).count("effective config") == 1
+        for role in ("watch", "worker", "beat", "flower"):
+            assert not re.search("Traceback|insecure", fleet.log(role))
+            assert PASSWORD[:4] not in fleet.log(role).replace("%40", "@")
+
+
+def test_a_wrong_certificate_is_refused_by_us_and_by_kombu(tmp_path):
+    with running(tmp_path) as redis:
+        for config in (
+            redis.config(redis_ca_file=None),
+            redis.config(redis_ca_file=tmp_path / "other-ca.crt"),
+            redis.config(redis_url=redis.url.replace("127.0.0.1", "localhost")),
+        ):
+            with pytest.raises(ConfigError, match=r"certificate of Redis at .* is refused: \w"):
+                check_access(connect(config), config)
+            url, tls, options = Broker.of(config)
+            with pytest.raises(OperationalError, match="CERTIFICATE_VERIFY_FAILED"):
+                Connection(url, ssl=tls, transport_options=options).ensure_connection(max_retries=0)
+
+        for name, said in (("absent", "No such file"), ("redis.conf", "holds no PEM certificate")):
+            with pytest.raises(ConfigError, match=f"redis_ca_file .*{name}: {said}"):
+                connect(redis.config(redis_ca_file=tmp_path / name))
+
+        beat = ["trimtab", "beat", "--controllers=jobset", f"--redis-url={redis.url}"]
+        ended = subprocess.run([sys.executable, "-Pm", *beat], capture_output=True, timeout=100)
+        (line,) = ended.stderr.splitlines()
+        assert (ended.returncode, b"certificate of Redis" in line) == (2, True)
+
+
+@pytest.mark.parametrize("policy", ["allkeys-lru", "volatile-ttl"])
+def test_a_redis_that_evicts_is_refused(tmp_path, policy):
+    with (
+        running(tmp_path, f"maxmemory-policy {policy}") as redis,
+        pytest.raises(ConfigError, match=rf"evicts keys \(maxmemory-policy {policy}\)"),
+    ):
+        check_access(connect(redis.config()), redis.config())

@@ -1,0 +1,109 @@
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+
+import pytest
+
+START = """
+from trimtab.config.setup import Setup
+from trimtab.logs import log
+from trimtab.serving.announce import start_logging
+setup = Setup.from_environment()
+"""
+CONTROLLER = """
+import pydantic, trimtab
+class Mine(trimtab.Settings):
+    login: pydantic.SecretStr = pydantic.SecretStr("hunter2")
+    api_token: str = "hunter2"
+    store: dict = {"url": "https://me:hunter2@store.example/a?sig=hunter2", "accessKey": "hunter2"}
+    env: list = [{"name": "DB_PASSWORD", "value": "hunter2"}, {"name": "MODE", "value": "fast"}]
+mine = trimtab.Controller("mine", trimtab.Pod, settings=Mine)
+mine.reconcile(lambda obj, ctx: None)
+"""
+
+
+def start(script, **settings):
+    env = {f"TRIMTAB_{name.upper()}": str(value) for name, value in settings.items()}
+    command = [sys.executable, "-c", START + script]
+    return subprocess.Popen(command, env=os.environ | env, stderr=subprocess.PIPE, text=True)
+
+
+def stderr_of(script, **settings):
+    return start(script, **settings).communicate()[1]
+
+
+def test_a_role_begins_with_its_config_once_and_without_secrets(tmp_path):
+    (tmp_path / "mine.py").write_text(CONTROLLER)
+    said = stderr_of(
+        "for role in (None, 'worker', None): start_logging(setup, role)\n"
+        "log.info('one'); log.info('two')",
+        load=tmp_path / "mine.py",
+        log_format="json",
+        redis_url="redis://me:hunter2@redis.example:1/2?password=hunter2",
+        redis_password="hunter2",
+        flower__password="hunter2",
+        tracing__endpoint="https://me:hunter2@traces.example",
+        lease="7s",
+        concurency=3,
+    )
+    first, *rest = map(json.loads, said.splitlines())
+    assert "hunter2" not in said
+    assert (first["event"], first["role"], first["config"]["lease"]) == (
+        "effective config",
+        "worker",
+        7,
+    )
+    assert "@redis.example:1/2" in first["config"]["redis_url"]
+    assert first["config"]["controllers"]["mine"]["env"][1] == {"name": "MODE", "value": "fast"}
+    assert [line["event"] for line in rest] == [
+        "TRIMTAB_CONCURENCY is ignored; did you mean TRIMTAB_CONCURRENCY?",
+        "one",
+        "two",
+    ]
+
+
+def test_the_file_has_its_own_format_and_the_same_level_time_and_stacks(tmp_path):
+    file = tmp_path / "new" / "trimtab.log"
+    said = stderr_of(
+        "start_logging(setup, None); log.info('quiet'); log.warning('odd', n=1); log.error('bad')\n"
+        "try: 1 / 0\nexcept ZeroDivisionError: log.exception('worse')",
+        log_level="warning",
+        log_time="epoch",
+        log_stack_level="error",
+        log_file=file,
+    )
+    assert re.match(r"\d+\.\d+ \[warning *\] odd +n=1\n", said)
+    odd, bad, worse = map(json.loads, file.read_text().splitlines())
+    assert odd == {"event": "odd", "n": 1, "level": "warning", "timestamp": odd["timestamp"]}
+    assert odd["timestamp"] == pytest.approx(time.time(), abs=600)
+    assert "in <module>" in bad["stack"]
+    assert "ZeroDivisionError" in worse["exception"]
+
+
+def writer(file, name, lines):
+    return start(
+        "from trimtab.logs import rotation; rotation.MAX_BYTES = 10_000\n"
+        f"start_logging(setup, None)\nfor n in range({lines}): log.info(f'{name}{{n}}')",
+        log_file=file,
+    )
+
+
+def test_processes_that_share_a_file_lose_no_line_when_it_rotates(tmp_path):
+    for process in [writer(tmp_path / "log", name, 300) for name in "abc"]:
+        process.communicate()
+    files = list(tmp_path.glob("log*"))
+    events = [json.loads(line)["event"] for f in files for line in f.read_text().splitlines()]
+    assert sorted(events) == sorted(f"{name}{n}" for name in "abc" for n in range(300))
+    assert max(file.stat().st_size for file in files) < 10_200
+
+
+def test_ten_old_files_are_kept_for_thirty_days(tmp_path):
+    writer(tmp_path / "log", "a", 2000).communicate()
+    assert len(list(tmp_path.glob("log.*"))) == 10
+    for name, days in (("log.9", 29), ("log.10", 31)):
+        os.utime(tmp_path / name, (0, time.time() - days * 86400))
+    writer(tmp_path / "log", "a", 0).communicate()
+    assert {file.name for file in tmp_path.glob("log.*")} == {f"log.{n}" for n in range(1, 10)}
