@@ -1,0 +1,41 @@
+"""The image that `docker build .` makes, run as the Deployments run it."""
+
+import secrets
+
+import pytest
+
+from tests.compose.stack import run
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
+
+CONFINED = ("--rm", "--network=none", "--read-only", "--tmpfs=/tmp", "--cap-drop=ALL")
+
+
+@pytest.fixture(scope="module")
+def image(clone):
+    name = f"trimtab-test-{secrets.token_hex(3)}"
+    run("docker", "build", "--tag", name, clone)
+    yield name
+    run("docker", "image", "rm", "--no-prune", name)
+
+
+def inside(image, program, *arguments):
+    return run("docker", "run", *CONFINED, f"--entrypoint={program}", image, *arguments)
+
+
+def test_it_runs_trimtab_as_any_user(image):
+    arguments = ("manifests", "--controllers=jobset", "--crds-only")
+    printed = run("docker", "run", *CONFINED, "--user=12345", image, *arguments).stdout
+    assert "name: jobsets.jobset.x-k8s.io" in printed
+    assert inside(image, "id", "-u").stdout == "65532\n"
+
+
+def test_a_role_starts_without_compiling_anything(image):
+    imports = inside(image, "python", "-v", "-c", "import tasks, watchers, flower.app").stderr
+    sources = [line for line in imports.splitlines() if line.startswith("# code object from")]
+    assert len(sources) > 500
+    assert [line for line in sources if not line.endswith(".pyc'")] == []
+
+
+def test_it_holds_no_control_plane(image):
+    assert inside(image, "ls", "/opt").stdout == "trimtab\n"
