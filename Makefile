@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/installed
 # Apart, because libraries import development tools when they find them, which would cost memory.
 BENCH := build/bench
 
-.PHONY: dev test test-install chaos bench soak lint format constraints
+.PHONY: dev test test-install test-compose test-compose-isolated test-browser chaos bench soak lint format constraints
 
 dev: $(INSTALLED)  ## Run a control plane and every role, and complete a demo JobSet
 	$(BIN)/trimtab dev $(ARGS)
@@ -16,6 +16,16 @@ test: $(INSTALLED)  ## Run the tests
 
 test-install: $(INSTALLED)  ## Install from a wheel and from a git URL, and run the demo from each
 	$(BIN)/pytest -m slow tests/test_install.py $(ARGS)
+
+test-compose: $(INSTALLED)  ## Test the image and the compose files on your Docker engine
+	$(BIN)/pytest -m slow tests/compose $(ARGS)
+
+test-compose-isolated: $(INSTALLED)  ## The same on an engine of its own, with stand-in base images
+	VENV=$(VENV) tests/compose/isolated.sh $(MAKE) test-compose
+
+test-browser: $(INSTALLED)  ## Look at Flower in the Chromium on PATH, or in CHROMIUM
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[browser]'
+	$(BIN)/pytest -m slow tests/test_flower_browser.py $(ARGS)
 
 chaos: $(INSTALLED)  ## Inject over 200 faults. CHAOS_SEEDS=1,2 and CHAOS_FAULTS=N choose which
 	$(BIN)/pytest --numprocesses 4 -m slow -rP tests/chaos $(ARGS)
@@ -39,7 +49,7 @@ format: $(INSTALLED)
 constraints:  ## Pin the newest version of every dependency
 	rm -rf $(VENV)
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --editable '.[all,dev,bench]'
+	$(BIN)/pip install --editable '.[all,dev,bench,browser]'
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
 $(INSTALLED): pyproject.toml constraints.txt
