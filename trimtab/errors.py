@@ -65,6 +65,11 @@ class ApiError(TrimtabError):
         self.status = status
 
     @property
+    def summary(self) -> str:
+        """Unlike the message, this never quotes an object."""
+        return f"HTTP {self.status}" if self.status else "no answer"
+
+    @property
     def outcome_unknown(self) -> bool:
         """Whether a write that ended this way may have been applied all the same."""
         return self.status == 0 or self.status >= 500

@@ -13,6 +13,7 @@ import urllib3
 from trimtab.errors import AlreadyExists, ApiError, Conflict, DeadlineExceeded, NotFound
 from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.redaction import notice_secrets
 from trimtab.kube.transport import Transport
 
 PAGE_SIZE = 250
@@ -130,11 +131,16 @@ class Api:
     ) -> JSON:
         headers = {"Accept": accept, "Content-Type": content_type}
         data = None if body is None else encode(body)
+        is_secret = "/secrets" in path
+        if is_secret:
+            notice_secrets(body)
         response = self._send(method, path, query or {}, headers, data, REQUEST_SECONDS)
         try:
             reply: JSON = decode(response.data)
         except ValueError:
             raise ApiError(f"{method} {path}: the reply is not JSON") from None
+        if is_secret:
+            notice_secrets(reply)
         return reply
 
     def _send(

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,14 @@ import urllib3
 import yaml
 
 from trimtab.errors import ApiError, ConfigError
+from trimtab.tracing import inner_span
 
 CONNECT_SECONDS = 5.0
 POOL_SIZE = 64
 # The package never rereads a kubeconfig's token file or renews an exec plugin's certificate.
 RELOAD_SECONDS = 600.0
+NO_ANSWER = "<error>"
+"""In place of a status code, as client-go has it."""
 
 
 class Transport:
@@ -25,6 +29,7 @@ class Transport:
     def __init__(self, kubeconfig: str | None = None) -> None:
         self._kubeconfig = kubeconfig or os.environ.get("KUBECONFIG")
         self._lock = threading.Lock()
+        self._requests: Counter[tuple[str, str]] = Counter()
         self._load()
 
     def _load(self) -> None:
@@ -40,6 +45,7 @@ class Transport:
         proxied = isinstance(manager, urllib3.ProxyManager)
         self._pool = manager if proxied else manager.connection_from_url(self.host)
         self._prefix = self.host if proxied else urlsplit(self.host).path
+        self.authority = urlsplit(self.host).netloc.rpartition("@")[2]
         self._configuration = configuration
         self._loaded_at = time.monotonic()
 
@@ -66,20 +72,39 @@ class Transport:
         self.reload(if_older_than=RELOAD_SECONDS)
         with self._lock:
             token = self._configuration.auth_settings().get("BearerToken", {}).get("value")
-        try:
-            response: urllib3.BaseHTTPResponse = self._pool.urlopen(
-                method,
-                self._prefix + target,
-                body=body,
-                headers={**headers, "Authorization": token} if token else headers,
-                timeout=urllib3.Timeout(connect=min(timeout, CONNECT_SECONDS), read=timeout),
-                retries=False,
-                redirect=False,
-                preload_content=not stream,
+        attributes = {"http.request.method": method, "url.path": target.partition("?")[0]}
+        with inner_span(method, "CLIENT", attributes) as span:
+            added = {"Authorization": token, "traceparent": span.traceparent}
+            try:
+                response: urllib3.BaseHTTPResponse = self._pool.urlopen(
+                    method,
+                    self._prefix + target,
+                    body=body,
+                    headers={**headers, **{name: text for name, text in added.items() if text}},
+                    timeout=urllib3.Timeout(connect=min(timeout, CONNECT_SECONDS), read=timeout),
+                    retries=False,
+                    redirect=False,
+                    preload_content=not stream,
+                )
+            except (urllib3.exceptions.HTTPError, OSError) as error:
+                self._count(NO_ANSWER, method)
+                span.conclude({}, failure="no answer")
+                raise self.failure(error) from None
+            code = response.status
+            self._count(str(code), method)
+            span.conclude(
+                {"http.response.status_code": code}, failure=str(code) if code >= 400 else ""
             )
-        except (urllib3.exceptions.HTTPError, OSError) as error:
-            raise self.failure(error) from None
         return response
+
+    def requests(self) -> Counter[tuple[str, str]]:
+        """How many have been sent, by status code and method."""
+        with self._lock:
+            return self._requests.copy()
+
+    def _count(self, code: str, method: str) -> None:
+        with self._lock:
+            self._requests[code, method] += 1
 
     def failure(self, error: Exception) -> ApiError:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
@@ -87,6 +112,18 @@ class Transport:
             return ApiError(f"the API server at {self.host} {problem}", 401)
         cause = error.__cause__ or error
         return ApiError(f"the API server at {self.host} is unreachable: {cause}")
+
+
+def default_namespace() -> str:
+    """The one that kubectl would use."""
+    from kubernetes import config
+
+    in_pod = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+    try:
+        _, current = config.list_kube_config_contexts(os.environ.get("KUBECONFIG"))
+        return str(current["context"].get("namespace") or "default")
+    except Exception:  # Whatever is wrong with the file is reported when it is used.
+        return in_pod.read_text().strip() if in_pod.is_file() else "default"
 
 
 def _configuration(kubeconfig: str | None) -> Any:

@@ -1,0 +1,73 @@
+"""Flower, with defaults that are safe to run beside a production cluster."""
+
+import os
+import secrets
+import sys
+import threading
+
+from platformdirs import user_state_path
+
+from trimtab.config.schema import Config, host_and_port
+from trimtab.config.setup import Setup
+from trimtab.errors import ConfigError
+from trimtab.logs import log
+from trimtab.serving.announce import start_logging
+from trimtab.serving.attendance import attend
+from trimtab.serving.probes import serve_probes
+from trimtab.serving.progress import Pulse
+
+USER = "trimtab"
+PULSE_SECONDS = 1
+
+
+def prepare(setup: Setup) -> None:
+    """Call it before Flower starts. Flower's own flags and variables override what it sets."""
+    from tornado.ioloop import IOLoop, PeriodicCallback
+
+    start_logging(setup, "flower")
+    for name, value in _defaults(setup.config).items():
+        os.environ.setdefault(f"FLOWER_{name}", value)
+    ready = threading.Event()
+    serve_probes(setup.config.health, ready.is_set)
+    IOLoop.current().add_callback(ready.set)
+    PeriodicCallback(Pulse("the event loop", PULSE_SECONDS).beat, PULSE_SECONDS * 1000).start()
+    attend(setup, "flower")
+
+
+def _defaults(config: Config) -> dict[str, str]:
+    """Left alone, it listens everywhere, lets anyone stop workers, and keeps 100,000 tasks."""
+    host, port = host_and_port(config.flower.address or "127.0.0.1:5555")
+    defaults = {
+        "ADDRESS": host,
+        "PORT": str(port),
+        "READ_ONLY": "true",
+        "MAX_TASKS": "5000",
+        "MAX_WORKERS": "500",
+        "PURGE_OFFLINE_WORKERS": "300",
+        "TASKS_COLUMNS": "name,state,result,exception,runtime,received,worker,uuid",
+    }
+    has_own_login = os.environ.keys() & {"FLOWER_BASIC_AUTH", "FLOWER_AUTH"} or any(
+        word.replace("_", "-").startswith(("--basic-auth", "--auth")) for word in sys.argv
+    )
+    return defaults if has_own_login else defaults | {"BASIC_AUTH": f"{USER}:{_password(config)}"}
+
+
+def _password(config: Config) -> str:
+    password = config.flower.password.get_secret_value() if config.flower.password else _generated()
+    if "," in password:
+        raise ConfigError("flower.password: Flower cannot take a password with a comma")
+    return password
+
+
+def _generated() -> str:
+    saved = user_state_path("trimtab") / "flower-password"
+    try:
+        saved.parent.mkdir(parents=True, exist_ok=True)
+        saved.touch(mode=0o600)
+        if not saved.read_text().strip():
+            saved.write_text(secrets.token_hex(12))
+        password = saved.read_text().strip()
+    except OSError as error:
+        raise ConfigError(f"flower.password: set it, since {saved}: {error.strerror}") from None
+    log.warning(f"log in as {USER}, with the password in {saved}")
+    return password

@@ -1,0 +1,186 @@
+"""The fleet as Redis knows it, for metrics and for people."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, NamedTuple, Self
+
+import orjson
+from pydantic import BaseModel, BeforeValidator, Field, Json
+
+from trimtab.engine.enabled import Enabled
+from trimtab.engine.streams import Stream
+from trimtab.kube.kinds import Key, Kind
+from trimtab.store import history, items
+from trimtab.store.connection import ROOT, translated_errors
+from trimtab.store.history import Pass
+from trimtab.store.script import Store, milliseconds
+
+MOST_FAILING = 500
+NO_SUCH_KIND = "0"
+"""The checkpoint of a stream whose CRD is not installed. Such a stream is synced, and empty."""
+
+_LuaList = BeforeValidator(lambda value: value or [])
+"""Lua cannot tell an empty list from an empty mapping."""
+
+
+class Watched(BaseModel):
+    kind: Kind
+    namespace: str
+    selector: str
+    is_primary: bool
+
+
+class About(BaseModel):
+    """What a controller's watcher says of it, so that others need not load its code."""
+
+    family: str
+    primary: Kind
+    streams: Mapping[str, Watched]
+
+    @classmethod
+    def of(cls, enabled: Enabled) -> Self:
+        streams = {
+            stream.id: Watched(
+                kind=stream.kind,
+                namespace=stream.namespace,
+                selector=str(stream.selector),
+                is_primary=any(source.relation == "primary" for source in stream.sources),
+            )
+            for stream in enabled.streams
+        }
+        return cls(family=enabled.family, primary=enabled.controller.primary.kind, streams=streams)
+
+    def primary_stream(self, namespace: str) -> str | None:
+        for id, stream in self.streams.items():
+            if stream.is_primary and stream.namespace in ("", namespace):
+                return id
+        return None
+
+
+class StreamState(BaseModel):
+    checkpoint: str | None = None
+    listing: bool
+    silence: float | None = None
+    """Seconds since the API server last answered it."""
+    problem: str = ""
+    objects: int
+
+
+class ControllerState(BaseModel):
+    about: Json[About]
+    leader: str | None = None
+    synced: bool
+    served: bool
+    """A worker of the same version as the watcher is alive, and may claim."""
+    paused: bool
+    limit: int
+    fleet_limit: int
+    fresh: int
+    low: int
+    longest_wait: float
+    running_for: Annotated[Sequence[float], _LuaList]
+    failing: int
+    long_failing: int
+    judged_stuck: int
+    """By the controller's own test, at its last run."""
+    streams: Mapping[str, StreamState]
+
+    @property
+    def running(self) -> int:
+        return len(self.running_for)
+
+
+class Survey(BaseModel):
+    epoch: str = ""
+    """Empty if no fleet is using this Redis."""
+    controllers: Mapping[str, ControllerState] = Field(default_factory=dict)
+    delayed: int = 0
+
+    def serves(self, controllers: Iterable[str]) -> bool:
+        return all(
+            name in self.controllers and self.controllers[name].served for name in controllers
+        )
+
+
+class KeyState(BaseModel):
+    worker: str | None = None
+    running_for: float | None = None
+    ahead: int | None = None
+    """How many keys come before it, if it is ready."""
+    due_in: float | None = None
+    hold: str | None = None
+    failures: int = 0
+    cached_version: str | None = None
+    ignored: bool = False
+    """The watcher has seen the object, and the controller's `when` test turned it down."""
+    passes: Sequence[Pass] = ()
+
+
+class Failing(NamedTuple):
+    key: Key
+    seconds: float
+    last: Pass | None
+
+
+class Memory(NamedTuple):
+    used: int
+    limit: int
+    """0 if there is none."""
+
+
+class Surveyor:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def survey(self) -> Survey:
+        stuck_after = milliseconds(self._store.config.stuck_after)
+        return Survey.model_validate(self._store.call("survey", stuck_after=stuck_after))
+
+    def checkpoint(self, stream: Stream) -> str | None:
+        return self._store.call("checkpoint", stream=stream.id).get("checkpoint")
+
+    def examine(self, controller: str, about: About, key: Key) -> KeyState:
+        request = {"controller": controller, "key": str(key), "kind": items.shelf(about.primary)}
+        stream = about.primary_stream(key.namespace)
+        result, entries = self._store.exchange("examine", request | {"stream": stream})
+        passes = (self._parse(controller, key, entry) for entry in entries)
+        return KeyState.model_validate(result | {"passes": list(filter(None, passes))})
+
+    def failing(self, controller: str) -> list[Failing]:
+        """Those that have failed for longest come first."""
+        request = {"controller": controller, "most": MOST_FAILING}
+        result, entries = self._store.exchange("failing", request)
+        return [
+            Failing(key := Key.parse(each["key"]), each["seconds"], self._parse(controller, key, e))
+            for each, e in zip(result.get("failing", ()), entries, strict=True)
+        ]
+
+    def judged_stuck(self, controller: str) -> dict[Key, str]:
+        _, sealed = self._store.exchange("judged_stuck", {"controller": controller})
+        opened = self._store.seal.open(f"stuck:{controller}", b"".join(sealed))
+        return {Key.parse(key): why for key, why in orjson.loads(opened or b"{}").items()}
+
+    def memory(self) -> Memory:
+        with translated_errors(self._store.config):
+            info = self._store.redis.info("memory")
+        return Memory(info["used_memory"], info.get("maxmemory", 0))
+
+    def results(self) -> dict[tuple[str, str], int]:
+        """How many reconciles of each controller have ended in each result."""
+        totals = self._hash("results").items()
+        return {(name.partition(" ")[0], name.partition(" ")[2]): total for name, total in totals}
+
+    def totals(self) -> dict[str, int]:
+        return self._hash("totals")
+
+    def counters(self) -> list[tuple[str, list[str], int]]:
+        """The name, label values and total of each series that controllers have counted."""
+        series = [(orjson.loads(name), total) for name, total in self._hash("counters").items()]
+        return [(name, labels, total) for (name, labels), total in series]
+
+    def _parse(self, controller: str, key: Key, entry: bytes) -> Pass | None:
+        return history.parse(self._store.seal, f"{controller} {key}", entry)
+
+    def _hash(self, name: str) -> dict[str, int]:
+        with translated_errors(self._store.config):
+            fields = self._store.redis.hscan_iter(ROOT + name, count=1000)
+            return {field.decode(): int(total) for field, total in fields}
