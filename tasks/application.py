@@ -1,6 +1,5 @@
 """Celery's configuration. A message is only a wake-up, so little of its machinery is on."""
 
-import os
 import sys
 import warnings
 
@@ -8,8 +7,7 @@ from celery import Celery
 from kombu import Queue
 
 import beat_schedule
-from tasks import broker, lifecycle, reconcile, upkeep
-from trimtab.config.schema import Config, host_and_port
+from tasks import broker, flower, lifecycle, reconcile, upkeep
 from trimtab.config.setup import Setup
 from trimtab.serving.role import one_line_exit
 from trimtab.store.wakeups import UPKEEP_QUEUE, Broker, queue_of
@@ -52,24 +50,10 @@ def create_app(setup: Setup) -> Celery:
     # Neither applies to wake-ups in JSON, and each is a paragraph of plain text in the log.
     warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced an optional breaking change")
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
-    _set_flower_defaults(config)
+    # Celery has no signal for the start of Flower.
+    if "flower" in sys.argv[1:]:
+        flower.prepare(setup)
     return celery
-
-
-def _set_flower_defaults(config: Config) -> None:
-    """By default Flower listens everywhere, lets anyone stop workers, and keeps 100,000 tasks."""
-    host, port = host_and_port(config.flower.address or "127.0.0.1:5555")
-    defaults = {
-        "ADDRESS": host,
-        "PORT": str(port),
-        "READ_ONLY": "true",
-        "MAX_TASKS": "5000",
-        "PURGE_OFFLINE_WORKERS": "300",
-    }
-    if config.flower.password:
-        defaults["BASIC_AUTH"] = f"trimtab:{config.flower.password.get_secret_value()}"
-    for name, value in defaults.items():
-        os.environ.setdefault(f"FLOWER_{name}", value)
 
 
 with one_line_exit():

@@ -11,28 +11,35 @@ import sys
 import tempfile
 import time
 
+import structlog
+
 from tasks.keeper import GRACE_SECONDS
 from trimtab.config.setup import Setup
-from trimtab.engine.run import Outcome, run
+from trimtab.engine.outcome import Outcome
+from trimtab.engine.run import run
 from trimtab.kube.client import Api
 from trimtab.kube.kinds import Key
 from trimtab.kube.transport import Transport
 from trimtab.serving.announce import start_logging
+from trimtab.serving.role import trace_as
 from trimtab.store.backend import CachedBackend
 from trimtab.store.identity import Identity
 from trimtab.store.queue import UNKNOWN, Claim
 from trimtab.store.script import Store
+from trimtab.tracing import span
 
 STARTUP_SECONDS = 60
 
 
-def run_alone(identity: Identity, claim: Claim, timeout: float) -> tuple[Outcome, str]:
-    """The outcome and, after a crash, how the process ended. The caller keeps the lease."""
+def run_alone(identity: Identity, claim: Claim, timeout: float) -> Outcome:
+    """The caller keeps the lease."""
     with tempfile.TemporaryFile() as answer:
         order = {
             "owner": identity.owner,
             "seal_key": identity.seal_key.hex(),
             "doubt": claim.doubt,
+            "id": claim.start.id,
+            "traceparent": claim.start.traceparent,
             "answer_fd": answer.fileno(),
             **claim.lease,
         }
@@ -49,19 +56,20 @@ def run_alone(identity: Identity, claim: Claim, timeout: float) -> tuple[Outcome
         answer.seek(0)
         if reply := answer.read():
             outcome, claim.doubt = json.loads(reply)
-            return Outcome(*outcome), ""
+            return Outcome(*outcome)
 
     claim.doubt = UNKNOWN
     if status == -signal.SIGALRM:
-        return Outcome("crash"), f"the reconcile was stopped after its deadline of {timeout:g} s"
+        return Outcome.overdue(timeout)
     how = f"signal {-status}" if status < 0 else f"exit status {status}"
-    return Outcome("crash"), f"the reconcile ended its process with {how}"
+    return Outcome.crash(f"the reconcile ended its process with {how}")
 
 
 def main() -> None:
     order = json.load(sys.stdin)
     setup = Setup.from_environment()
     start_logging(setup, None)
+    trace_as("worker", setup.config)
     enabled = setup.controllers[order["controller"]]
     store = Store(setup.config, Identity(order["owner"], bytes.fromhex(order["seal_key"])))
     claim = Claim(enabled.name, Key.parse(order["key"]), order["token"], doubt=order["doubt"])
@@ -71,6 +79,8 @@ def main() -> None:
     signal.setitimer(signal.ITIMER_REAL, enabled.settings.timeout + GRACE_SECONDS)
     deadline = time.monotonic() + enabled.settings.timeout
     backend = CachedBackend(enabled, api, store, claim, deadline)
-    outcome = run(backend, claim.key)
+    structlog.contextvars.bind_contextvars(reconcile_id=order["id"])
+    with span("isolated", "INTERNAL", {}, parent=order["traceparent"]):
+        outcome = run(backend, claim.key)
     backend.flush()
     os.write(order["answer_fd"], json.dumps([outcome, claim.doubt]).encode())

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from trimtab.engine.enabled import Enabled
-from trimtab.engine.run import Outcome
+from trimtab.engine.outcome import Outcome
 from trimtab.errors import TrimtabError
 from trimtab.logs import log
 from trimtab.store.queue import UNKNOWN, Claim, Queue
@@ -26,7 +26,7 @@ class _Running(NamedTuple):
     enabled: Enabled
     thread: int
     stuck_at: float
-    report_stuck: Callable[[], None]
+    report_stuck: Callable[[Outcome], None]
 
 
 class Keeper:
@@ -39,7 +39,11 @@ class Keeper:
 
     @contextmanager
     def holding(
-        self, enabled: Enabled, claim: Claim, deadline: float, report_stuck: Callable[[], None]
+        self,
+        enabled: Enabled,
+        claim: Claim,
+        deadline: float,
+        report_stuck: Callable[[Outcome], None],
     ) -> Iterator[None]:
         self._running[claim] = _Running(
             enabled, threading.get_ident(), deadline + GRACE_SECONDS, report_stuck
@@ -71,12 +75,14 @@ class Keeper:
             "reconcile is stuck past its deadline; this process will drain and exit",
             controller=claim.controller,
             object=str(claim.key),
+            reconcile_id=claim.start.id,
             stack="".join(traceback.format_stack(frame, limit=8)) if frame else "",
         )
-        reporter = threading.Thread(target=state.report_stuck, daemon=True)
+        crash = Outcome.overdue(state.enabled.settings.timeout)
+        reporter = threading.Thread(target=state.report_stuck, args=(crash,), daemon=True)
         reporter.start()
         reporter.join(self._interval)
-        self._release(state.enabled, claim, Outcome("crash"))
+        self._release(state.enabled, claim, crash)
         if self._exit_at is None:
             self._exit_at = time.monotonic() + BYSTANDER_SECONDS
             self._draining.set()

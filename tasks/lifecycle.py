@@ -7,14 +7,16 @@ from celery import signals
 from celery.concurrency import get_implementation
 
 from tasks import runtime
+from tasks.consumption import Consumption
 from trimtab.config.setup import Setup
 from trimtab.kube.client import Api
 from trimtab.kube.startup import patiently
 from trimtab.kube.transport import Transport
 from trimtab.logs import log
 from trimtab.serving.announce import start_logging
+from trimtab.serving.attendance import attend
 from trimtab.serving.probes import serve_probes
-from trimtab.serving.role import join_fleet, one_line_exit, settle_heap
+from trimtab.serving.role import join_fleet, one_line_exit, settle_heap, trace_as
 from trimtab.store.connection import check_access, connect
 from trimtab.store.identity import Identity
 
@@ -33,6 +35,7 @@ class Lifecycle:
     def worker_init(self, sender: Any, **_: Any) -> None:
         with one_line_exit():
             start_logging(self._setup, "worker")
+            trace_as("worker", self._config)
             serve_probes(self._config.health, self._ready.is_set)
             api = Api(Transport())
             self._identity = join_fleet(self._config, api)
@@ -43,7 +46,8 @@ class Lifecycle:
     def worker_process_init(self, **_: Any) -> None:
         runtime.start(self._setup, self._identity, Api(Transport()))
 
-    def worker_ready(self, **_: Any) -> None:
+    def worker_ready(self, sender: Any, **_: Any) -> None:
+        attend(self._setup, "worker", Consumption(self._setup, sender.controller.concurrency).check)
         settle_heap()
         self._ready.set()
         log.info("worker started", controllers=list(self._setup.controllers))
@@ -57,6 +61,7 @@ class Lifecycle:
             start_logging(self._setup, "beat")
             serve_probes(self._config.health, self._ready.is_set)
             patiently(lambda: check_access(connect(self._config), self._config))
+        attend(self._setup, "beat")
         self._ready.set()
         log.info("beat started", controllers=list(self._setup.controllers))
 

@@ -3,58 +3,70 @@
 import time
 from dataclasses import replace
 
+import structlog
 from celery import Celery
 
 from tasks import isolation, runtime
 from tasks.runtime import Runtime
 from trimtab.engine.backend import Backend
 from trimtab.engine.enabled import Enabled
-from trimtab.engine.run import Outcome, report, run
+from trimtab.engine.outcome import Outcome
+from trimtab.engine.run import report, run
 from trimtab.errors import StoreUnavailable
+from trimtab.kube.kinds import Key
 from trimtab.logs import log
 from trimtab.store.backend import CachedBackend
 from trimtab.store.queue import Claim, Then
 from trimtab.store.rate import rate_limit
 from trimtab.store.wakeups import RECONCILE_TASK
+from trimtab.tracing import span
 
 # A Celery message costs more than a quiet pass does, so a task makes several.
 BATCH_CLAIMS = 32
 BATCH_SECONDS = 5.0
 GIVE_WAY_SECONDS = 0.25
 RETRY_SECONDS = 0.1
+LONGEST_SUMMARY = BATCH_CLAIMS * 500
+
+
+class ReconcileFailed(Exception):
+    """Makes Flower show a task as failed. The queue has already dealt with the failure."""
 
 
 def register(app: Celery) -> None:
-    app.task(name=RECONCILE_TASK)(reconcile)
+    shown = {"throws": (ReconcileFailed,), "resultrepr_maxsize": LONGEST_SUMMARY}
+    app.task(name=RECONCILE_TASK, **shown)(reconcile)
 
 
-def reconcile(controller: str) -> list[str]:
-    """Returns each key with its result, for Flower to show."""
+def reconcile(controller: str) -> str:
+    """Returns, or raises, each key with its result, for Flower to show."""
     worker = runtime.current()
     enabled = worker.setup.controllers.get(controller)
     if enabled is None or worker.draining.is_set():
-        return []
+        return "left to another worker"
     try:
         claim = worker.queue.claim(enabled)
     except StoreUnavailable:
-        return []  # The key stays ready, and another wake-up will be sent.
+        return "Redis is unavailable"  # The key stays ready, and another wake-up will be sent.
 
-    results: list[str] = []
+    failed: list[str] = []
+    passed: list[str] = []
     began = time.monotonic()
     while claim:
-        started = time.monotonic()
-        outcome = _run(worker, enabled, claim)
-        ended = time.monotonic()
-        results.append(f"{claim.key} {outcome.result}")
-        log.debug(
-            "reconciled",
-            controller=controller,
-            object=str(claim.key),
-            result=outcome.result,
-            seconds=round(ended - started, 4),
-        )
-        claim = _finish(worker, enabled, claim, outcome, _then(worker, len(results), ended - began))
-    return results
+        outcome = _observed_run(worker, enabled, claim)
+        seconds = time.monotonic() - claim.claimed_at
+        (failed if outcome.failed else passed).append(_summary(claim.key, outcome, seconds))
+        then = _then(worker, len(failed) + len(passed), time.monotonic() - began)
+        claim = _finish(worker, enabled, claim, outcome, then)
+    if failed:
+        raise ReconcileFailed("; ".join([*failed, *passed]))
+    return "; ".join(passed) or "nothing to claim"
+
+
+def _summary(key: Key, outcome: Outcome, seconds: float) -> str:
+    """Task events cross Redis unsealed, so an error's text is left to `trimtab explain`."""
+    reason = f" ({outcome.reason})" if outcome.failed else ""
+    return f"{key}: {outcome.result}{reason} in {seconds * 1000:.0f} ms"
 
 
 def _then(worker: Runtime, claims: int, seconds: float) -> Then:
@@ -63,23 +75,41 @@ def _then(worker: Runtime, claims: int, seconds: float) -> Then:
     return "give way" if seconds >= GIVE_WAY_SECONDS else "go on"
 
 
+def _observed_run(worker: Runtime, enabled: Enabled, claim: Claim) -> Outcome:
+    start, name, key = claim.start, enabled.name, str(claim.key)
+    attributes = {"trimtab.controller": name, "trimtab.object": key, "trimtab.cause": start.cause}
+    ready_at = time.time() - start.waited
+    with span("queue", "INTERNAL", attributes, parent=start.traceparent, began=ready_at) as wait:
+        pass
+    with (
+        span(f"reconcile {name}", "CONSUMER", attributes, parent=wait.traceparent) as work,
+        structlog.contextvars.bound_contextvars(controller=name, object=key, reconcile_id=start.id),
+    ):
+        claim.start = start._replace(traceparent=work.traceparent)
+        outcome = _run(worker, enabled, claim)
+        ending = {"trimtab.result": outcome.result, "trimtab.reconcile_id": start.id}
+        work.conclude(ending, failure=outcome.reason if outcome.failed else "")
+        seconds = round(time.monotonic() - claim.claimed_at, 4)
+        log.debug("reconciled", cause=start.cause, result=outcome.result, seconds=seconds)
+    return outcome
+
+
 def _run(worker: Runtime, enabled: Enabled, claim: Claim) -> Outcome:
-    def warn(reason: str, note: str) -> None:
+    def warn(crash: Outcome) -> None:
         api = replace(worker.api, gate=rate_limit(worker.store, enabled).wait)
-        report(Backend(enabled, api), claim.key, reason, note)
+        report(Backend(enabled, api), claim.key, crash.reason, crash.error)
 
     timeout = enabled.settings.timeout
-    overdue = f"the reconcile was stopped after its deadline of {timeout:g} s"
     if claim.isolate:
-        with worker.keeper.holding(enabled, claim, float("inf"), lambda: None):
-            outcome, ending = isolation.run_alone(worker.identity, claim, timeout)
+        with worker.keeper.holding(enabled, claim, float("inf"), warn):
+            outcome = isolation.run_alone(worker.identity, claim, timeout)
             if outcome.result == "crash":
-                log.error(ending, controller=enabled.name, object=str(claim.key))
-                warn("ReconcileCrashed", ending)
+                log.error(outcome.error)
+                warn(outcome)
             return outcome
 
     deadline = time.monotonic() + timeout
-    with worker.keeper.holding(enabled, claim, deadline, lambda: warn("ReconcileCrashed", overdue)):
+    with worker.keeper.holding(enabled, claim, deadline, warn):
         return run(CachedBackend(enabled, worker.api, worker.store, claim, deadline), claim.key)
 
 

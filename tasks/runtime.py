@@ -10,9 +10,11 @@ from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
 from trimtab.kube.client import Api
 from trimtab.logs import log
+from trimtab.serving.attendance import RequestTally
 from trimtab.store.identity import Identity
 from trimtab.store.queue import Queue
 from trimtab.store.script import Store
+from trimtab.store.upkeep import Upkeep
 
 
 class Runtime:
@@ -23,7 +25,8 @@ class Runtime:
         self.store = Store(setup.config, identity)
         self.queue = Queue(self.store)
         self.draining = threading.Event()
-        self.ticker = Ticker(self.queue, list(setup.controllers.values()), self.draining)
+        requests = RequestTally(api.transport, Upkeep(self.store))
+        self.ticker = Ticker(self.queue, list(setup.controllers.values()), self.draining, requests)
         self.keeper = Keeper(self.queue, setup.config.lease, self.draining)
 
 

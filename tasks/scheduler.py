@@ -6,19 +6,29 @@ from celery.beat import ScheduleEntry, Scheduler, SchedulingError
 
 from trimtab.errors import StoreUnavailable
 from trimtab.logs import Outage, log
+from trimtab.serving.progress import Pulse
 from trimtab.store.connection import connect
 from trimtab.store.upkeep import return_turn, take_turn
+
+LONGEST_SLEEP_SECONDS = 5
 
 
 class TurnTakingScheduler(Scheduler):  # type: ignore[misc]
     # The app's pool reconnects by itself. Beat's own producer would block until Redis is back.
     producer = None
+    # Celery also builds a scheduler that it never runs, for its banner.
+    _pulse: Pulse | None = None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._config = self.app.conf.trimtab_setup.config
         self._redis = connect(self._config)
         self._outage = Outage()
+
+    def tick(self, *args: Any, **kwargs: Any) -> float:
+        self._pulse = self._pulse or Pulse("the schedule", LONGEST_SLEEP_SECONDS)
+        self._pulse.beat()
+        return float(min(super().tick(*args, **kwargs), LONGEST_SLEEP_SECONDS))
 
     def apply_entry(self, entry: ScheduleEntry, producer: object = None) -> None:
         try:

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from trimtab.engine.enabled import Enabled
 from trimtab.errors import StoreUnavailable
 from trimtab.logs import Outage, log
+from trimtab.serving.attendance import RequestTally
+from trimtab.serving.progress import Pulse
 from trimtab.store.queue import Queue, Tick
 
 BUSY_TICK_SECONDS = 0.08
@@ -15,7 +17,14 @@ UNSYNCED_PATIENCE_SECONDS = 10
 
 
 class Ticker:
-    def __init__(self, queue: Queue, serving: Sequence[Enabled], draining: threading.Event) -> None:
+    def __init__(
+        self,
+        queue: Queue,
+        serving: Sequence[Enabled],
+        draining: threading.Event,
+        requests: RequestTally,
+    ) -> None:
+        self._requests = requests
         self._queue = queue
         self._serving = serving
         self._draining = draining
@@ -28,11 +37,13 @@ class Ticker:
         self._nudged.set()
 
     def run(self) -> None:
-        outage = Outage()
+        outage, pulse = Outage(), Pulse("the loop that fires delays", IDLE_TICK_SECONDS)
         while True:
+            pulse.beat()
             self._nudged.clear()
             try:
                 tick = self._queue.tick([] if self._draining.is_set() else self._serving)
+                self._requests.add_new()
             except StoreUnavailable as error:
                 time.sleep(min(outage.failed(error), 0.5))
             else:

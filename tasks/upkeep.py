@@ -1,7 +1,6 @@
 """The tasks that beat sends. Each is safe to lose and safe to run twice."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Callable
 
 from celery import Celery
@@ -36,18 +35,16 @@ def watchdog() -> None:
 
 def report_failing() -> None:
     worker = runtime.current()
-    stuck_after = worker.setup.config.stuck_after
-    failing: dict[str, list[str]] = defaultdict(list)
-    for entry in Upkeep(worker.store).failing(stuck_after):
-        controller, _, key = entry.partition(" ")
-        failing[controller].append(key)
-    for controller, keys in failing.items():
-        log.warning(
-            f"objects are stuck: no success for over {stuck_after:g} s",
-            controller=controller,
-            objects=keys[:NAMED_IN_LOG],
-            at_least=len(keys),
-        )
+    stuck_after, upkeep = worker.setup.config.stuck_after, Upkeep(worker.store)
+    for controller, state in upkeep.survey().controllers.items():
+        if count := state.long_failing:
+            oldest = upkeep.failing(controller)[: min(count, NAMED_IN_LOG)]
+            log.warning(
+                f"objects are stuck: no success for over {stuck_after:g} s",
+                controller=controller,
+                objects=[str(each.key) for each in oldest],
+                count=count,
+            )
 
 
 def collect() -> None:

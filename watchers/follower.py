@@ -4,21 +4,21 @@ import math
 import random
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 
 import structlog
 
 from trimtab.engine.streams import Stream
-from trimtab.errors import ApiError, LeaseLost, NotFound, TrimtabError
+from trimtab.errors import ApiError, Interrupted, LeaseLost, NotFound, TrimtabError
 from trimtab.kube.client import Api, Page, Watch, WatchEvent
 from trimtab.kube.kinds import is_newer
 from trimtab.logs import Outage, log
+from trimtab.serving.progress import Pulse
 from trimtab.store.feed import Lead, Observed, Position
+from trimtab.store.survey import NO_SUCH_KIND
 from watchers.batching import in_batches
 
 GONE = 410
-NO_SUCH_KIND = "0"
-"""The checkpoint of a stream whose CRD is not installed. Such a stream is synced, and empty."""
 ABSENT_POLL_SECONDS = 1.0
 RECONNECT_PAUSE_SECONDS = 0.05
 
@@ -35,6 +35,7 @@ class Follower:
         self._resynced = 0
         self._expired = False
         self._outage = Outage()
+        self._pulse = Pulse(f"the watch of {stream}", lead.store.config.watch_timeout)
 
     def run(self) -> None:
         structlog.contextvars.bind_contextvars(
@@ -51,6 +52,7 @@ class Follower:
                     self._expired, pause = True, RECONNECT_PAUSE_SECONDS
                 else:
                     pause = self._outage.failed(error)
+                    self._report(error)
             except Exception as error:
                 log.exception("the stream failed")
                 pause = self._outage.failed(type(error).__name__)
@@ -60,8 +62,21 @@ class Follower:
             self._end_watch()
 
     def stop(self) -> None:
+        self._pulse.end()
         self._stopped.set()
         self._end_watch()
+
+    def _report(self, error: TrimtabError) -> None:
+        # A new process would meet the same refusal, or the same Redis. It might get a connection.
+        if not isinstance(error, ApiError) or error.status:
+            self._pulse.beat()
+        if isinstance(error, ApiError):
+            with suppress(Interrupted):
+                self._lead.report(self._stream, error.summary)
+
+    def _answered(self) -> None:
+        self._pulse.beat()
+        self._lead.report(self._stream, None)
 
     def _end_watch(self) -> None:
         if watch := self._watch:
@@ -76,6 +91,7 @@ class Follower:
             latest = self._api.latest_version(self._stream.kind, self._stream.namespace)
         except NotFound:
             self._outage.failed("the cluster does not serve this kind; is its CRD installed?")
+            self._answered()
             if checkpoint != NO_SUCH_KIND or position.unfinished:
                 self._lead.relist(self._stream, [], position)
             return ABSENT_POLL_SECONDS
@@ -100,9 +116,11 @@ class Follower:
     def _pages(self) -> Iterator[Page]:
         stream = self._stream
         secret = stream.kind.is_secret
-        return self._api.pages(
+        for page in self._api.pages(
             stream.kind, stream.namespace, str(stream.selector), metadata_only=secret
-        )
+        ):
+            self._answered()
+            yield page
 
     def _follow(self, checkpoint: str) -> None:
         stream = self._stream
@@ -117,10 +135,12 @@ class Follower:
         )
         self._outage.over()
         with closing(self._watch), closing(in_batches(self._watch)) as batches:
+            self._answered()
             for events in batches:
                 if self._stopped.is_set():
                     return
                 self._deliver(events)
+                self._pulse.beat()
 
     def _deliver(self, events: Sequence[WatchEvent]) -> None:
         observed = [

@@ -6,9 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from trimtab.engine.enabled import Enabled
-from trimtab.errors import Interrupted, LeaseLost, StoreUnavailable
+from trimtab.engine.pauses import pause_list, paused_controllers
+from trimtab.errors import Interrupted, LeaseLost, StoreUnavailable, TrimtabError
 from trimtab.kube.client import Api
 from trimtab.logs import Outage, log
+from trimtab.serving.progress import Pulse
 from trimtab.store.feed import Lead
 from trimtab.store.rate import rate_limit
 from trimtab.store.script import Store
@@ -25,8 +27,37 @@ class Term:
         api = replace(api, user_agent=enabled.user_agent, gate=rate_limit(lead.store, enabled).wait)
         self.lead = lead
         self._followers = [Follower(lead, stream, api) for stream in enabled.streams]
-        for follower in self._followers:
-            threading.Thread(target=follower.run, name="follower", daemon=True).start()
+        self._api = api
+        self._ended = threading.Event()
+        threading.Thread(target=self._run, name="term", daemon=True).start()
+
+    def _run(self) -> None:
+        # No key is claimed before the streams are synced, so a pause holds through a new epoch.
+        if self._mirror_pause():
+            for follower in self._followers:
+                threading.Thread(target=follower.run, name="follower", daemon=True).start()
+        while not self._ended.wait(self.lead.store.config.lease) and self._mirror_pause():
+            pass
+
+    def _mirror_pause(self) -> bool:
+        """Tries until it succeeds, or the term is over."""
+        outage = Outage(controller=self.lead.enabled.name)
+        while not self._ended.is_set():
+            try:
+                self.lead.mirror_pause(self._is_paused)
+            except LeaseLost:
+                break
+            except TrimtabError as error:
+                self._ended.wait(outage.failed(error))
+            else:
+                outage.over()
+                return True
+        return False
+
+    def _is_paused(self) -> bool:
+        config, enabled = self.lead.store.config, self.lead.enabled
+        paused = paused_controllers(self._api, pause_list(config.namespace, config.installation))
+        return enabled.name in paused or enabled.family in paused
 
     def renew(self) -> None:
         resyncs = self.lead.renew()
@@ -34,6 +65,7 @@ class Term:
             follower.note_resyncs(resyncs)
 
     def end(self) -> None:
+        self._ended.set()
         for follower in self._followers:
             follower.stop()
 
@@ -47,8 +79,9 @@ class Candidate:
         self._terms: dict[str, Term] = {}
 
     def run(self, stop: threading.Event) -> None:
-        outage = Outage()
+        outage, pulse = Outage(), Pulse("the election", self._store.config.lease)
         while not stop.is_set():
+            pulse.beat()
             try:
                 for enabled in self._controllers:
                     self._lead_or_stand_by(enabled)

@@ -8,7 +8,7 @@ import pytest
 from tests.store.world import ReadLive, body, child, enable, parent
 from trimtab import ConfigMap, Key, Pod
 from trimtab.engine.backend import Change
-from trimtab.engine.run import Outcome
+from trimtab.engine.outcome import Outcome
 from trimtab.engine.streams import OWNER_INDEX
 from trimtab.kube.selectors import Selector
 from trimtab.store.queue import Claim

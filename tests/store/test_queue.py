@@ -2,7 +2,7 @@ import pytest
 
 from tests.store.world import IDENTITY, World, child, enable, parent
 from trimtab import Key
-from trimtab.engine.run import Outcome
+from trimtab.engine.outcome import Outcome
 from trimtab.errors import ConfigError, LeaseLost
 from trimtab.store import script
 from trimtab.store.feed import Lead

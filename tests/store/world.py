@@ -2,7 +2,7 @@ from trimtab import ConfigMap, Controller, Key, Pod, Settings
 from trimtab.config.schema import Config
 from trimtab.engine.backend import Change
 from trimtab.engine.enabled import Enabled
-from trimtab.engine.run import Outcome
+from trimtab.engine.outcome import Outcome
 from trimtab.engine.streams import OWNER_INDEX
 from trimtab.kube.client import Api
 from trimtab.store.backend import CachedBackend

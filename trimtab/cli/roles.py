@@ -1,13 +1,11 @@
 """One command for each role. Those that live outside the library are started by exec."""
 
 import os
-import secrets
 import sys
 import threading
 from typing import NoReturn
 
 import click
-from platformdirs import user_state_path
 
 from trimtab.cli.common import command
 from trimtab.config.options import Options
@@ -57,13 +55,6 @@ def webhook(options: Options) -> None:
 @command("all")
 def flower(options: Options) -> None:
     """Show workers and their tasks in a browser."""
-    if Setup.load(options).config.flower.password is None:
-        saved = user_state_path("trimtab", ensure_exists=True) / "flower-password"
-        if not saved.exists():
-            saved.touch(mode=0o600)
-            saved.write_text(secrets.token_hex(12))
-        os.environ["TRIMTAB_FLOWER__PASSWORD"] = saved.read_text().strip()
-        click.echo(f"Log in as trimtab, with the password in {saved}", err=True)
     _become(options, "tasks", "flower")
 
 

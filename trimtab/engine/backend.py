@@ -62,6 +62,9 @@ class Backend:
     def count(self, counter: Counter, labels: Mapping[str, str]) -> None:
         """Add one to a fleet-wide counter. Without a store there is none."""
 
+    def note_stuck(self, reasons: Mapping[Key, str]) -> None:
+        """Say which objects the controller's test finds stuck. Without a store nobody asks."""
+
     def _list(self, kind: Kind, namespace: str, selector: Selector) -> Sequence[JSON]:
         try:
             return self.api.list(kind, namespace, str(selector))

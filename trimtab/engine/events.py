@@ -9,6 +9,7 @@ from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.conditions import timestamp
 from trimtab.kube.kinds import Key
+from trimtab.kube.redaction import redacted
 from trimtab.logs import log
 
 MAX_NOTE_BYTES = 1024
@@ -45,7 +46,7 @@ def _event(reporter: str, about: JSON, reason: str, note: str, warning: bool) ->
         "regarding": regarding,
         "type": "Warning" if warning else "Normal",
         "reason": reason[:MAX_REASON_LENGTH],
-        "note": note.encode()[:MAX_NOTE_BYTES].decode(errors="ignore"),
+        "note": redacted(note).encode(errors="replace")[:MAX_NOTE_BYTES].decode(errors="ignore"),
         "action": "Reconciling",
         "eventTime": timestamp(precision="microseconds"),
         "reportingController": reporter,

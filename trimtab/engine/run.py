@@ -1,7 +1,7 @@
 """One pass over one key, from the read to an outcome that the queue understands."""
 
+import traceback
 from collections.abc import Callable
-from typing import Literal, NamedTuple
 
 import structlog
 
@@ -9,8 +9,12 @@ from trimtab.engine import events
 from trimtab.engine.backend import Backend
 from trimtab.engine.context import Context
 from trimtab.engine.declarations import Requeue
+from trimtab.engine.events import MAX_REASON_LENGTH
+from trimtab.engine.outcome import Outcome, Result
+from trimtab.engine.pauses import is_paused
 from trimtab.engine.writer import Writer
 from trimtab.errors import (
+    ApiError,
     Conflict,
     DeadlineExceeded,
     Interrupted,
@@ -21,37 +25,21 @@ from trimtab.errors import (
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import Object
+from trimtab.kube.redaction import redacted, redacting
 from trimtab.logs import log
-
-Result = Literal[
-    "success",
-    "gone",
-    "requeue_after",
-    "conflict",
-    "error",
-    "timeout",
-    "terminal",
-    "interrupted",
-    "crash",
-]
 
 # Neither can be mistaken for an object's key: no namespace holds an "@".
 SWEEP_NAMESPACE = "@sweep"
 STUCK_CHECK = Key("@watchdog", "stuck")
 
 
-class Outcome(NamedTuple):
-    result: Result
-    wrote: bool = False
-    delay: float = 0
-
-
 def run(backend: Backend, key: Key) -> Outcome:
     """Never raises: whatever the controller's code does becomes an outcome."""
-    with structlog.contextvars.bound_contextvars(controller=backend.enabled.name, object=str(key)):
+    context = {"controller": backend.enabled.name, "object": str(key)}
+    with structlog.contextvars.bound_contextvars(**context), redacting():
         work = _Pass(backend, key)
         outcome = work.attempt()
-        return outcome._replace(wrote=work.writer.wrote)
+        return outcome._replace(wrote=work.writer.wrote, writes=work.writer.attempts)
 
 
 def report(backend: Backend, key: Key, reason: str, note: str) -> None:
@@ -76,29 +64,15 @@ class _Pass:
     def attempt(self) -> Outcome:
         try:
             return self._dispatch()
-        except Conflict as error:
-            log.debug("retrying after a conflict", error=str(error))
-            return Outcome("conflict")
-        except TerminalError as error:
-            log.warning("waiting for a change", reason=error.reason, error=str(error))
-            if self._body:
-                body, reporter = self.writer.latest(self._body), self._backend.enabled.family
-                events.emit(
-                    self._backend.api, reporter, body, error.reason, str(error), warning=True
-                )
-            return Outcome("terminal")
-        except DeadlineExceeded as error:
-            log.error("reconcile timed out", error=str(error))
-            return Outcome("timeout")
-        except Interrupted as error:
-            log.warning("reconcile interrupted", error=str(error))
-            # A full Redis still hands out keys, so without backoff they would spin.
-            return Outcome("error" if isinstance(error, StoreUnavailable) else "interrupted")
-        except TrimtabError as error:
-            log.error("reconcile failed", error=str(error))
-        except (Exception, SystemExit):
-            log.exception("reconcile raised")
-        return Outcome("error")
+        except (Exception, SystemExit) as error:
+            outcome = _failure(error)
+            _log(outcome, error)
+        if outcome.result == "terminal" and self._body:
+            body, reporter = self.writer.latest(self._body), self._backend.enabled.family
+            events.emit(
+                self._backend.api, reporter, body, outcome.reason, outcome.error, warning=True
+            )
+        return outcome
 
     def _dispatch(self) -> Outcome:
         if self._key == STUCK_CHECK:
@@ -110,6 +84,8 @@ class _Pass:
         self._body = self._backend.primary(self._key)
         if self._body is None:
             return Outcome("gone")
+        if is_paused(self._body):
+            return Outcome("paused")
         if self._body["metadata"].get("deletionTimestamp"):
             return self._finalize(self._body)
         return self._reconcile(self._controller.primary.from_json(self._body))
@@ -142,15 +118,22 @@ class _Pass:
     def _report_stuck(self, ctx: Context) -> None:
         test = self._controller.stuck_test
         selector = str(self._backend.enabled.primary_selector)
+        stuck = {}
         for obj in ctx.list(self._controller.primary, selector):
             try:
-                why = test(obj) if test else None
-            except Exception:
-                log.exception("the test for being stuck raised", object=str(obj.key))
+                why = test(obj) if test and not is_paused(obj.stored_json()) else None
+            except Exception as error:
+                log.error(
+                    "the test for being stuck raised",
+                    object=str(obj.key),
+                    exception=_traceback_of(error),
+                )
                 continue
             if why:
                 log.warning("object is stuck", object=str(obj.key), why=why)
                 ctx.event(obj, "Stuck", why, warning=True)
+                stuck[obj.key] = why
+        self._backend.note_stuck(stuck)
 
 
 def _outcome_of(returned: object) -> Outcome:
@@ -159,3 +142,45 @@ def _outcome_of(returned: object) -> Outcome:
     if isinstance(returned, Requeue):
         return Outcome("requeue_after", delay=max(returned.after, 0))
     raise TypeError(f"a reconcile returns None or Requeue, not {type(returned).__name__}")
+
+
+def _failure(error: BaseException) -> Outcome:
+    result: Result = "error"
+    reason = type(error).__name__
+    match error:
+        case Conflict():
+            result = "conflict"
+        case ApiError():
+            reason = error.summary
+        case TerminalError():
+            result, reason = "terminal", error.reason
+        case DeadlineExceeded():
+            result = "timeout"
+        # A full Redis still hands out keys, so without backoff they would spin.
+        case Interrupted() if not isinstance(error, StoreUnavailable):
+            result = "interrupted"
+    ours = isinstance(error, TrimtabError)
+    # Unlike str(), this survives an exception whose __str__ raises.
+    text = str(error) if ours else "".join(traceback.format_exception_only(error)).strip()
+    return Outcome(
+        result, reason=reason[:MAX_REASON_LENGTH], error=redacted(text), panicked=not ours
+    )
+
+
+def _log(outcome: Outcome, error: BaseException) -> None:
+    if outcome.panicked:
+        log.error("reconcile raised", exception=_traceback_of(error))
+    elif outcome.result == "conflict":
+        log.debug("retrying after a conflict", error=outcome.error)
+    elif outcome.result == "terminal":
+        log.warning("waiting for a change", reason=outcome.reason, error=outcome.error)
+    elif outcome.result == "timeout":
+        log.error("reconcile timed out", error=outcome.error)
+    elif isinstance(error, Interrupted):
+        log.warning("reconcile interrupted", error=outcome.error)
+    else:
+        log.error("reconcile failed", error=outcome.error)
+
+
+def _traceback_of(error: BaseException) -> str:
+    return redacted("".join(traceback.format_exception(error)).rstrip())

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from trimtab.engine.declarations import Index, Source
+from trimtab.engine.pauses import is_paused
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.objects import controlling_owner
@@ -52,7 +53,7 @@ class Stream:
                 inputs.append(_predicate_input(source, body))
         metadata = body["metadata"]
         ordered = sorted(keys)
-        identity = metadata["uid"], metadata.get("deletionTimestamp")
+        identity = metadata["uid"], metadata.get("deletionTimestamp"), is_paused(body)
         return Routing(ordered, encode([identity, ordered, inputs]))
 
     def _keys(self, source: Source, body: JSON) -> list[Key]:

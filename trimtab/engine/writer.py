@@ -8,6 +8,9 @@ from trimtab.errors import ApiError, NotFound
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key, Kind
 
+MAX_PATHS = 8
+MAX_PATH_LENGTH = 80
+
 
 class Writer:
     """Adds preconditions, and tells the backend of each outcome, known or not.
@@ -21,6 +24,7 @@ class Writer:
         self._manager = f"trimtab-{backend.enabled.name}"
         self._successors: dict[tuple[str, str], JSON] = {}
         self.wrote = False
+        self.attempts: list[JSON] = []
 
     def latest(self, body: JSON) -> JSON:
         """The object as this pass's own writes left it, so that they do not conflict."""
@@ -29,17 +33,24 @@ class Writer:
         return body
 
     def create(self, kind: Kind, body: JSON) -> JSON:
-        after = self._send(lambda: self._api.create(kind, body, self._manager))
+        after = self._send(
+            _described("create", kind, body), lambda: self._api.create(kind, body, self._manager)
+        )
         return self._record(Change(kind, None, after))
 
     def apply(self, kind: Kind, before: JSON | None, intent: JSON) -> JSON:
         body = _guarded(intent, before) if before else intent
-        after = self._send(lambda: self._api.apply(kind, body, self._manager))
+        after = self._send(
+            _described("apply", kind, intent), lambda: self._api.apply(kind, body, self._manager)
+        )
         return self._record(Change(kind, before, after))
 
     def patch(self, kind: Kind, before: JSON, patch: JSON, subresource: str = "") -> JSON:
         key, body = Key.of(before), _guarded(patch, before)
-        after = self._send(lambda: self._api.patch(kind, key, body, subresource, self._manager))
+        write = _described("patch", kind, before) | {"fields": _paths(patch)}
+        after = self._send(
+            write, lambda: self._api.patch(kind, key, body, subresource, self._manager)
+        )
         released = "deletionTimestamp" in after["metadata"] and not _is_held(after)
         return self._record(Change(kind, before, after, gone=released))
 
@@ -47,19 +58,23 @@ class Writer:
         options = {"propagationPolicy": propagation, "preconditions": _preconditions(before)}
         reply: JSON = {}
         with suppress(NotFound):
-            reply = self._send(lambda: self._api.delete(kind, Key.of(before), options))
+            write = _described("delete", kind, before)
+            reply = self._send(write, lambda: self._api.delete(kind, Key.of(before), options))
         if reply.get("metadata", {}).get("deletionTimestamp") and _is_held(reply):
             self._record(Change(kind, before, reply))
         else:
             self._record(Change(kind, before, before, gone=True, ours=bool(reply)))
 
-    def _send(self, request: Callable[[], JSON]) -> JSON:
+    def _send(self, write: JSON, request: Callable[[], JSON]) -> JSON:
         try:
-            return request()
+            reply = request()
         except ApiError as error:
+            self.attempts.append(write | {"failed": error.summary})
             if error.outcome_unknown:
                 self._backend.doubt()
             raise
+        self.attempts.append(write)
+        return reply
 
     def _record(self, change: Change) -> JSON:
         before, after = change.before, change.after
@@ -70,6 +85,20 @@ class Writer:
             self.wrote = True
             self._backend.record(change)
         return after
+
+
+def _described(verb: str, kind: Kind, body: JSON) -> JSON:
+    return {"verb": verb, "kind": kind.name, "object": str(Key.of(body))}
+
+
+def _paths(patch: JSON) -> list[str]:
+    """Two levels deep, and so without the user's own keys under labels and annotations."""
+    paths = [
+        f"{top}.{name}"[:MAX_PATH_LENGTH] if name else top
+        for top, value in patch.items()
+        for name in (value if isinstance(value, dict) and value else [""])
+    ]
+    return paths[:MAX_PATHS]
 
 
 def _revision(body: JSON) -> tuple[str, str]:

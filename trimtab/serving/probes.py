@@ -3,15 +3,22 @@
 from collections.abc import Callable
 
 from trimtab.config.schema import Health
+from trimtab.logs import log
 from trimtab.serving.http import Response, serve
+from trimtab.serving.progress import stalled
 
 _OK = Response(200, b"ok\n")
 
 
 def serve_probes(health: Health, is_ready: Callable[[], bool]) -> None:
+    def liveness(_: str) -> Response:
+        if parts := stalled(health.stalled_after):
+            log.error("liveness fails: no progress", stalled=parts)
+            return Response(503, f"no progress: {'; '.join(parts)}\n".encode())
+        return _OK
+
+    def readiness(_: str) -> Response:
+        return _OK if is_ready() else Response(503, b"not ready\n")
+
     if health.address:
-        routes = {
-            health.liveness_path: lambda _: _OK,
-            health.readiness_path: lambda _: _OK if is_ready() else Response(503, b"not ready\n"),
-        }
-        serve(health.address, routes)
+        serve(health.address, {health.liveness_path: liveness, health.readiness_path: readiness})

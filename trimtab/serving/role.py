@@ -1,9 +1,7 @@
 """How every role starts and ends."""
 
 import gc
-import os
 import signal
-import socket
 import sys
 import threading
 from collections.abc import Iterator
@@ -15,10 +13,7 @@ from trimtab.kube.client import Api
 from trimtab.kube.startup import patiently
 from trimtab.store.identity import Identity, identify
 from trimtab.store.script import Store
-
-
-def process_name() -> str:
-    return f"{socket.gethostname()}-{os.getpid()}"
+from trimtab.tracing import start_tracing
 
 
 def join_fleet(config: Config, api: Api) -> Identity:
@@ -28,6 +23,10 @@ def join_fleet(config: Config, api: Api) -> Identity:
     patiently(store.check)
     store.redis.close()
     return identity
+
+
+def trace_as(role: str, config: Config) -> None:
+    start_tracing(config.tracing.endpoint, config.tracing.sample, f"{config.installation}-{role}")
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Literal
 
 from trimtab.engine.backend import Backend, Change, distinct
@@ -19,9 +20,11 @@ from trimtab.kube.selectors import Selector
 from trimtab.logs import log
 from trimtab.store import items
 from trimtab.store.feed import BATCH_BYTES, BATCH_ITEMS
+from trimtab.store.history import MAX_ERROR_LENGTH
 from trimtab.store.queue import UNKNOWN, Claim, Queue, Sealed, Written
 from trimtab.store.rate import rate_limit
 from trimtab.store.script import Store
+from trimtab.store.survey import MOST_FAILING
 
 PRELOAD_FRESH_SECONDS = 0.5
 """After this, a slow pass reads the cache as it is now, and not as it was at the claim."""
@@ -118,6 +121,14 @@ class CachedBackend(Backend):
     def count(self, counter: Counter, labels: Mapping[str, str]) -> None:
         series = encode([counter.name, [labels[name] for name in counter.labels]]).decode()
         self._store.call("count", series=series)
+
+    def note_stuck(self, reasons: Mapping[Key, str]) -> None:
+        named = {
+            str(key): why[:MAX_ERROR_LENGTH] for key, why in islice(reasons.items(), MOST_FAILING)
+        }
+        sealed = self._store.seal.close(f"stuck:{self.enabled.name}", encode(named))
+        request = {"controller": self.enabled.name, "count": len(reasons)}
+        self._store.exchange("note_stuck", request, [sealed])
 
     def _versions_to_await(self) -> str:
         """Once every stream has passed the present, it holds whatever those writes did."""

@@ -1,7 +1,7 @@
 """A watcher's side of the store: leading a controller, and feeding its streams."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from trimtab.engine.enabled import Enabled
@@ -9,6 +9,8 @@ from trimtab.engine.streams import Stream
 from trimtab.kube.codec import JSON
 from trimtab.store import items
 from trimtab.store.script import Store
+from trimtab.store.survey import About
+from trimtab.tracing import is_tracing, span
 
 # A script blocks all of Redis, the broker included, while it runs.
 BATCH_ITEMS = 100
@@ -41,7 +43,8 @@ class Lead:
     def take(cls, store: Store, enabled: Enabled, holder: str) -> "Lead | None":
         lead = cls(store, enabled)
         streams = {stream.id: items.shelf(stream.kind) for stream in enabled.streams}
-        result = lead.call("lead", holder=holder, fingerprint=enabled.fingerprint, streams=streams)
+        facts = {"fingerprint": enabled.fingerprint, "about": About.of(enabled).model_dump_json()}
+        result = lead.call("lead", holder=holder, streams=streams, **facts)
         return lead if result else None
 
     def renew(self) -> int:
@@ -57,9 +60,17 @@ class Lead:
     def position(self, stream: Stream) -> Position:
         return Position(**self.call("position", stream=stream.id))
 
+    def report(self, stream: Stream, problem: str | None) -> None:
+        """Say what keeps a stream from being followed, or that the API server has just answered."""
+        self.call("report", stream=stream.id, problem=problem)
+
+    def mirror_pause(self, is_paused: Callable[[], bool]) -> None:
+        edits = self.call("pause_edits")["edits"]
+        self.call("mirror_pause", edits=edits, paused=is_paused())
+
     def deliver(self, stream: Stream, events: Sequence[Observed], checkpoint: str) -> None:
         """Store the events, enqueue their keys, then move the checkpoint."""
-        *earlier, last = self._batches(stream, events)
+        *earlier, last = self._batches(stream, events, traced=is_tracing())
         for batch in earlier:
             self._send(stream, batch)
         self._send(stream, last, checkpoint=checkpoint)
@@ -77,8 +88,7 @@ class Lead:
             for batch in self._batches(stream, [Observed(body) for body in bodies]):
                 self._send(stream, batch, resync=resync, **listing)
 
-        where = {"stream": stream.id, "kind": items.shelf(stream.kind), **listing}
-        done = {"version": version, "resyncs": position.resyncs, **where}
+        done = {"version": version, "resyncs": position.resyncs, **_naming(stream), **listing}
         after = self.call("finish_list", **done).get("after")
         while after:
             after = self.call("finish_list", after=after, **done).get("after")
@@ -87,12 +97,12 @@ class Lead:
         return self.store.call(operation, **self._fence, **request)
 
     def _send(self, stream: Stream, batch: Sequence[tuple[JSON, bytes]], **more: Any) -> None:
-        request = {"stream": stream.id, "kind": items.shelf(stream.kind), **self._fence, **more}
+        request = _naming(stream) | self._fence | more
         request["items"] = [item for item, _ in batch]
         self.store.exchange("deliver", request, [body for _, body in batch])
 
     def _batches(
-        self, stream: Stream, events: Sequence[Observed]
+        self, stream: Stream, events: Sequence[Observed], *, traced: bool = False
     ) -> Iterator[list[tuple[JSON, bytes]]]:
         batch: list[tuple[JSON, bytes]] = []
         size = 0
@@ -100,9 +110,17 @@ class Lead:
             if len(batch) == BATCH_ITEMS or size >= BATCH_BYTES:
                 yield batch
                 batch, size = [], 0
-            batch.append(self._item(stream, event))
-            size += len(batch[-1][1])
+            item, body = self._item(stream, event)
+            if traced and item["keys"]:
+                item["traceparent"] = self._begin_trace(stream, item)
+            batch.append((item, body))
+            size += len(body)
         yield batch
+
+    def _begin_trace(self, stream: Stream, item: JSON) -> str:
+        attributes = {"trimtab.controller": self.enabled.name, "trimtab.object": item["name"]}
+        with span(f"watch {stream.kind.name}", "PRODUCER", attributes) as event:
+            return event.traceparent
 
     def _item(self, stream: Stream, event: Observed) -> tuple[JSON, bytes]:
         body = items.cacheable(stream.kind, event.body)
@@ -112,3 +130,7 @@ class Lead:
         seal = self.store.seal
         item = items.present(stream, body) | {"keys": keys, "digest": seal.digest(inputs)}
         return item, items.sealed(seal, stream.kind, body)
+
+
+def _naming(stream: Stream) -> JSON:
+    return {"stream": stream.id, "kind": items.shelf(stream.kind), "noun": stream.kind.name}

@@ -22,11 +22,33 @@ class Identity:
 
 
 def identify(api: Api, config: Config) -> Identity:
+    return Identity(_owner(api, config), _seal_key(api, _seal_name(config)))
+
+
+def identify_as_guest(api: Api | None, config: Config) -> Identity:
+    """Creates nothing. What cannot be read is left open: any owner, and a key that fits nothing."""
+    owner, key = "", os.urandom(KEY_BYTES)
+    if api:
+        with suppress(ApiError):
+            owner = _owner(api, config)
+        with suppress(ApiError):
+            key = _key_in(api.get(Secret.kind, _seal_name(config)) or {}) or key
+    return Identity(owner, key)
+
+
+def _seal_name(config: Config) -> Key:
+    return Key(config.namespace, f"{config.installation}-seal")
+
+
+def _key_in(secret: JSON) -> bytes:
+    return base64.b64decode(secret.get("data", {}).get("key", ""))
+
+
+def _owner(api: Api, config: Config) -> str:
     cluster = api.get(Namespace.kind, Key("", "kube-system"))
     if cluster is None:
         raise ApiError(f"the API server at {api.transport.host} has no kube-system namespace yet")
-    owner = f"installation {config.installation} in cluster {cluster['metadata']['uid']}"
-    return Identity(owner, _seal_key(api, Key(config.namespace, f"{config.installation}-seal")))
+    return f"installation {config.installation} in cluster {cluster['metadata']['uid']}"
 
 
 def _seal_key(api: Api, name: Key) -> bytes:
@@ -36,7 +58,7 @@ def _seal_key(api: Api, name: Key) -> bytes:
         with suppress(AlreadyExists):
             create_with_namespace(api, Secret.kind, _new_secret(name))
         secret = api.request("GET", Secret.kind.path(*name))
-    key = base64.b64decode(secret.get("data", {}).get("key", ""))
+    key = _key_in(secret)
     if len(key) != KEY_BYTES:
         raise ConfigError(
             f"Secret {name}: data.key must hold {KEY_BYTES} bytes; delete it to renew"

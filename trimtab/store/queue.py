@@ -8,11 +8,13 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from trimtab.engine.enabled import Enabled
-from trimtab.engine.run import Outcome
+from trimtab.engine.outcome import Outcome
 from trimtab.errors import LeaseLost
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
-from trimtab.store import items
+from trimtab.store import history, items, totals
+from trimtab.store.history import Start
+from trimtab.store.presence import process_name
 from trimtab.store.script import Store, milliseconds, without_none
 
 UNKNOWN = "?"
@@ -39,6 +41,8 @@ class Claim:
     token: str
     valid_until: float = 0
     """On this process's monotonic clock, and never later than the lease ends in Redis."""
+    start: Start = field(default_factory=Start)
+    claimed_at: float = field(default_factory=time.monotonic)
     revoked: bool = False
     isolate: bool = False
     """The key was caught in repeated crashes, and must run in a process of its own."""
@@ -75,7 +79,13 @@ class Queue:
     ) -> Claim | None:
         """Safe to repeat. Unless told to stop, claims another key if there is a backlog."""
         requeue = outcome.result == "requeue_after"
+        seconds, start = time.monotonic() - claim.claimed_at, claim.start
+        entry = history.entry(
+            self._store.seal, f"{enabled.name} {claim.key}", start, outcome, seconds
+        )
         done = {
+            "totals": totals.of_pass(enabled.name, outcome, start.waited, seconds),
+            "traceparent": start.traceparent,
             "token": claim.token,
             "result": outcome.result,
             "wrote": outcome.wrote,
@@ -88,7 +98,7 @@ class Queue:
             "give_way": then == "give way",
         }
         return self._exchange(
-            "finish", enabled, request, list(claim.written), wants_claim=then != "stop"
+            "finish", enabled, request, list(claim.written), entry, wants_claim=then != "stop"
         )
 
     def write_through(self, enabled: Enabled, claim: Claim, written: Sequence[Written]) -> None:
@@ -108,7 +118,13 @@ class Queue:
             raise LeaseLost("the lease has expired or been taken")
 
     def enqueue(self, controller: str, key: Key, *, low: bool = False) -> None:
-        self._store.call("enqueue", controller=controller, key=str(key), low=low)
+        self._store.call("enqueue", controller=controller, key=str(key), cause="beat", low=low)
+
+    def requeue(self, controller: str, key: Key) -> None:
+        """As a change does, this overrides a delay, a backoff or a terminal error."""
+        self._store.call(
+            "enqueue", controller=controller, key=str(key), cause="a request", as_change=True
+        )
 
     def tick(self, serving: Iterable[Enabled] = ()) -> Tick:
         """Fire due delays, recover expired leases and resend lost wake-ups, for the whole fleet."""
@@ -123,15 +139,18 @@ class Queue:
         enabled: Enabled,
         request: JSON,
         written: Sequence[Written] = (),
-        *,
+        *more_bodies: bytes,
         wants_claim: bool = False,
     ) -> Claim | None:
         token, valid_until = secrets.token_hex(8), time.monotonic() + self._store.config.lease
+        worker = process_name()
         request |= {"controller": enabled.name, "fingerprint": enabled.fingerprint}
         request["changes"] = [each.change for each in written]
         if wants_claim:
-            request["claim"] = {"token": token, "limit": enabled.concurrency, **_preloads(enabled)}
-        result, bodies = self._store.exchange(operation, request, [each.body for each in written])
+            wanted = {"token": token, "worker": worker, "limit": enabled.concurrency}
+            request["claim"] = wanted | _preloads(enabled)
+        sent = [*(each.body for each in written), *more_bodies]
+        result, bodies = self._store.exchange(operation, request, sent)
         if (got := result.get("claim")) is None:
             return None
         remaining = iter(bodies)
@@ -139,11 +158,13 @@ class Queue:
             (read["stream"], read["query"]): {name: next(remaining) for name in read["names"]}
             for read in got["preloaded"]
         }
+        cause, _, traceparent = got["cause"].partition("\n")
         return Claim(
             enabled.name,
             Key.parse(got["key"]),
             token,
             valid_until,
+            Start(token[:8], got["at"] / 1000, cause, worker, got["waited"] / 1000, traceparent),
             isolate=got["isolate"],
             doubt=got.get("doubt"),
             preloaded=preloaded,

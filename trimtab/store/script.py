@@ -17,7 +17,19 @@ from trimtab.store.wakeups import BROKER_PREFIX, QUEUE_PREFIX, UPKEEP_QUEUE, Wak
 LAYOUT = 1
 """The version of what is kept in Redis. A newer one opens a new epoch; an older one is refused."""
 
-_PARTS = ("base", "queue", "rate", "records", "cache", "claims", "streams", "upkeep", "dispatch")
+_PARTS = (
+    "base",
+    "history",
+    "queue",
+    "rate",
+    "records",
+    "cache",
+    "claims",
+    "streams",
+    "upkeep",
+    "survey",
+    "dispatch",
+)
 SOURCE = "\n".join((files("trimtab.store") / "lua" / f"{part}.lua").read_text() for part in _PARTS)
 
 
@@ -29,7 +41,7 @@ class Reply(NamedTuple):
 class Store:
     """One process's access to Redis. Build it after a fork, and share it between threads."""
 
-    def __init__(self, config: Config, identity: Identity) -> None:
+    def __init__(self, config: Config, identity: Identity, *, guest: bool = False) -> None:
         self.config = config
         self.seal = Seal(identity.seal_key)
         self.redis = connect(config)
@@ -39,6 +51,7 @@ class Store:
         self._fleet = orjson.dumps(
             {
                 "owner": identity.owner,
+                "guest": guest,
                 "layout": LAYOUT,
                 "limit": config.concurrency,
                 "lease": milliseconds(config.lease),
@@ -51,7 +64,7 @@ class Store:
     def check(self) -> None:
         """Raise `ConfigError` unless this Redis lets us in and is ours to use."""
         check_access(self.redis, self.config)
-        self.call("survey")
+        self.call("checkpoint", stream="")
 
     def call(self, operation: str, /, **request: Any) -> JSON:
         return self.exchange(operation, request).result

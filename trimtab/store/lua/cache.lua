@@ -115,7 +115,7 @@ local function write_through(controller, name)
       write(change.kind, item, checkpoint, change.ours and name or nil, ARGV[FIRST_BODY + i - 1])
       if change.ours then
         -- The watcher may have been quicker, and taken this write for someone else's.
-        redis.call('SREM', key('changes', controller, name), event_id(item))
+        redis.call('HDEL', key('changes', controller, name), event_id(item))
       end
     end
   end

@@ -50,7 +50,7 @@ function ops.finish()
   local controller = request.controller
   local fleet_was_full = redis.call('ZCARD', key('leases')) >= fleet.limit
   local written = write_through(controller, request.key)
-  finish(controller, request.key, request.done)
+  finish(controller, request.key, request.done, ARGV[#ARGV])
   if not written then
     doubt_key()
   end
@@ -78,9 +78,9 @@ function ops.lease_left()
   return { left = lease_left(request) }
 end
 
--- For work that no watch event stands behind, such as a sweep.
+-- For work that no watch event stands behind, such as a sweep, or a person's request.
 function ops.enqueue()
-  enqueue(request.controller, request.key, nil, request.low)
+  enqueue(request.controller, request.key, request.cause, request.as_change and 'asked', request.low)
   wake(request.controller)
   return {}
 end

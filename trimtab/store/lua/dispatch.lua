@@ -2,6 +2,8 @@
 --
 -- A flush removes the meta hash. A restart, a restore and a failover each change the replication
 -- id. Either way a new epoch opens, in which no key is claimed until old leases must have lapsed.
+--
+-- A guest is a person's command. It opens no epoch, and may not know whose Redis this should be.
 
 local META = ROOT .. 'meta'
 local replication_id = string.match(redis.call('INFO', 'replication'), 'master_replid:(%x+)')
@@ -9,11 +11,14 @@ local meta = redis.call('HMGET', META, 'owner', 'layout', 'replication_id', 'epo
 local owner, layout = meta[1], tonumber(meta[2])
 epoch, opens_at = meta[4], tonumber(meta[5])
 
-if owner and owner ~= fleet.owner then
+if owner and owner ~= fleet.owner and not (fleet.guest and fleet.owner == '') then
   return { cjson.encode({ foreign_owner = owner }), '[]' }
 elseif layout and layout > fleet.layout then
   return { cjson.encode({ newer_layout = layout }), '[]' }
 elseif not (epoch and opens_at) or meta[3] ~= replication_id or layout ~= fleet.layout then
+  if fleet.guest then
+    return { '{}', '[]' }
+  end
   epoch = string.sub(redis.sha1hex(replication_id .. clock[1] .. clock[2]), 1, 8)
   opens_at = now + fleet.lease
   redis.call('HSET', META, 'owner', fleet.owner, 'layout', fleet.layout,

@@ -1,7 +1,10 @@
 -- Which keys are ready, delayed or running. A key is in one of those states, or idle.
 --
--- A key's own hash holds: token (while it runs), hold (why it is not ready: backoff, terminal or
--- crash), failures, crashes, streak, resync and doubt. An idle, healthy key has no hash.
+-- A key's own hash holds: token, worker, started and cause (while it runs), hold (why it is not
+-- ready: backoff, terminal or crash), failures, crashes, streak, resync and doubt. An idle, healthy
+-- key has no hash.
+--
+-- A cause is for people to read. A line break and a trace's header may follow it.
 
 local WORKER_SILENCE_MS = 2000
 local AGEING_MS = 1000
@@ -10,6 +13,7 @@ local BACKOFF_MS = 5
 local CRASH_BACKOFF_MS = 5000
 local CRASHES_BEFORE_ISOLATION = 2
 local FREE_FOLLOW_UPS = 10
+local SUCCESSES = { success = true, gone = true, paused = true, requeue_after = true }
 
 local function member(controller, name)
   return controller .. ' ' .. name
@@ -19,13 +23,18 @@ local function split(entry)
   return string.match(entry, '^(%S+) (.*)$')
 end
 
-local function make_ready(controller, name, low)
+local function make_ready(controller, name, cause, low)
   redis.call('ZREM', key('delayed'), member(controller, name))
+  local added = 0
   if not low then
     redis.call('ZREM', key('low', controller), name)
-    redis.call('ZADD', key('fresh', controller), 'NX', now, name)
+    added = redis.call('ZADD', key('fresh', controller), 'NX', now, name)
   elseif not redis.call('ZSCORE', key('fresh', controller), name) then
-    redis.call('ZADD', key('low', controller), 'NX', now, name)
+    added = redis.call('ZADD', key('low', controller), 'NX', now, name)
+  end
+  if added == 1 then
+    redis.call('HSET', key('causes', controller), name, cause)
+    tally('adds ' .. controller, 1)
   end
 end
 
@@ -39,18 +48,20 @@ local function backoff(first, attempt)
 end
 
 -- `event` identifies someone else's change. Without one this is a resync, which overrides no hold.
-local function enqueue(controller, name, event, low)
+local function enqueue(controller, name, cause, event, low)
   local state = key('key', controller, name)
   local token, hold = unpack(redis.call('HMGET', state, 'token', 'hold'))
   if token and event then
-    redis.call('SADD', key('changes', controller, name), event)
+    redis.call('HSET', key('changes', controller, name), event, cause)
   elseif token then
     redis.call('HSET', state, 'resync', 1)
   elseif event and hold ~= 'crash' then
     redis.call('HDEL', state, 'hold', 'streak')
-    make_ready(controller, name, low)
+    make_ready(controller, name, cause, low)
   elseif not hold then
-    make_ready(controller, name, low)
+    make_ready(controller, name, cause, low)
+  else
+    redis.call('PEXPIRE', history_of(controller, name), HISTORY_MS)
   end
 end
 
@@ -60,9 +71,9 @@ end
 
 -- How many of a controller's keys could start now, by its own limit and by the fleet's.
 local function startable(controller)
-  local seen, limit, fleet_limit =
-    unpack(redis.call('HMGET', key('controller', controller), 'worker_seen', 'limit', 'fleet_limit'))
-  if not seen or now - seen > WORKER_SILENCE_MS then
+  local seen, limit, fleet_limit, paused =
+    unpack(redis.call('HMGET', key('controller', controller), 'worker_seen', 'limit', 'fleet_limit', 'paused'))
+  if paused or not seen or now - seen > WORKER_SILENCE_MS then
     return 0
   end
   local own = limit - redis.call('SCARD', key('running', controller))
@@ -74,6 +85,14 @@ local function wake(controller)
   for _ = 1, startable(controller) - redis.call('LLEN', sent) do
     redis.call('RPUSH', sent, now)
     table.insert(wakeups, controller)
+  end
+end
+
+local function set_paused(controller, paused)
+  if paused then
+    redis.call('HSET', key('controller', controller), 'paused', 1)
+  elseif redis.call('HDEL', key('controller', controller), 'paused') == 1 then
+    wake(controller)
   end
 end
 
@@ -100,14 +119,16 @@ local function may_start(controller, limit)
 end
 
 -- Fresh keys go first, but a low one that has aged gets every few turns, so a backlog drains.
+-- Returns the key, and when it became ready.
 local function pop_ready(controller)
   local fresh, low = key('fresh', controller), key('low', controller)
   local oldest_low = redis.call('ZRANGE', low, 0, 0, 'WITHSCORES')
   local aged = oldest_low[1] and now - oldest_low[2] >= AGEING_MS
   if aged and redis.call('HINCRBY', key('controller', controller), 'turn', 1) % AGED_SHARE == 0 then
-    return redis.call('ZPOPMIN', low)[1]
+    return redis.call('ZPOPMIN', low)
   end
-  return redis.call('ZPOPMIN', fresh)[1] or redis.call('ZPOPMIN', low)[1]
+  local first = redis.call('ZPOPMIN', fresh)
+  return first[1] and first or redis.call('ZPOPMIN', low)
 end
 
 -- `doubt` is '?' after a write of unknown outcome, then the version that each stream must reach.
@@ -128,19 +149,25 @@ local function remaining_doubt(state, doubt)
 end
 
 local function claim(controller, wanted)
-  local open = is_synced(controller, request.fingerprint)
-  local name = open and may_start(controller, wanted.limit) and pop_ready(controller)
+  local synced, paused = unpack(redis.call('HMGET', key('controller', controller), 'synced', 'paused'))
+  local open = synced == request.fingerprint and not paused and may_start(controller, wanted.limit)
+  local name, ready_at = unpack(open and pop_ready(controller) or {})
   if not name then
     return nil
   end
   local state = key('key', controller, name)
-  redis.call('HSET', state, 'token', wanted.token)
+  local cause = redis.call('HGET', key('causes', controller), name) or ''
+  redis.call('HDEL', key('causes', controller), name)
+  redis.call('HSET', state, 'token', wanted.token, 'worker', wanted.worker, 'started', now, 'cause', cause)
   redis.call('ZADD', key('leases'), now + fleet.lease, member(controller, name))
   redis.call('SADD', key('running', controller), name)
   redis.call('HSET', key('controller', controller), 'served', redis.call('INCR', key('turns')))
   local crashes, doubt = unpack(redis.call('HMGET', state, 'crashes', 'doubt'))
   return {
     key = name,
+    cause = cause,
+    at = now,
+    waited = math.max(now - ready_at, 0),
     isolate = (tonumber(crashes) or 0) >= CRASHES_BEFORE_ISOLATION,
     doubt = remaining_doubt(state, doubt) or nil,
   }
@@ -153,36 +180,40 @@ local function lease_left(lease)
   return expires and expires > now and token == lease.token and expires - now or nil
 end
 
--- Returns whether someone else changed something, and whether a resync came, during the run.
+-- Returns the cause if someone else changed something during the run, and whether a resync came.
 local function release(controller, name)
   local state = key('key', controller, name)
   redis.call('ZREM', key('leases'), member(controller, name))
   redis.call('SREM', key('running', controller), name)
-  redis.call('HDEL', state, 'token')
-  return redis.call('DEL', key('changes', controller, name)) == 1, redis.call('HDEL', state, 'resync') == 1
+  redis.call('HDEL', state, 'token', 'worker', 'started', 'cause')
+  local changed = redis.call('HVALS', key('changes', controller, name))[1]
+  if changed then
+    redis.call('DEL', key('changes', controller, name))
+  end
+  return changed, redis.call('HDEL', state, 'resync') == 1
 end
 
 local function back_off_after_crash(controller, name, crashes)
   redis.call('HSET', key('key', controller, name), 'hold', 'crash', 'crashes', crashes)
-  redis.call('ZADD', key('failing'), 'NX', now, member(controller, name))
+  redis.call('ZADD', key('failing', controller), 'NX', now, name)
   delay(controller, name, backoff(CRASH_BACKOFF_MS, crashes - CRASHES_BEFORE_ISOLATION + 1))
 end
 
 local function settle_success(controller, name, done, changed, resync)
   local state = key('key', controller, name)
   redis.call('HDEL', state, 'failures')
-  redis.call('ZREM', key('failing'), member(controller, name))
+  redis.call('ZREM', key('failing', controller), name)
   if done.wrote and not changed then
     -- A reconcile that writes every time would otherwise spin on its own follow-ups.
     local excess = redis.call('HINCRBY', state, 'streak', 1) - FREE_FOLLOW_UPS
     if excess > 0 then
       return delay(controller, name, math.min(backoff(BACKOFF_MS, excess), done.delay or math.huge))
     end
-    return make_ready(controller, name)
+    return make_ready(controller, name, 'its own write\n' .. done.traceparent)
   end
   redis.call('HDEL', state, 'streak')
   if changed or resync then
-    make_ready(controller, name, not changed)
+    make_ready(controller, name, changed or 'resync', not changed)
   elseif done.delay then
     delay(controller, name, done.delay)
   end
@@ -191,9 +222,9 @@ end
 local function settle_failure(controller, name, done, changed)
   local state = key('key', controller, name)
   local failures = redis.call('HINCRBY', state, 'failures', 1)
-  redis.call('ZADD', key('failing'), 'NX', now, member(controller, name))
+  redis.call('ZADD', key('failing', controller), 'NX', now, name)
   if changed then
-    make_ready(controller, name)
+    make_ready(controller, name, changed)
   elseif done.result == 'terminal' then
     redis.call('HSET', state, 'hold', 'terminal')
   else
@@ -202,13 +233,17 @@ local function settle_failure(controller, name, done, changed)
   end
 end
 
-local function finish(controller, name, done)
+local function finish(controller, name, done, entry)
   local state = key('key', controller, name)
   if redis.call('HGET', state, 'token') ~= done.token then
     return
   end
   local changed, resync = release(controller, name)
   redis.call('HINCRBY', ROOT .. 'results', member(controller, done.result), 1)
+  for series, amount in pairs(done.totals) do
+    tally(series, amount)
+  end
+  remember_pass(controller, name, entry, done.result == 'gone')
   if done.result == 'gone' then
     redis.call('HDEL', state, 'doubt')
   elseif done.doubt then
@@ -219,10 +254,10 @@ local function finish(controller, name, done)
     local crashes = tonumber(redis.call('HGET', state, 'crashes')) or 0
     return back_off_after_crash(controller, name, math.max(crashes + 1, CRASHES_BEFORE_ISOLATION))
   elseif done.result == 'interrupted' then
-    return make_ready(controller, name)
+    return make_ready(controller, name, changed or 'an interrupted pass')
   end
   redis.call('HDEL', state, 'crashes')
-  if done.result == 'success' or done.result == 'gone' or done.result == 'requeue_after' then
+  if SUCCESSES[done.result] then
     settle_success(controller, name, done, changed, resync)
   else
     settle_failure(controller, name, done, changed)

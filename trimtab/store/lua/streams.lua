@@ -1,6 +1,7 @@
 -- What watchers do: lead a controller, and turn its streams into cache and queue entries.
 --
--- A stream's hash holds: checkpoint, listing (while a list is unfinished), synced, resynced, heard.
+-- A stream's hash holds: checkpoint, listing (while a list is unfinished), synced, resynced, heard
+-- (from its follower), contact (with the API server) and problem.
 
 local PRUNE_PAGE = 200
 
@@ -29,7 +30,7 @@ function ops.lead()
       redis.call('HDEL', key('retired'), stream)
     end
   end
-  redis.call('HSET', controller, 'leader', request.holder, 'led', now)
+  redis.call('HSET', controller, 'leader', request.holder, 'led', now, 'about', request.about)
   redis.call('SADD', key('controllers'), request.controller)
   return { leading = true }
 end
@@ -69,17 +70,31 @@ as_leader('position', function(controller, stream)
   }
 end)
 
+as_leader('report', function(_, stream)
+  if request.problem then
+    redis.call('HSET', stream, 'problem', request.problem)
+  else
+    redis.call('HDEL', stream, 'problem')
+    redis.call('HSET', stream, 'contact', now)
+  end
+end)
+
 as_leader('begin_list', function(_, stream)
   local list = redis.call('INCR', key('lists'))
   redis.call('HSET', stream, 'listing', list)
   return { list = list }
 end)
 
-local function notify(controller, record, keys, event, except)
+local function cause_of(item, what)
+  local text = request.low and 'the first list' or request.noun .. ' ' .. item.name .. ' ' .. what
+  return text .. '\n' .. (item.traceparent or '')
+end
+
+local function notify(controller, record, keys, cause, event, except)
   for _, concerned in ipairs({ record.keys or {}, keys or {} }) do
     for _, name in ipairs(concerned) do
       if name ~= except then
-        enqueue(controller, name, event, request.low)
+        enqueue(controller, name, cause, event, request.low)
       end
     end
   end
@@ -108,10 +123,11 @@ local function observe_version(controller, item, record, body)
   local echo = take_echo(record, item)
   if record.digest ~= item.digest then
     -- A list may have skipped someone else's version on its way to ours.
-    notify(controller, record, item.keys, event_id(item), not list and echo)
+    local cause = cause_of(item, record.digest and 'changed' or 'appeared')
+    notify(controller, record, item.keys, cause, event_id(item), not list and echo)
   elseif request.resync then
     for _, name in ipairs(item.keys) do
-      enqueue(controller, name, nil, true)
+      enqueue(controller, name, 'resync', nil, true)
     end
   end
   record.keys, record.digest, record.listed = item.keys, item.digest, list
@@ -122,7 +138,7 @@ local function observe_removal(controller, item, record)
   if not (record.version and newer(record.version, item.version)) then
     forget(request.stream, item.name, record)
   end
-  notify(controller, record, item.keys, event_id(item), echo)
+  notify(controller, record, item.keys, cause_of(item, 'went'), event_id(item), echo)
   record.keys, record.digest = nil, nil
 end
 
@@ -134,7 +150,7 @@ as_leader('deliver', function(controller, stream)
     observe(controller, item, record, ARGV[FIRST_BODY + i - 1])
     save_record(request.stream, request.kind, item.name, record)
   end
-  redis.call('HSET', stream, 'heard', now)
+  redis.call('HSET', stream, 'heard', now, 'contact', now)
   if request.checkpoint then
     redis.call('HSET', stream, 'checkpoint', request.checkpoint)
   end
@@ -149,7 +165,7 @@ local function prune(controller, name)
   if not record.version or predates(record.stamp, request.list) or not newer(record.version, request.version) then
     forget(request.stream, name, record)
   end
-  notify(controller, record, nil, name .. '@unlisted')
+  notify(controller, record, nil, cause_of({ name = name }, 'went'), name .. '@unlisted')
   record.keys, record.digest = nil, nil
   save_record(request.stream, request.kind, name, record)
 end
@@ -180,6 +196,17 @@ as_leader('finish_list', function(controller, stream)
   end
   wake(controller)
   return { after = page[PRUNE_PAGE] }
+end)
+
+-- A pause that was set or lifted after the watcher's look at the cluster is newer than that look.
+as_leader('pause_edits', function(controller)
+  return { edits = redis.call('HGET', key('controller', controller), 'pause_edits') or '' }
+end)
+
+as_leader('mirror_pause', function(controller)
+  if (redis.call('HGET', key('controller', controller), 'pause_edits') or '') == request.edits then
+    set_paused(controller, request.paused)
+  end
 end)
 
 -- The next operation finds no epoch, and opens one.

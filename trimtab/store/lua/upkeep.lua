@@ -3,6 +3,7 @@
 local BATCH = 200
 local LOST_WAKEUP_MS = 1000
 local ABANDONED_MS = 24 * 3600 * 1000
+local MOST_SERIES = 10000
 local COUNTER_IDLE_MS = 7 * 24 * 3600 * 1000
 
 local function due(zset, before)
@@ -12,9 +13,23 @@ end
 local function fire_delays()
   for _, entry in ipairs(due(key('delayed'), now)) do
     local controller, name = split(entry)
-    redis.call('HDEL', key('key', controller, name), 'hold')
-    make_ready(controller, name)
+    local held = redis.call('HDEL', key('key', controller, name), 'hold') == 1
+    make_ready(controller, name, held and 'a retry' or 'a delay')
   end
+end
+
+local function remember_lost_pass(controller, name)
+  local token, worker, started, cause =
+    unpack(redis.call('HMGET', key('key', controller, name), 'token', 'worker', 'started', 'cause'))
+  remember(controller, name, NOTABLE .. cjson.encode({
+    id = string.sub(token or '', 1, 8),
+    at = (tonumber(started) or now) / 1000,
+    cause = string.match(cause or '', '^[^\n]*'),
+    worker = worker or '',
+    result = 'lost',
+    reason = 'LeaseExpired',
+  }))
+  tally('lost ' .. controller, 1)
 end
 
 -- A dead process takes bystanders with it, so a key backs off only if it was running in isolation.
@@ -23,13 +38,14 @@ local function recover_leases()
   for _, entry in ipairs(expired) do
     local controller, name = split(entry)
     local state = key('key', controller, name)
+    remember_lost_pass(controller, name)
     release(controller, name)
     redis.call('HSET', state, 'doubt', '?')
     local crashes = redis.call('HINCRBY', state, 'crashes', 1)
     if crashes > CRASHES_BEFORE_ISOLATION then
       back_off_after_crash(controller, name, crashes)
     else
-      make_ready(controller, name)
+      make_ready(controller, name, 'an expired lease')
     end
   end
   return expired
@@ -41,6 +57,10 @@ local function forget_lost_wakeups(controller)
   if overdue and redis.call('LLEN', fleet.broker_queues .. controller) == 0 then
     redis.call('DEL', key('wakeups', controller))
   end
+end
+
+local function has_backlog(controller)
+  return ready_count(controller) > 0 and redis.call('HEXISTS', key('controller', controller), 'paused') == 0
 end
 
 -- Every worker calls this at least twice a second, and says which controllers it serves.
@@ -60,7 +80,7 @@ function ops.tick()
   for _, controller in ipairs(redis.call('SMEMBERS', key('controllers'))) do
     forget_lost_wakeups(controller)
     wake(controller)
-    backlog = backlog or (request.serving[controller] and ready_count(controller) > 0) or false
+    backlog = backlog or (request.serving[controller] and has_backlog(controller)) or false
   end
   local next_due = redis.call('ZRANGE', key('delayed'), 0, 0, 'WITHSCORES')[2]
   return { expired = expired, unsynced = unsynced, backlog = backlog, next_due = next_due and next_due - now }
@@ -80,8 +100,24 @@ function ops.depose_stalled()
   return { stalled = stalled }
 end
 
-function ops.failing()
-  return { failing = due(key('failing'), now - request.longer_than) }
+function ops.pause()
+  if redis.call('SISMEMBER', key('controllers'), request.controller) == 1 then
+    redis.call('HINCRBY', key('controller', request.controller), 'pause_edits', 1)
+    set_paused(request.controller, request.paused)
+  end
+  return {}
+end
+
+function ops.note_stuck()
+  redis.call('HSET', key('controller', request.controller), 'stuck', ARGV[FIRST_BODY], 'stuck_count', request.count)
+  return {}
+end
+
+function ops.tally()
+  for series, amount in pairs(request.totals) do
+    tally(series, amount)
+  end
+  return {}
 end
 
 function ops.resync()
@@ -94,6 +130,9 @@ end
 function ops.count()
   redis.call('HINCRBY', ROOT .. 'counters', request.series, 1)
   redis.call('ZADD', ROOT .. 'counted', now, request.series)
+  if redis.call('ZCARD', ROOT .. 'counted') > MOST_SERIES then
+    redis.call('HDEL', ROOT .. 'counters', redis.call('ZPOPMIN', ROOT .. 'counted')[1])
+  end
   return {}
 end
 
@@ -102,7 +141,9 @@ local function collect_abandoned_controllers()
     local state = key('controller', controller)
     if now - (tonumber(redis.call('HGET', state, 'led')) or 0) > ABANDONED_MS then
       retire(state)
-      redis.call('UNLINK', state, key('fresh', controller), key('low', controller), key('wakeups', controller))
+      for _, part in ipairs({ 'controller', 'fresh', 'low', 'causes', 'wakeups', 'failing' }) do
+        redis.call('UNLINK', key(part, controller))
+      end
       redis.call('SREM', key('controllers'), controller)
     end
   end
@@ -141,7 +182,6 @@ local function collect_key(found)
   end
   local controller, name = string.match(string.sub(found, #current + 1), '^key:([^:]+):(.*)$')
   if controller and redis.call('SISMEMBER', key('controllers'), controller) == 0 then
-    redis.call('ZREM', key('failing'), member(controller, name))
     redis.call('ZREM', key('delayed'), member(controller, name))
     return redis.call('UNLINK', found)
   end
@@ -158,26 +198,4 @@ function ops.collect()
     collect_key(each)
   end
   return { cursor = cursor ~= '0' and cursor or nil }
-end
-
-function ops.checkpoint()
-  return { checkpoint = redis.call('HGET', key('stream', request.stream), 'checkpoint') or nil }
-end
-
-function ops.survey()
-  local controllers = {}
-  for _, controller in ipairs(redis.call('SMEMBERS', key('controllers'))) do
-    local synced, leader, seen, limit =
-      unpack(redis.call('HMGET', key('controller', controller), 'synced', 'leader', 'worker_seen', 'limit'))
-    controllers[controller] = {
-      leader = redis.call('EXISTS', key('leader', controller)) == 1 and leader or nil,
-      synced = synced ~= false,
-      served = seen and now - seen <= WORKER_SILENCE_MS,
-      limit = tonumber(limit) or 0,
-      fresh = redis.call('ZCARD', key('fresh', controller)),
-      low = redis.call('ZCARD', key('low', controller)),
-      running = redis.call('SCARD', key('running', controller)),
-    }
-  end
-  return { epoch = epoch, controllers = controllers, delayed = redis.call('ZCARD', key('delayed')) }
 end
