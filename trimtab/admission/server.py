@@ -5,13 +5,15 @@ import signal
 import ssl
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib.metadata import version
 
 from aiohttp import web
 
 from trimtab.admission.answers import answer
+from trimtab.admission.metrics import Handler, WebhookMetrics
 from trimtab.admission.registration import inject, path_of
 from trimtab.admission.sources import Issued, Mounted
 from trimtab.config.setup import Setup
@@ -29,6 +31,7 @@ MAX_REVIEW_BYTES = 7 << 20
 HOOK_SECONDS = 9
 """The API server waits for ten."""
 REFRESH_SECONDS = 5.0
+HEARTBEAT_SECONDS = 1
 
 
 class WebhookServer:
@@ -41,17 +44,20 @@ class WebhookServer:
         self._source = Mounted(folder, config.tls) if folder else Issued(api, config)
         self._refresh_every = min(REFRESH_SECONDS, config.webhook.certificate_lifetime / 20)
         self._hooks = ThreadPoolExecutor(config.threads, "hook")
+        self.metrics = WebhookMetrics()
         self._serving = patiently(self._source.current)
 
-    def run(self) -> None:
+    def run(self, heartbeat: Callable[[], None]) -> None:
         """Serve until SIGTERM or SIGINT, then finish the requests in hand."""
-        asyncio.run(self._serve())
+        asyncio.run(self._serve(heartbeat))
 
-    async def _serve(self) -> None:
+    async def _serve(self, heartbeat: Callable[[], None]) -> None:
         app = web.Application(client_max_size=MAX_REVIEW_BYTES)
+        app.router.add_get("/version", _version)
         for enabled in self._setup.controllers.values():
             for hook in enabled.controller.hooks:
-                app.router.add_post(path_of(enabled, hook), self._handler(enabled, hook))
+                path = path_of(enabled, hook)
+                app.router.add_post(path, self.metrics.measured(path, self._handler(enabled, hook)))
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=HOOK_SECONDS)
         await runner.setup()
 
@@ -68,18 +74,24 @@ class WebhookServer:
         stop = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        beating = asyncio.create_task(self._beat_forever(heartbeat))
         await stop.wait()
+        beating.cancel()
         self._ready.clear()
         await runner.cleanup()
+
+    async def _beat_forever(self, heartbeat: Callable[[], None]) -> None:
+        """By the way that a request takes, so that it stops when requests would."""
+        while True:
+            await asyncio.get_running_loop().run_in_executor(self._hooks, heartbeat)
+            await asyncio.sleep(HEARTBEAT_SECONDS)
 
     def _use_newest_certificate(
         self, connection: ssl.SSLObject | ssl.SSLSocket, *_: object
     ) -> None:
         connection.context = self._serving.context
 
-    def _handler(
-        self, enabled: Enabled, hook: Hook
-    ) -> Callable[[web.Request], Awaitable[web.Response]]:
+    def _handler(self, enabled: Enabled, hook: Hook) -> Handler:
         async def handle(http: web.Request) -> web.Response:
             try:
                 request = dict(decode(await http.read())["request"])
@@ -123,3 +135,7 @@ class WebhookServer:
             # Whoever mounts a certificate may have an injector of their own.
             overwrite = isinstance(self._source, Issued)
             inject(self._api, self._setup, self._serving.ca_bundle, overwrite=overwrite)
+
+
+async def _version(_: web.Request) -> web.Response:
+    return web.Response(text=version("trimtab"))

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import threading
 from typing import NoReturn
 
 import click
@@ -39,17 +38,9 @@ def beat(options: Options) -> None:
 @command("required")
 def webhook(options: Options) -> None:
     """Answer admission requests over HTTPS."""
-    from trimtab.admission.server import WebhookServer
-    from trimtab.kube.client import Api
-    from trimtab.kube.transport import Transport
-    from trimtab.serving.announce import start_logging
-    from trimtab.serving.probes import serve_probes
+    from trimtab.serving.webhook import run_webhook
 
-    setup = Setup.load(options)
-    start_logging(setup, "webhook")
-    ready = threading.Event()
-    serve_probes(setup.config.health, ready.is_set)
-    WebhookServer(setup, Api(Transport()), ready).run()
+    run_webhook(Setup.load(options))
 
 
 @command("all")
