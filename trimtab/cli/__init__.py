@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from trimtab.cli import cluster, dev, roles
+from trimtab.cli import cluster, dev, inspection, roles
 from trimtab.errors import TrimtabError
 
 
@@ -14,7 +14,7 @@ def trimtab() -> None:
     """A Kubernetes controller manager that scales by adding workers."""
 
 
-for command in (dev.dev, *roles.COMMANDS, *cluster.COMMANDS):
+for command in (dev.dev, *roles.COMMANDS, *inspection.COMMANDS, *cluster.COMMANDS):
     trimtab.add_command(command)
 
 

@@ -1,6 +1,7 @@
 """A pass as it is remembered. What could reveal an object's contents is sealed."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 import orjson
@@ -29,7 +30,7 @@ class Start(NamedTuple):
 
 class Pass(BaseModel):
     id: str
-    at: float
+    at: datetime
     cause: str
     worker: str
     result: str

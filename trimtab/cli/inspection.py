@@ -1,0 +1,108 @@
+"""Commands that look at a running fleet, or nudge it."""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+from pydantic import BaseModel
+
+from trimtab.cli.common import command
+from trimtab.config.options import Options
+from trimtab.config.setup import Setup
+
+if TYPE_CHECKING:
+    from trimtab.inspection.sight import Sight
+
+_CONTROLLER = ("controller", "controllers")
+_output = click.option("-o", "--output", type=click.Choice(["table", "json"]), default="table")
+
+
+def _target(function: Callable[..., None]) -> Callable[..., None]:
+    help = "By default, that of the kubeconfig's context."
+    function = click.option("-n", "--namespace", help=help)(function)
+    function = click.argument("name", required=False, metavar="")(function)
+    return click.argument("kind", metavar="KIND/NAME")(function)
+
+
+@command("all")
+@click.option("-n", "--namespace", default="", help="List only its objects in trouble.")
+@click.option("-A", "--all-namespaces", is_flag=True, help="The default.")
+@_output
+def status(options: Options, namespace: str, all_namespaces: bool, output: str) -> None:
+    """Show the fleet, and what is wrong. Exits with 1 if Redis or the API server is down."""
+    from trimtab.inspection.status import fleet_status
+    from trimtab.inspection.tables import show_status
+
+    sight = _look(options)
+    _answer(sight, fleet_status(sight, "" if all_namespaces else namespace), output, show_status)
+
+
+@command("all")
+@_target
+@_output
+def explain(
+    options: Options, kind: str, name: str | None, namespace: str | None, output: str
+) -> None:
+    """Say why an object is, or is not, being reconciled, and show its recent reconciles."""
+    from trimtab.inspection.explanation import explain
+    from trimtab.inspection.tables import show_explanation
+    from trimtab.inspection.targets import find_target, split_words
+
+    words, sight = split_words(kind, name), _look(options)
+    _answer(sight, explain(sight, find_target(sight, *words, namespace)), output, show_explanation)
+
+
+@command("all")
+@_target
+def requeue(options: Options, kind: str, name: str | None, namespace: str | None) -> None:
+    """Reconcile an object now, whatever its delay, backoff or terminal error."""
+    from trimtab.inspection.actions import requeue
+    from trimtab.inspection.targets import find_target, split_words
+
+    words, sight = split_words(kind, name), _look(options)
+    click.echo(requeue(sight, find_target(sight, *words, namespace)))
+
+
+@command("all")
+@_target
+def pause(options: Options, kind: str, name: str | None, namespace: str | None) -> None:
+    """Start no more reconciles of an object, or of controller/NAME."""
+    _set_paused(options, kind, name, namespace, paused=True)
+
+
+@command("all")
+@_target
+def resume(options: Options, kind: str, name: str | None, namespace: str | None) -> None:
+    """End the pause of an object, or of controller/NAME."""
+    _set_paused(options, kind, name, namespace, paused=False)
+
+
+def _set_paused(
+    options: Options, kind: str, name: str | None, namespace: str | None, *, paused: bool
+) -> None:
+    from trimtab.inspection.actions import pause_controller, pause_object
+    from trimtab.inspection.sight import Sight
+    from trimtab.inspection.targets import find_target, split_words
+
+    (kind, name), setup = split_words(kind, name), Setup.load(options)
+    sight = Sight(setup.config)
+    if kind in _CONTROLLER:
+        click.echo(pause_controller(sight, name, paused, list(setup.controllers)))
+    else:
+        click.echo(pause_object(sight, find_target(sight, kind, name, namespace), paused))
+
+
+def _look(options: Options) -> "Sight":
+    from trimtab.inspection.sight import Sight
+
+    return Sight(Setup.load(options).config)
+
+
+def _answer(sight: "Sight", answer: BaseModel, output: str, show: Callable[[Any], str]) -> None:
+    click.echo(answer.model_dump_json(indent=2) if output == "json" else show(answer))
+    if any(sight.broken_layers()):
+        sys.exit(1)
+
+
+COMMANDS = (status, explain, requeue, pause, resume)

@@ -1,0 +1,76 @@
+"""One object's story. These models are the format of `trimtab explain -o json`."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from trimtab.engine.pauses import is_paused
+from trimtab.errors import NotFound
+from trimtab.inspection.sight import Sight
+from trimtab.inspection.targets import Target
+from trimtab.inspection.verdicts import Evidence, verdict
+from trimtab.kube.codec import JSON
+from trimtab.kube.objects import controlling_owner
+from trimtab.store.history import Pass
+
+
+class Account(BaseModel):
+    controller: str
+    state: str
+    why: str
+    stuck: str | None
+    """What the controller's own test found, at its last run."""
+    reconciles: Sequence[Pass]
+    """Newest first."""
+
+
+class Explanation(BaseModel):
+    kind: str
+    namespace: str
+    name: str
+    exists: bool | None
+    paused: bool | None
+    owner: str | None
+    problems: list[str]
+    controllers: list[Account]
+
+
+def explain(sight: Sight, target: Target) -> Explanation:
+    body = sight.api.get(target.kind, target.key) if sight.api_server.ok else None
+    exists = body is not None if sight.api_server.ok else None
+    accounts = [_account(sight, target, name, body, exists) for name in target.controllers(sight)]
+    if exists is False and not any(account.reconciles for account in accounts):
+        raise NotFound(f"{target} not found", 404)
+    owner = controlling_owner(body["metadata"]) if body else None
+    return Explanation(
+        kind=target.kind.name,
+        namespace=target.key.namespace,
+        name=target.key.name,
+        exists=exists,
+        paused=is_paused(body) if body else None,
+        owner=f"{owner['kind'].lower()}/{owner['name']}" if owner else None,
+        problems=[*sight.broken_layers(), *_unattended(sight, target, accounts)],
+        controllers=accounts,
+    )
+
+
+def _account(
+    sight: Sight, target: Target, name: str, body: JSON | None, exists: bool | None
+) -> Account:
+    states = sight.survey.controllers
+    queue = sight.upkeep.examine(name, states[name].about, target.key)
+    running = sum(state.running for state in states.values())
+    state, why = verdict(Evidence(target.key, body, exists, states[name], queue, running))
+    return Account(
+        controller=name,
+        state=state,
+        why=why,
+        stuck=sight.upkeep.judged_stuck(name).get(target.key),
+        reconciles=queue.passes,
+    )
+
+
+def _unattended(sight: Sight, target: Target, accounts: list[Account]) -> list[str]:
+    if accounts or not sight.redis.ok:
+        return []
+    return [f"No controller that has a watcher on this Redis reconciles {target.kind.resource}."]

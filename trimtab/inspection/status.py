@@ -1,0 +1,195 @@
+"""The fleet at a glance. These models are the format of `trimtab status -o json`."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from pydantic import BaseModel, Field
+
+from trimtab.engine.pauses import pause_list, paused_controllers
+from trimtab.errors import StoreUnavailable, TrimtabError
+from trimtab.inspection.lag import events_behind
+from trimtab.inspection.sight import Layer, Sight
+from trimtab.inspection.troubles import Trouble, failing_groups, stuck_groups
+from trimtab.inspection.webhooks import WebhookStatus, webhook_servers
+from trimtab.store import presence
+from trimtab.store.survey import NO_SUCH_KIND, ControllerState, StreamState
+
+FULL_SHARE = 0.9
+
+
+class ProcessStatus(BaseModel):
+    role: str
+    name: str
+    version: str
+    started_at: datetime
+    controllers: list[str]
+
+
+class StreamStatus(BaseModel):
+    resource: str
+    namespace: str
+    selector: str
+    state: str
+    objects: int
+    events_behind: int | None
+    silent_seconds: float | None
+
+
+class ControllerStatus(BaseModel):
+    name: str
+    leader: str | None
+    synced: bool
+    served: bool
+    paused: bool
+    queued: int
+    longest_wait_seconds: float
+    running: int
+    limit: int
+    failing: int
+    streams: list[StreamStatus]
+
+
+class Status(BaseModel):
+    problems: list[str] = Field(default_factory=list)
+    api_server: Layer
+    redis: Layer
+    redis_memory_bytes: int | None = None
+    redis_memory_limit_bytes: int | None = None
+    webhooks: list[WebhookStatus]
+    paused: dict[str, str]
+    """Since when, by controller."""
+    processes: list[ProcessStatus] = Field(default_factory=list)
+    running: int = 0
+    limit: int | None = None
+    delayed: int = 0
+    controllers: list[ControllerStatus] = Field(default_factory=list)
+    troubles: list[Trouble] = Field(default_factory=list)
+
+
+def fleet_status(sight: Sight, namespace: str = "") -> Status:
+    """A namespace narrows the objects in trouble, and nothing else."""
+    status = Status(
+        api_server=sight.api_server,
+        redis=sight.redis,
+        webhooks=webhook_servers(sight),
+        paused=_paused(sight),
+    )
+    if sight.redis.ok:
+        try:
+            _add_from_redis(status, sight, namespace)
+        except StoreUnavailable as error:
+            sight.redis.ok, sight.redis.problem = False, str(error)
+    status.problems = [*sight.broken_layers(), *_problems(status)]
+    return status
+
+
+def _paused(sight: Sight) -> dict[str, str]:
+    listed_in = pause_list(sight.config.namespace, sight.config.installation)
+    with suppress(TrimtabError):
+        return paused_controllers(sight.api, listed_in) if sight.api_server.ok else {}
+    return {}
+
+
+def _add_from_redis(status: Status, sight: Sight, namespace: str) -> None:
+    states, upkeep, behind = sight.survey.controllers, sight.upkeep, events_behind(sight)
+    memory = upkeep.memory()
+    status.redis_memory_bytes, status.redis_memory_limit_bytes = memory.used, memory.limit or None
+    status.processes = [
+        ProcessStatus(
+            **each.model_dump(include={"role", "name", "version", "controllers"}),
+            started_at=datetime.fromtimestamp(int(each.started_at), UTC),
+        )
+        for each in presence.present(sight.store.redis, sight.config)
+    ]
+    status.running = sum(state.running for state in states.values())
+    status.limit = max((state.fleet_limit for state in states.values()), default=0) or None
+    status.delayed = sight.survey.delayed
+    for name, state in sorted(states.items()):
+        status.controllers.append(_controller(name, state, behind))
+        failing = (each for each in upkeep.failing(name) if namespace in ("", each.key.namespace))
+        judged = upkeep.judged_stuck(name) if state.judged_stuck else {}
+        stuck = {key: why for key, why in judged.items() if namespace in ("", key.namespace)}
+        status.troubles += failing_groups(name, failing, sight.config.stuck_after)
+        status.troubles += stuck_groups(name, stuck)
+    status.troubles.sort(key=lambda each: (not each.stuck, -len(each.objects)))
+
+
+def _controller(name: str, state: ControllerState, behind: Mapping[str, int]) -> ControllerStatus:
+    streams = [
+        StreamStatus(
+            resource=watched.kind.resource,
+            namespace=watched.namespace,
+            selector=watched.selector,
+            state=_stream_state(state.streams[id], is_led=state.leader is not None),
+            objects=state.streams[id].objects,
+            events_behind=behind.get(id),
+            silent_seconds=state.streams[id].silence,
+        )
+        for id, watched in state.about.streams.items()
+    ]
+    return ControllerStatus(
+        name=name,
+        **state.model_dump(include={"leader", "synced", "served", "paused", "limit", "failing"}),
+        queued=state.fresh + state.low,
+        longest_wait_seconds=state.longest_wait,
+        running=state.running,
+        streams=streams,
+    )
+
+
+def _stream_state(stream: StreamState, *, is_led: bool) -> str:
+    if not is_led:
+        return "not watched"
+    if stream.problem:
+        return f"failing: {stream.problem}"
+    if stream.checkpoint == NO_SUCH_KIND:
+        return "CRD absent"
+    return "listing" if stream.listing or not stream.checkpoint else "watching"
+
+
+def _problems(status: Status) -> Iterator[str]:
+    for webhook in status.webhooks:
+        if not webhook.ok:
+            yield f"The webhook server at {webhook.address}: {webhook.detail}."
+    for name in sorted({*status.paused} or {c.name for c in status.controllers if c.paused}):
+        yield f"{name} is paused. `trimtab resume controller/{name}` ends that."
+    if status.redis.ok:
+        yield from _fleet_problems(status)
+        for controller in status.controllers:
+            yield from _controller_problems(controller)
+
+
+def _fleet_problems(status: Status) -> Iterator[str]:
+    used, limit = status.redis_memory_bytes, status.redis_memory_limit_bytes
+    if used and limit and used > limit * FULL_SHARE:
+        yield "Redis is nearly out of memory, or out of it. Raise its maxmemory."
+    if not (status.processes or status.controllers):
+        yield "No fleet is using this Redis. Is TRIMTAB_REDIS_URL the fleet's?"
+        return
+    if all(each.role != "beat" for each in status.processes):
+        yield "No beat is running, so there are no sweeps and no resyncs."
+    if len(versions := sorted({each.version for each in status.processes})) > 1:
+        yield f"Several versions are running: {', '.join(versions)}."
+    wanted = {
+        name for each in status.processes if each.role == "worker" for name in each.controllers
+    }
+    for name in sorted(wanted - {each.name for each in status.controllers}):
+        yield f"{name}: no watcher leads it."
+
+
+def _controller_problems(controller: ControllerStatus) -> Iterator[str]:
+    name = controller.name
+    if controller.leader is None:
+        yield f"{name}: no watcher leads it."
+    elif not controller.synced:
+        yield f"{name}: its watcher has not finished listing."
+    elif not controller.served:
+        yield f"{name}: no worker with the watcher's code and settings is running."
+    for stream in controller.streams:
+        if stream.state == "CRD absent":
+            yield f"{name}: waiting for the CRD {stream.resource} to be installed."
+        elif stream.state.startswith("failing"):
+            yield f"{name}: the watch of {stream.resource} is {stream.state}."
+        elif stream.events_behind:
+            yield f"{name}: the watch of {stream.resource} is behind by {stream.events_behind}."

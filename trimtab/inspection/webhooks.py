@@ -1,0 +1,79 @@
+"""Whether the API server has somewhere to send admission requests. Redis knows nothing of that."""
+
+import base64
+import ssl
+from collections.abc import Iterator
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import urllib3
+from pydantic import BaseModel
+
+from trimtab.errors import TrimtabError
+from trimtab.inspection.sight import Sight
+from trimtab.kube.builtin import MutatingWebhookConfiguration, ValidatingWebhookConfiguration
+from trimtab.kube.codec import JSON
+from trimtab.kube.kinds import Kind
+
+_SLICES = Kind("discovery.k8s.io", "v1", "EndpointSlice", "endpointslices")
+_OURS = "app.kubernetes.io/managed-by=trimtab"
+PATIENCE_SECONDS = 2
+
+
+class WebhookStatus(BaseModel):
+    address: str
+    ok: bool
+    detail: str
+
+
+def webhook_servers(sight: Sight) -> list[WebhookStatus]:
+    """Empty if there is no webhook, or if the user may not look."""
+    if sight.api_server.ok:
+        with suppress(TrimtabError):
+            clients = {_address(client): client for client in _clients(sight)}
+            return [_check(sight, address, client) for address, client in sorted(clients.items())]
+    return []
+
+
+def _clients(sight: Sight) -> Iterator[JSON]:
+    for kind in (MutatingWebhookConfiguration.kind, ValidatingWebhookConfiguration.kind):
+        for configuration in sight.api.list(kind, selector=_OURS):
+            if configuration["metadata"]["name"].startswith(f"{sight.config.installation}-"):
+                yield from (each["clientConfig"] for each in configuration.get("webhooks", []))
+
+
+def _address(client: JSON) -> str:
+    if service := client.get("service"):
+        return f"Service {service['namespace']}/{service['name']}"
+    return f"https://{urlsplit(client['url']).netloc}"
+
+
+def _check(sight: Sight, address: str, client: JSON) -> WebhookStatus:
+    if not client.get("caBundle"):
+        ok, detail = False, "no webhook server has written its authority yet"
+    elif service := client.get("service"):
+        ready = _ready_endpoints(sight, service)
+        ok, detail = ready > 0, f"{ready} ready"
+    else:
+        ok, detail = _ask(address, base64.b64decode(client["caBundle"]).decode(errors="replace"))
+    return WebhookStatus(address=address, ok=ok, detail=detail)
+
+
+def _ready_endpoints(sight: Sight, service: JSON) -> int:
+    selector = f"kubernetes.io/service-name={service['name']}"
+    return sum(
+        endpoint.get("conditions", {}).get("ready", True)
+        for each in sight.api.list(_SLICES, service["namespace"], selector)
+        for endpoint in each.get("endpoints") or []
+    )
+
+
+def _ask(address: str, authority: str) -> tuple[bool, str]:
+    try:
+        context = ssl.create_default_context(cadata=authority)
+        with urllib3.PoolManager(ssl_context=context, retries=False) as pool:
+            reply = pool.request("GET", f"{address}/version", timeout=PATIENCE_SECONDS)
+    except (urllib3.exceptions.HTTPError, OSError, ValueError, TypeError) as error:
+        untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+        return False, "its certificate is not trusted" if untrusted else "no answer from here"
+    return True, f"version {reply.data[:40].decode(errors='replace').strip()}"
