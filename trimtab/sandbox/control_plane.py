@@ -16,7 +16,11 @@ from trimtab.kube.client import Api
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.transport import Transport
 from trimtab.sandbox.node import DEFAULT_NODE
-from trimtab.sandbox.processes import Process, await_ready, free_port
+from trimtab.sandbox.pods.addresses import CERTIFIED_HOSTS, SERVICES
+from trimtab.sandbox.pods.network import ClusterNetwork
+from trimtab.sandbox.pods.settings import NodeSetup, ProcessPods
+from trimtab.sandbox.processes import Process, await_ready, free_port, stop_all
+from trimtab.sandbox.programs import find_pod_programs
 
 SERVICE_ACCOUNTS = Kind("", "v1", "ServiceAccount", "serviceaccounts")
 _LIFETIME = timedelta(days=365)
@@ -33,6 +37,7 @@ class ControlPlane:
 
     In a container of its own, the API server can also be reached from outside, as `public_name`.
     With the same `port`, it carries on from the `state` of an earlier run.
+    With `pods`, those that it names run as local processes, in its `network`.
     """
 
     def __init__(
@@ -44,6 +49,7 @@ class ControlPlane:
         *,
         port: int | None = None,
         public_name: str | None = None,
+        pods: ProcessPods | None = None,
     ) -> None:
         self.kubeconfig = state / "kubeconfig"
         self.kubectl = programs["kubectl"]
@@ -57,6 +63,27 @@ class ControlPlane:
         if not (port and self.kubeconfig.exists()):
             self._write_credentials()
         self.api = Api(Transport(str(self.kubeconfig)), user_agent="trimtab-sandbox")
+        self.network: ClusterNetwork | None = None
+        self._node_command = [sys.executable, "-P", "-m", "trimtab.sandbox.node"]
+        if pods:
+            self._prepare_to_run(pods)
+
+    def _prepare_to_run(self, pods: ProcessPods) -> None:
+        programs = {**find_pod_programs(), "kubectl": self.kubectl}
+        state = self._state.absolute()
+        self.network = ClusterNetwork(programs, state)
+        self.network.admit(self._port)
+        setup = NodeSetup(pods=pods, programs=programs, state=state, api_port=self._port)
+        file = state / "node.json"
+        file.write_text(setup.model_dump_json())
+        self._node_command = [*self.network.enter_as_node, *self._node_command, str(file)]
+        self._api_flags = {
+            "egress-selector-config-file": self.network.egress_file,
+            "kubelet-certificate-authority": state / "ca.crt",
+            "kubelet-client-certificate": state / "server.crt",
+            "kubelet-client-key": state / "server.key",
+            **self._api_flags,
+        }
 
     def start(self) -> None:
         """Returns once the API server answers. Pods can run after `await_ready`."""
@@ -71,9 +98,13 @@ class ControlPlane:
         }
         self._run("controller-manager", "kube-controller-manager", common | manager)
         self._run("scheduler", "kube-scheduler", common)
-        command = [sys.executable, "-P", "-m", "trimtab.sandbox.node"]
         env = os.environ | {"KUBECONFIG": str(self.kubeconfig)}
-        self.processes.append(Process("node", command, self._logs / "node.log", env))
+        self.processes.append(Process("node", self._node_command, self._logs / "node.log", env))
+
+    def stop(self) -> None:
+        stop_all(self.processes, grace=0)
+        if self.network:
+            self.network.close()
 
     def await_api(self) -> None:
         def answers() -> bool:
@@ -129,7 +160,7 @@ class ControlPlane:
             "service-account-issuer": "https://kubernetes.default.svc",
             "service-account-key-file": state / "accounts.pub",
             "service-account-signing-key-file": state / "accounts.key",
-            "service-cluster-ip-range": "10.96.0.0/16",
+            "service-cluster-ip-range": SERVICES,
             "allow-privileged": "true",
         }
         self._run("apiserver", "kube-apiserver", {**flags, **self._api_flags})
@@ -142,7 +173,7 @@ class ControlPlane:
     def _write_credentials(self) -> None:
         now = datetime.now(UTC)
         authority = new_authority("trimtab-sandbox", now, _LIFETIME)
-        hosts = ["127.0.0.1", "localhost", *filter(None, [self._public_name])]
+        hosts = ["127.0.0.1", "localhost", *CERTIFIED_HOSTS, *filter(None, [self._public_name])]
         server = issue(authority, "sandbox", now, _LIFETIME, hosts=hosts)
         admin = issue(authority, "admin", now, _LIFETIME, group="system:masters")
         accounts = issue(authority, "service-accounts", now, _LIFETIME)

@@ -1,15 +1,18 @@
-"""Stands in for the kubelet of every node: python -m trimtab.sandbox.node
+"""Stands in for the kubelet of every node: python -m trimtab.sandbox.node [SETUP_FILE]
 
 It has a loop of its own, so that pods keep moving while a test breaks Redis or the workers.
+With a `NodeSetup` it runs the pods that were asked for. All others are simulated.
 """
 
 import heapq
 import queue
+import sys
 import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 from trimtab.engine import events
 from trimtab.errors import AlreadyExists, ApiError, Conflict, NotFound
@@ -21,6 +24,7 @@ from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.startup import patiently
 from trimtab.kube.transport import Transport
 from trimtab.logs import Outage, configure_logging, log
+from trimtab.sandbox.pods.settings import NodeSetup
 from trimtab.sandbox.simulation import BadAnnotation, next_step
 
 DEFAULT_NODE = "sandbox"
@@ -44,15 +48,24 @@ def node_manifest(
 
 
 class StandIn:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, setup: NodeSetup | None = None) -> None:
         self._api = api
         self._objects: dict[Item, JSON] = {}
         self._changed: queue.SimpleQueue[Item] = queue.SimpleQueue()
         self._timers: list[tuple[float, Key, str]] = []
+        self._runtime = None
+        if setup:
+            from trimtab.sandbox.pods.runtime import Runtime
+
+            self._runtime = Runtime(api, setup, self._known)
 
     def run(self) -> None:
         patiently(self._register)
-        for kind in (Namespace.kind, Node.kind, Pod.kind):
+        kinds = [Namespace.kind, Node.kind, Pod.kind]
+        if self._runtime:
+            self._runtime.start()
+            kinds += self._runtime.kinds
+        for kind in kinds:
             threading.Thread(target=self._follow, args=(kind,), daemon=True).start()
         while True:
             kind, key = self._next()
@@ -72,14 +85,17 @@ class StandIn:
         outage = Outage()
         while True:
             try:
-                version = ""
+                version, vanished = "", {Key.of(body) for body in self._known(kind)}
                 for page in self._api.pages(kind):
                     version = page.version
                     for body in page.items:
+                        vanished.discard(Key.of(body))
                         self._note(kind, body)
+                for key in vanished:
+                    self._drop(kind, key)
                 for event in self._api.watch(kind, version, 600):
                     if event.type == "DELETED":
-                        self._objects.pop((kind, Key.of(event.body)), None)
+                        self._drop(kind, Key.of(event.body))
                     elif event.type != "BOOKMARK":
                         self._note(kind, event.body)
                 outage.over()
@@ -89,6 +105,13 @@ class StandIn:
     def _note(self, kind: Kind, body: JSON) -> None:
         self._objects[kind, Key.of(body)] = body
         self._changed.put((kind, Key.of(body)))
+
+    def _drop(self, kind: Kind, key: Key) -> None:
+        self._objects.pop((kind, key), None)
+        self._changed.put((kind, key))
+
+    def _known(self, kind: Kind) -> list[JSON]:
+        return [body for (each, _), body in self._objects.copy().items() if each is kind]
 
     def _later(self, kind: Kind, key: Key, seconds: float) -> None:
         heapq.heappush(self._timers, (time.monotonic() + seconds, key, kind.name))
@@ -104,6 +127,8 @@ class StandIn:
 
     def _tend(self, kind: Kind, key: Key) -> None:
         body = self._objects.get((kind, key))
+        if self._runtime:
+            self._runtime.notice(kind, key, body)
         if body is None:
             return
         if kind == Node.kind:
@@ -117,7 +142,9 @@ class StandIn:
 
     def _tend_node(self, node: Node) -> None:
         taints = node.spec.get("taints") or []
-        if not node.status.get("conditions"):
+        if self._runtime and not node.status.get("addresses"):
+            self._patch(node, {"status": self._runtime.node_status}, "status")
+        elif not node.status.get("conditions"):
             ready = {"type": "Ready", "status": "True", "lastTransitionTime": timestamp()}
             self._patch(node, {"status": {"conditions": [ready]}}, "status")
         elif any(taint["key"] == NOT_READY for taint in taints):
@@ -127,6 +154,8 @@ class StandIn:
         name = Key("", pod.namespace)
         namespace = self._objects.get((Namespace.kind, name)) or self._api.get(Namespace.kind, name)
         defaults = Namespace.from_json(namespace or {}).annotations
+        if self._runtime and self._runtime.takes(pod, {**defaults, **pod.annotations}):
+            return
         try:
             step = next_step(pod, defaults, datetime.now(UTC))
         except BadAnnotation as error:
@@ -149,4 +178,5 @@ class StandIn:
 
 if __name__ == "__main__":
     configure_logging("info", "console")
-    StandIn(Api(Transport(), user_agent="trimtab-sandbox-node")).run()
+    given = NodeSetup.model_validate_json(Path(sys.argv[1]).read_text()) if sys.argv[1:] else None
+    StandIn(Api(Transport(), user_agent="trimtab-sandbox-node"), given).run()

@@ -7,8 +7,10 @@ import urllib.request
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from trimtab.config.options import Options
+from trimtab.sandbox.pods.network import ClusterNetwork
 from trimtab.sandbox.processes import Process, await_ready, free_port
 
 # Each process gets listeners of its own, whatever the flags say.
@@ -53,16 +55,30 @@ class Roles:
         self._logs = logs
         self._probes = {"flower": f"http://127.0.0.1:{flower}/healthcheck"}
         self._readiness: dict[Process, str] = {}
+        self._network: ClusterNetwork | None = None
+
+    def run_workers_in(self, network: ClusterNetwork) -> None:
+        """Workers that start from now on reach pods and Services as they would in a cluster.
+
+        Of the host they reach only Redis, the API server, and what else the network admits.
+        """
+        network.admit(urlsplit(self.env["TRIMTAB_REDIS_URL"]).port or 6379)
+        self._network = network
 
     def start(self, role: str, *arguments: str, env: Mapping[str, str] | None = None) -> Process:
-        address = f"127.0.0.1:{free_port()}"
+        port = free_port()
+        address = f"127.0.0.1:{port}"
+        enter = []
+        if self._network and role == "worker":
+            self._network.publish(port)
+            enter = self._network.enter
         siblings = sum(process.role == role for process in self.processes)
         own = {"TRIMTAB_HEALTH__ADDRESS": address}
         if siblings:
             own["TRIMTAB_METRICS__ADDRESS"] = "0"
         process = Process(
             role,
-            [sys.executable, "-P", "-m", "trimtab", role, *arguments],
+            [*enter, sys.executable, "-P", "-m", "trimtab", role, *arguments],
             self._logs / (f"{role}-{siblings + 1}.log" if siblings else f"{role}.log"),
             {**self.env, **own, **(env or {})},
         )
