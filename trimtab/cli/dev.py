@@ -1,6 +1,7 @@
 """The `dev` command."""
 
 import signal
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import click
 
 from trimtab.cli.common import command
 from trimtab.config.options import Options
+from trimtab.errors import ConfigError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -16,14 +18,41 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @click.option("--dir", "directory", type=Path, default=".trimtab", help="For state and logs.")
 @click.option("--workers", type=click.IntRange(min=1), default=2, help="Worker processes.")
 @click.option("--no-demo", is_flag=True, help="Leave the cluster empty.")
-def dev(options: Options, directory: Path, workers: int, no_demo: bool) -> None:
+@click.option(
+    "--run-image",
+    "images",
+    metavar="GLOB",
+    multiple=True,
+    help="Run pods whose images match as local processes, with this machine's programs.",
+)
+@click.option(
+    "--run-path",
+    "paths",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    multiple=True,
+    help="Let those pods read this folder, such as a virtualenv, and run its programs.",
+)
+def dev(
+    options: Options,
+    directory: Path,
+    workers: int,
+    no_demo: bool,
+    images: Sequence[str],
+    paths: Sequence[Path],
+) -> None:
     """Run a local control plane, Redis and every role, until Ctrl-C."""
     from trimtab.sandbox.dev import Dev
+    from trimtab.sandbox.pods.settings import ProcessPods
 
+    if paths and not images:
+        raise ConfigError("--run-path is for pods that run: pass --run-image too")
+    if Path("/") in paths:
+        raise ConfigError("--run-path /: name the folder that holds the programs")
+    pods = ProcessPods(images=images, paths=paths) if images else None
     for number in _STOP_SIGNALS:
         signal.signal(number, _stop_once)
     with suppress(KeyboardInterrupt):
-        Dev(options, directory, click.echo).run(workers, demo=not no_demo)
+        Dev(options, directory, click.echo).run(workers, demo=not no_demo, pods=pods)
 
 
 def _stop_once(*_: object) -> None:

@@ -18,6 +18,7 @@ from trimtab.errors import ConfigError
 from trimtab.install import install
 from trimtab.sandbox.control_plane import ControlPlane
 from trimtab.sandbox.demo import Demo
+from trimtab.sandbox.pods.settings import ProcessPods
 from trimtab.sandbox.processes import Process, await_ready, stop_all
 from trimtab.sandbox.programs import find_programs
 from trimtab.sandbox.redis_server import RedisServer
@@ -41,7 +42,7 @@ class Dev:
         self._directory = directory.absolute()
         self._say = say
 
-    def run(self, workers: int, *, demo: bool) -> None:
+    def run(self, workers: int, *, demo: bool, pods: ProcessPods | None = None) -> None:
         """Returns only by an exception, such as `KeyboardInterrupt`, having stopped everything."""
         with ExitStack() as cleanup:
             state, logs = self._prepare_directory(cleanup)
@@ -50,16 +51,18 @@ class Dev:
             self._say("Starting etcd, the Kubernetes control plane and Redis")
             self._redis = RedisServer(programs["redis-server"], state, logs)
             cleanup.callback(self._redis.process.kill)
-            self._plane = ControlPlane(programs, state, logs)
-            cleanup.callback(stop_all, self._plane.processes, 0)
+            self._plane = ControlPlane(programs, state, logs, pods=pods)
+            cleanup.callback(self._plane.stop)
             self._plane.start()
             self._redis.await_ready()
 
             self._roles = Roles(self._options, self._plane.kubeconfig, self._redis.url, logs)
             cleanup.callback(stop_all, self._roles.processes, STOP_SECONDS)
+            if self._plane.network:
+                self._roles.run_workers_in(self._plane.network)
             self._start_roles(workers)
             self._write_summary()
-            self._say(self._welcome(time.monotonic() - began, logs))
+            self._say(self._welcome(time.monotonic() - began, logs, pods))
             self._supervise(Demo(self._plane.api, self._setup, self._say) if demo else None)
 
     def _prepare_directory(self, cleanup: ExitStack) -> tuple[Path, Path]:
@@ -129,9 +132,13 @@ class Dev:
         draft.write_text(json.dumps(summary, indent=2) + "\n")
         draft.replace(self._directory / SUMMARY)
 
-    def _welcome(self, seconds: float, logs: Path) -> str:
+    def _welcome(self, seconds: float, logs: Path, pods: ProcessPods | None) -> str:
         kinds = [model.kind.plural for e in self._setup.families for model in e.controller.defines]
         listed = ",".join([*kinds, "jobs", "pods"])
+        fate = "Pods are simulated."
+        if pods:
+            globs = " or ".join(map(shlex.quote, pods.images))
+            fate = f"Pods whose images match {globs} run as local processes. Others are simulated."
         return (
             f"Ready in {seconds:.0f} s. In another terminal:\n\n"
             f"    export KUBECONFIG={shlex.quote(str(self._plane.kubeconfig))}\n"
@@ -139,5 +146,5 @@ class Dev:
             f"Flower   {self._roles.flower_url}\n"
             f"Metrics  {self._roles.metrics_url}\n"
             f"Logs     {logs}\n\n"
-            "Pods are simulated. Press Ctrl-C to stop, and to discard the cluster.\n"
+            f"{fate}\nPress Ctrl-C to stop, and to discard the cluster.\n"
         )
