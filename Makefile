@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/installed
 # Apart, because libraries import development tools when they find them, which would cost memory.
 BENCH := build/bench
 
-.PHONY: dev test test-install test-compose test-compose-isolated test-browser chaos bench soak lint format constraints
+.PHONY: dev test test-pods test-install test-compose test-compose-isolated test-browser chaos bench soak lint format constraints
 
 dev: $(INSTALLED)  ## Run a control plane and every role, and complete a demo JobSet
 	$(BIN)/trimtab dev $(ARGS)
@@ -26,6 +26,9 @@ test-compose-isolated: $(INSTALLED)  ## The same on an engine of its own, with s
 test-browser: $(INSTALLED)  ## Look at Flower in the Chromium on PATH, or in CHROMIUM
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[browser]'
 	$(BIN)/pytest -m slow tests/test_flower_browser.py $(ARGS)
+
+test-pods: $(INSTALLED)  ## Run pods as processes, and end `trimtab dev` with each signal
+	$(BIN)/pytest tests/pods $(ARGS)
 
 chaos: $(INSTALLED)  ## Inject over 200 faults. CHAOS_SEEDS=1,2 and CHAOS_FAULTS=N choose which
 	$(BIN)/pytest --numprocesses 4 -m slow -rP tests/chaos $(ARGS)
