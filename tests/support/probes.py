@@ -1,5 +1,6 @@
 """Controllers that do whatever a Probe's spec says, and keep a journal of every pass."""
 
+import base64
 import json
 import os
 import signal
@@ -91,6 +92,9 @@ def act(probe, ctx, controller):
             ctx.get(ConfigMap, "absent", live=True)
         if spec.secret:
             facts["secret"] = dict(ctx.get(Secret, spec.secret).data)
+        if spec.fault == "quote":
+            encoded = facts["secret"]["password"]
+            raise ValueError(f"{spec.value} {encoded} {base64.b64decode(encoded)}")
 
         filled = ctx.slots(ConfigMap)
         facts["children"] = len(filled)
