@@ -3,6 +3,7 @@
 from trimtab.engine.context import Context
 from trimtab.engine.controller import Controller
 from trimtab.engine.declarations import Requeue
+from trimtab.engine.permissions import Permission
 from trimtab.engine.review import Review
 from trimtab.engine.settings import Duration, Settings
 from trimtab.errors import (
@@ -56,6 +57,7 @@ __all__ = [
     "Model",
     "Node",
     "NotFound",
+    "Permission",
     "PersistentVolumeClaim",
     "Pod",
     "Requeue",

@@ -16,6 +16,7 @@ from trimtab.engine.declarations import (
     Sweep,
     UpstreamConfig,
 )
+from trimtab.engine.permissions import Permission
 from trimtab.engine.review import Review
 from trimtab.engine.settings import Settings
 from trimtab.errors import ConfigError
@@ -48,6 +49,8 @@ class Controller(Generic[ObjectT]):
         settings: The model of the controller's config section.
         defines: The resources whose CRDs `trimtab install` writes; by default, the primary.
             Of several versions of one kind, the first is stored.
+        permissions: What its workers need beyond reading the watched kinds, writing the owned
+            ones, Events and the primary's status. May be a function of the settings.
         parent: Makes this part of another controller: enabled with it, under its settings.
         demo: An object for `trimtab dev` to create, and to report on.
     """
@@ -66,6 +69,7 @@ class Controller(Generic[ObjectT]):
         defines: Sequence[type[Resource]] | None = None,
         parent: "Controller[Any] | None" = None,
         demo: ObjectT | None = None,
+        permissions: Sequence[Permission] | Callable[[Any], Iterable[Permission]] = (),
     ) -> None:
         if not is_dns_label(name):
             raise ConfigError(f"controller {name!r}: use lower-case letters, digits and hyphens")
@@ -75,6 +79,7 @@ class Controller(Generic[ObjectT]):
         self.settings = settings
         self.parent = parent
         self.demo = demo
+        self.permissions = permissions
         self.parts: list[Controller[Any]] = []
         if defines is None:
             defines = [primary] if issubclass(primary, Resource) else []
@@ -165,9 +170,10 @@ class Controller(Generic[ObjectT]):
         *,
         operations: Sequence[Operation] = ("CREATE",),
         selector: str = "",
+        permissions: Sequence[Permission] = (),
     ) -> Decorator[Callable[[T, Review[T]], T | None]]:
         """Register an admission hook that returns the changed object, or `None` for no change."""
-        return self._hook("mutate", kind, name, operations, selector)
+        return self._hook("mutate", kind, name, operations, selector, permissions)
 
     def validate(
         self,
@@ -176,9 +182,10 @@ class Controller(Generic[ObjectT]):
         *,
         operations: Sequence[Operation] = ("CREATE", "UPDATE"),
         selector: str = "",
+        permissions: Sequence[Permission] = (),
     ) -> Decorator[Callable[[T, Review[T]], None]]:
         """Register an admission hook that raises `Invalid` or `Denied` to refuse a request."""
-        return self._hook("validate", kind, name, operations, selector)
+        return self._hook("validate", kind, name, operations, selector, permissions)
 
     def counter(self, name: str, help: str, labels: Sequence[str] = ()) -> Counter:
         counter = Counter(name, help, tuple(labels))
@@ -205,12 +212,14 @@ class Controller(Generic[ObjectT]):
         name: str,
         operations: Sequence[Operation],
         selector: str,
+        permissions: Sequence[Permission],
     ) -> Decorator[Any]:
         def register(function: F) -> F:
             if any(hook.action == action and hook.type.kind == kind.kind for hook in self.hooks):
                 raise ConfigError(f"controller {self.name}: two hooks {action} {kind.kind.name}")
             run = self._checked(function, "obj", "review")
-            self.hooks.append(Hook(action, name, kind, operations, Selector.of(selector), run))
+            labels = Selector.of(selector)
+            self.hooks.append(Hook(action, name, kind, operations, labels, run, permissions))
             return function
 
         return register

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal
 
+from trimtab.engine.permissions import Permission
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import Object, ObjectT
@@ -65,6 +66,7 @@ class Hook:
     operations: Sequence[Operation]
     selector: Selector
     run: Callable[[Any, Any], Object | None]
+    permissions: Sequence[Permission] = ()
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from trimtab import (
     Context,
     Controller,
     Job,
+    Permission,
     PersistentVolumeClaim,
     Requeue,
     Service,
@@ -27,6 +28,11 @@ jobsets = Controller(
     owns={Job: keys.JOBSET_NAME, Service: ""},
     settings=config.JobSetSettings,
     demo=DEMO,
+    permissions=[
+        Permission(JobSet, "delete"),
+        Permission(Job, "patch", subresource="status"),
+        Permission(PersistentVolumeClaim, "get", "create"),
+    ],
 )
 jobsets.upstream_config(*config.FLAGS)(config.translate)
 

@@ -9,6 +9,7 @@ from trimtab import (
     Controller,
     Denied,
     Node,
+    Permission,
     Pod,
     Review,
     TrimtabError,
@@ -17,6 +18,8 @@ from trimtab.controllers.jobset import keys, topology
 from trimtab.controllers.jobset.controller import jobsets
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_READ_NODES = Permission(Node, "get")
+_FIND_LEADERS = Permission(Pod, "list")
 
 leaders = Controller(
     "jobset-placement",
@@ -24,6 +27,11 @@ leaders = Controller(
     selector=keys.JOBSET_NAME,
     when=topology.is_placed_leader,
     parent=jobsets,
+    permissions=[
+        _READ_NODES,
+        Permission(Pod, "delete"),
+        Permission(Pod, "patch", subresource="status"),
+    ],
 )
 
 
@@ -49,7 +57,9 @@ def evict_misplaced_followers(leader: Pod, ctx: Context) -> None:
     ctx.parallel(evict, topology.misplaced_followers(leader, team, domain))
 
 
-@jobsets.mutate(Pod, "mpod.kb.io", selector=keys.JOBSET_NAME)
+@jobsets.mutate(
+    Pod, "mpod.kb.io", selector=keys.JOBSET_NAME, permissions=[_FIND_LEADERS, _READ_NODES]
+)
 def steer_pod(pod: Pod, review: Review[Pod]) -> Pod | None:
     if not topology.is_placed_by_us(pod):
         return None
@@ -70,7 +80,9 @@ def steer_pod(pod: Pod, review: Review[Pod]) -> Pod | None:
     return pod
 
 
-@jobsets.validate(Pod, "vpod.kb.io", operations=["CREATE"], selector=keys.JOBSET_NAME)
+@jobsets.validate(
+    Pod, "vpod.kb.io", operations=["CREATE"], selector=keys.JOBSET_NAME, permissions=[_FIND_LEADERS]
+)
 def hold_back_follower(pod: Pod, review: Review[Pod]) -> None:
     """The Job controller retries a refused follower, by when its leader has been scheduled."""
     key = topology.topology_key(pod)

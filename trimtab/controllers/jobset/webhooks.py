@@ -1,6 +1,6 @@
 """Admission of JobSets: defaults on creation, then validation."""
 
-from trimtab import Invalid, PersistentVolumeClaim, Review, is_dns_subdomain
+from trimtab import Invalid, Permission, PersistentVolumeClaim, Review, is_dns_subdomain
 from trimtab.controllers.jobset.children import claim_name, claim_templates
 from trimtab.controllers.jobset.controller import jobsets
 from trimtab.controllers.jobset.models import (
@@ -19,7 +19,7 @@ def add_defaults(jobset: JobSet, review: Review[JobSet]) -> JobSet:
     return with_defaults(jobset)
 
 
-@jobsets.validate(JobSet, "vjobset.kb.io")
+@jobsets.validate(JobSet, "vjobset.kb.io", permissions=[Permission(PersistentVolumeClaim, "get")])
 def validate(jobset: JobSet, review: Review[JobSet]) -> None:
     if review.old:
         faults = list(update_faults(jobset, review.old))
