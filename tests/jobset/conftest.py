@@ -9,6 +9,7 @@ from tests.support.proxy import Proxy
 from trimtab import AlreadyExists, Key, Node, NotFound, Pod
 from trimtab.controllers.jobset import JobSet
 from trimtab.kube.builtin import CustomResourceDefinition
+from trimtab.kube.transport import Transport
 from trimtab.sandbox.node import node_manifest
 from trimtab.store.queue import Queue
 from trimtab.testing import Cluster, Fleet, eventually
@@ -35,14 +36,19 @@ def fleet(control_plane, jobset_proxy, crd, tmp_path_factory):
         eventually(lambda: not default.exists(CustomResourceDefinition, JobSet.kind.resource), 120)
     if crd:
         default.create(crd)
-    directory, env = tmp_path_factory.mktemp("fleet"), {"KUBECONFIG": str(jobset_proxy.kubeconfig)}
-    with Fleet(control_plane, directory, controllers=["jobset"], env=env) as fleet:
+    with Fleet(control_plane, tmp_path_factory.mktemp("fleet"), controllers=["jobset"]) as fleet:
         fleet.install()
+        # So every scenario also proves the RBAC. Workers get their token by way of the proxy.
+        fleet.use_service_accounts()
+        jobset_proxy.transport = Transport(str(fleet.kubeconfigs["worker"]))
+        fleet.kubeconfigs["worker"] = jobset_proxy.kubeconfig
         fleet.start("watch", "worker", "worker", "webhook")
         fleet.await_serving()
         eventually(lambda: "network" in dry_run(default, manifests.jobset("probe"))["spec"])
         yield fleet
-        assert "Traceback" not in fleet.log("worker") + fleet.log("watch") + fleet.log("webhook")
+        said = fleet.log("worker") + fleet.log("watch") + fleet.log("webhook")
+        assert "Traceback" not in said
+        assert "is forbidden: User" not in said
 
 
 def dry_run(cluster, manifest):

@@ -56,6 +56,8 @@ def _webhook(setup: Setup, enabled: Enabled, hook: Hook) -> JSON:
                 "apiVersions": [kind.version],
                 "resources": [kind.plural],
                 "operations": list(hook.operations),
+                # The default. Left out, a second applier would conflict over the whole list.
+                "scope": "*",
             }
         ],
         "namespaceSelector": Selector(tuple(scope)).to_json(),

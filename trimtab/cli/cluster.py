@@ -1,42 +1,139 @@
 """Commands that prepare a cluster or a Redis."""
 
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
 import click
 import yaml
 
 from trimtab.cli.common import command
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
+from trimtab.errors import ConfigError
+from trimtab.kube.names import is_dns_subdomain
 
-_crds_only = click.option("--crds-only", is_flag=True, help="Leave out the webhook configurations.")
+if TYPE_CHECKING:
+    from trimtab.install import Layout
+
+_OPTIONS = (
+    click.option("--image", help="Deploy the roles, from this image. See docs/deploy.md."),
+    click.option("--workers", metavar="N|auto", help="Default 2. auto is for an autoscaler."),
+    click.option(
+        "--worker-pool",
+        metavar="CONTROLLER[=N|auto]",
+        multiple=True,
+        help="Give a controller workers and permissions of its own.",
+    ),
+    click.option("--redis-image", metavar="IMAGE", help="Default redis:8."),
+    click.option("--redis-secret", metavar="NAME", help="Use your Redis, which this describes."),
+    click.option("--redis-ca", is_flag=True, help="Trust the ca.crt in that Secret."),
+    click.option("--crds-only", is_flag=True, help="Leave out everything else."),
+    click.option("--no-crds", is_flag=True, help="Leave out the CRDs."),
+)
+
+
+def _deploy_options(function: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_OPTIONS):
+        function = option(function)
+    return function
 
 
 @command("required")
-@_crds_only
-def install(options: Options, crds_only: bool) -> None:
-    """Apply CRDs and webhook configurations. Someone else's CRD is never overwritten."""
+@_deploy_options
+def install(options: Options, crds_only: bool, no_crds: bool, **given: Any) -> None:
+    """Apply the manifests. Someone else's CRD is never overwritten."""
     from trimtab.install import install
     from trimtab.kube.client import Api
     from trimtab.kube.transport import Transport
 
-    setup = Setup.load(options)
-    for line in install(Api(Transport()), setup, crds_only=crds_only):
+    setup, layout = Setup.load(options), _layout(options, **given)
+    for line in install(Api(Transport()), setup, layout, crds_only=crds_only, crds=not no_crds):
         click.echo(line)
-    if not crds_only and any(each.controller.hooks for each in setup.controllers.values()):
-        click.echo("Requests that these webhooks cover are refused until `trimtab webhook` runs.")
+    if not crds_only:
+        _remark(setup, layout)
+        if any(each.controller.hooks for each in setup.controllers.values()):
+            click.echo("Requests that these webhooks cover are refused until their server runs.")
 
 
 @command("required")
-@_crds_only
-def manifests(options: Options, crds_only: bool) -> None:
-    """Print what `install` would apply."""
+@_deploy_options
+def manifests(options: Options, crds_only: bool, no_crds: bool, **given: Any) -> None:
+    """Print CRDs and webhook configurations and, with --image, a whole deployment."""
     from trimtab.install import manifests
     from trimtab.kube.codec import clone
 
+    setup, layout = Setup.load(options), _layout(options, **given)
+    wanted = manifests(setup, layout, crds_only=crds_only, crds=not no_crds)
     # Cloned, or YAML would write shared parts as aliases.
-    objects = [
-        clone(each.to_json()) for each in manifests(Setup.load(options), crds_only=crds_only)
-    ]
-    click.echo(yaml.safe_dump_all(objects, sort_keys=False, explicit_start=True), nl=False)
+    objects = [clone(each.to_json()) for each in wanted]
+    click.echo(
+        yaml.dump_all(objects, None, _Dumper, sort_keys=False, explicit_start=True), nl=False
+    )
+    if not crds_only:
+        _remark(setup, layout)
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        """Files stay readable. Go would take a bare `12e34`, as a digest may be, for a number."""
+        if tag.endswith(":str") and ("\n" in value or value[:1].isdigit() or value in set("yYnN")):
+            style = "|" if "\n" in value else "'"
+        return super().represent_scalar(tag, value, style)
+
+
+def _layout(options: Options, image: str | None, **given: Any) -> "Layout | None":
+    from trimtab.install.layout import REDIS_IMAGE, Layout
+
+    if image is None:
+        for name in filter(given.get, given):
+            raise ConfigError(f"--{name.replace('_', '-')} needs --image")
+        return None
+    if image.split() != [image]:
+        raise ConfigError("--image: must name an image, such as registry.example/trimtab:1")
+    secret = given["redis_secret"] or ""
+    if (secret or given["redis_ca"]) and not is_dns_subdomain(secret):
+        raise ConfigError("--redis-secret: must name the Secret that describes your Redis")
+    pools = (each.partition("=") for each in given["worker_pool"])
+    return Layout(
+        image,
+        load=options.load,
+        workers=_replicas("--workers", given["workers"]),
+        pools={name: _replicas(f"--worker-pool {name}", count) for name, _, count in pools},
+        redis_image=given["redis_image"] or REDIS_IMAGE,
+        redis_secret=secret,
+        redis_ca=given["redis_ca"],
+    )
+
+
+def _replicas(flag: str, text: str | None) -> int | None:
+    if text == "auto":
+        return None
+    if text and not (text.isdecimal() and len(text) < 6):
+        raise ConfigError(f"{flag}: must be a number of replicas, or auto")
+    return int(text or 2)
+
+
+def _remark(setup: Setup, layout: "Layout | None") -> None:
+    from trimtab.install.files import left_out
+
+    if layout is None:
+        click.echo("Add --image IMAGE for Deployments, RBAC and Redis too.", err=True)
+    elif names := left_out(setup.config):
+        own = "" if layout.redis_secret else " For your own Redis, give --redis-secret."
+        click.echo(f"Left out, as pods read Secrets instead: {', '.join(names)}.{own}", err=True)
+
+
+@command("all")
+@click.option("--only", multiple=True, type=click.Choice(["seal", "flower", "redis"]))
+def fill_secrets(options: Options, only: Sequence[str]) -> None:
+    """Generate the values that our Secrets lack. Watchers' pods do this as they start."""
+    from trimtab.install.credentials import GENERATED, fill_secrets
+    from trimtab.kube.client import Api
+    from trimtab.kube.transport import Transport
+
+    config = Setup.load(options).config
+    for line in fill_secrets(Api(Transport()), config, only or list(GENERATED)):
+        click.echo(line)
 
 
 @command("all")
@@ -48,4 +145,4 @@ def reset(options: Options) -> None:
     click.echo(f"Erased {erase(Setup.load(options).config)} keys.")
 
 
-COMMANDS = (install, manifests, reset)
+COMMANDS = (install, manifests, fill_secrets, reset)

@@ -59,9 +59,11 @@ def _seal_key(api: Api, name: Key) -> bytes:
             create_with_namespace(api, Secret.kind, _new_secret(name))
         secret = api.request("GET", Secret.kind.path(*name))
     key = _key_in(secret)
+    if not key:
+        raise ApiError(f"Secret {name} is empty until `trimtab fill-secrets` has run")
     if len(key) != KEY_BYTES:
         raise ConfigError(
-            f"Secret {name}: data.key must hold {KEY_BYTES} bytes; delete it to renew"
+            f"Secret {name}: data.key must hold {KEY_BYTES} bytes; delete it, and install again"
         )
     return key
 

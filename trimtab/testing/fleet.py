@@ -24,6 +24,7 @@ from trimtab.sandbox.roles import Roles
 from trimtab.serving.role import join_fleet
 from trimtab.store.script import Store
 from trimtab.store.upkeep import Upkeep
+from trimtab.testing.accounts import grant_accounts
 from trimtab.testing.waiting import eventually
 
 
@@ -42,6 +43,8 @@ class Fleet:
         redis: RedisServer | None = None,
     ) -> None:
         self._plane = plane
+        self._directory = directory
+        self.kubeconfigs: dict[str, Path] = {}
         self.redis = redis or RedisServer(find_programs()["redis-server"], directory, directory)
         options = Options(controllers, [str(each) for each in load], directory / "config.yaml")
         self.roles = Roles(options, plane.kubeconfig, self.redis.url, directory, env)
@@ -56,9 +59,14 @@ class Fleet:
         """Apply the CRDs and webhook configurations."""
         list(install(self._plane.api, self.setup))
 
+    def use_service_accounts(self) -> None:
+        """Roles started from now on have only the permissions that a deployment gives them."""
+        self.kubeconfigs = grant_accounts(self._plane, self.setup, self._directory)
+
     def start(self, *roles: str) -> list[Process]:
         """Start a process for each name, such as `"watch", "worker", "worker"`."""
-        started = [self.roles.start(role) for role in roles]
+        envs = {role: {"KUBECONFIG": str(path)} for role, path in self.kubeconfigs.items()}
+        started = [self.roles.start(role, env=envs.get(role)) for role in roles]
         self.roles.await_ready(*started)
         return started
 

@@ -1,42 +1,36 @@
-"""What a cluster needs before the roles can run: CRDs and webhook configurations."""
+"""Apply the manifests to a cluster."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from trimtab.admission.registration import configurations
+from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
 from trimtab.errors import AlreadyExists, ApiError
-from trimtab.kube.builtin import CustomResourceDefinition, Namespace
+from trimtab.install.credentials import fill_secrets, generated_in
+from trimtab.install.labels import MANAGED_BY, MANAGER, labels_of
+from trimtab.install.layout import Layout
+from trimtab.install.listing import manifests
+from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.client import Api
 from trimtab.kube.compare import merged
-from trimtab.kube.crd import crd_for
-from trimtab.kube.models import Resource
+from trimtab.kube.kinds import Key
 from trimtab.kube.objects import View
+from trimtab.kube.selectors import Selector
 
-MANAGED_BY = "app.kubernetes.io/managed-by"
-MANAGER = "trimtab"
 ESTABLISHED_SECONDS = 30
 
 
-def manifests(setup: Setup, *, crds_only: bool = False) -> list[View]:
-    versions: dict[str, list[type[Resource]]] = {}
-    for enabled in setup.controllers.values():
-        for model in enabled.controller.defines:
-            known = versions.setdefault(model.kind.resource, [])
-            if all(other.kind != model.kind for other in known):
-                known.append(model)
-    objects: list[View] = [
-        CustomResourceDefinition.from_json(crd_for(v)) for v in versions.values()
-    ]
-    if not crds_only:
-        objects += Namespace(metadata={"name": setup.config.namespace}), *configurations(setup)
-    label = {"metadata": {"labels": {MANAGED_BY: MANAGER}}}
-    return [each.from_json(merged(each.to_json(), label)) for each in objects]
-
-
-def install(api: Api, setup: Setup, *, crds_only: bool = False) -> Iterator[str]:
+def install(
+    api: Api,
+    setup: Setup,
+    layout: Layout | None = None,
+    *,
+    crds_only: bool = False,
+    crds: bool = True,
+) -> Iterator[str]:
     """Apply each manifest, and say what became of it."""
-    for manifest in manifests(setup, crds_only=crds_only):
+    wanted = manifests(setup, layout, crds_only=crds_only, crds=crds)
+    for manifest in wanted:
         name = f"{manifest.kind.name.lower()}/{manifest.name}"
         if isinstance(manifest, CustomResourceDefinition):
             applied = _apply_crd(api, manifest)
@@ -45,6 +39,20 @@ def install(api: Api, setup: Setup, *, crds_only: bool = False) -> Iterator[str]
         else:
             api.apply(manifest.kind, manifest.to_json(), MANAGER)
             yield f"{name} applied"
+    if layout and not crds_only:
+        yield from fill_secrets(api, setup.config, generated_in(layout))
+        yield from _leftovers(api, setup.config, wanted)
+
+
+def _leftovers(api: Api, config: Config, wanted: Sequence[View]) -> Iterator[str]:
+    """Named and not deleted: a forgotten flag must not remove a pool of workers."""
+    ours = str(Selector.of(labels_of(config) | {MANAGED_BY: MANAGER}))
+    kept = {(each.kind, each.key) for each in wanted}
+    for kind in dict.fromkeys(each.kind for each in wanted):
+        for page in api.pages(kind, selector=ours, metadata_only=True):
+            for key in (Key.of(body) for body in page.items if (kind, Key.of(body)) not in kept):
+                where = f" in {key.namespace}" if key.namespace else ""
+                yield f"{kind.name.lower()}/{key.name}{where} is no longer needed; delete it"
 
 
 def _apply_crd(api: Api, crd: View) -> bool:

@@ -1,0 +1,24 @@
+"""How our objects are named, and found again."""
+
+from trimtab.config.schema import Config
+from trimtab.kube.codec import JSON
+
+MANAGED_BY = "app.kubernetes.io/managed-by"
+MANAGER = "trimtab"
+COMPONENT = "app.kubernetes.io/component"
+
+
+def name_of(config: Config, part: str) -> str:
+    return f"{config.installation}-{part}"
+
+
+def labels_of(config: Config, component: str = "") -> dict[str, str]:
+    ours = {"app.kubernetes.io/name": "trimtab", "app.kubernetes.io/instance": config.installation}
+    return ours | ({COMPONENT: component} if component else {})
+
+
+def metadata_of(config: Config, part: str, namespace: str | None = None) -> JSON:
+    """In our own namespace, unless told another. `""` is for a cluster-scoped object."""
+    namespace = config.namespace if namespace is None else namespace
+    place = {"namespace": namespace} if namespace else {}
+    return {"name": name_of(config, part), **place, "labels": labels_of(config)}

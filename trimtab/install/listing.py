@@ -1,0 +1,65 @@
+"""Every manifest, in the order to apply them. Pure: the same input gives the same output."""
+
+from collections.abc import Iterator
+
+from trimtab.admission.registration import configurations
+from trimtab.config.setup import Setup
+from trimtab.errors import ConfigError
+from trimtab.install.credentials import empty_secrets
+from trimtab.install.files import files_of
+from trimtab.install.labels import MANAGED_BY, MANAGER, metadata_of
+from trimtab.install.layout import Layout, components
+from trimtab.install.network import network
+from trimtab.install.rbac import account, rbac
+from trimtab.install.redis import redis_deployment
+from trimtab.install.roles import role_workload
+from trimtab.kube.builtin import ConfigMap, CustomResourceDefinition, Namespace
+from trimtab.kube.compare import merged
+from trimtab.kube.crd import crd_for
+from trimtab.kube.models import Resource
+from trimtab.kube.objects import View
+
+_RESTRICTED = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
+
+
+def manifests(
+    setup: Setup, layout: Layout | None = None, *, crds_only: bool = False, crds: bool = True
+) -> list[View]:
+    """Without a layout, only what roles need that run elsewhere: no Deployment and no RBAC."""
+    objects = _crds(setup) if crds else []
+    if not crds_only:
+        namespace = Namespace(metadata={"name": setup.config.namespace})
+        objects += _hosted(setup, layout) if layout else [namespace]
+        objects += configurations(setup)
+    label = {"metadata": {"labels": {MANAGED_BY: MANAGER}}}
+    return [each.from_json(merged(each.to_json(), label)) for each in objects]
+
+
+def _crds(setup: Setup) -> list[View]:
+    versions: dict[str, list[type[Resource]]] = {}
+    for enabled in setup.controllers.values():
+        for model in enabled.controller.defines:
+            known = versions.setdefault(model.kind.resource, [])
+            if all(other.kind != model.kind for other in known):
+                known.append(model)
+    return [CustomResourceDefinition.from_json(crd_for(each)) for each in versions.values()]
+
+
+def _hosted(setup: Setup, layout: Layout) -> Iterator[View]:
+    config, parts = setup.config, components(setup, layout)
+    if config.namespace == "default" or config.namespace.startswith("kube-"):
+        raise ConfigError(
+            f"namespace: give Trimtab one of its own; restricted pod security would "
+            f"apply to every pod in {config.namespace}"
+        )
+    files = files_of(setup, layout, parts)
+    yield Namespace(metadata={"name": config.namespace, "labels": _RESTRICTED})
+    yield from rbac(setup, parts)
+    yield ConfigMap(metadata=metadata_of(config, "config"), data=files)
+    yield from empty_secrets(config, layout, parts)
+    yield from network(config, layout, parts)
+    if not layout.redis_secret:
+        yield account(config, "redis", token=False)
+        yield redis_deployment(config, layout)
+    for part in parts:
+        yield from role_workload(setup, layout, part, files)

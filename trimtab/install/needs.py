@@ -1,0 +1,89 @@
+"""What each role must be allowed to do. docs/deploy.md has this as a table."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from trimtab.admission.registration import configurations
+from trimtab.config.setup import Setup
+from trimtab.engine.enabled import Enabled
+from trimtab.engine.pauses import pause_list
+from trimtab.engine.permissions import Permission
+from trimtab.install.credentials import GENERATED
+from trimtab.install.labels import name_of
+from trimtab.install.layout import Component
+from trimtab.kube.builtin import ConfigMap, Event, Namespace, Secret
+from trimtab.kube.models import Resource
+
+
+class Need(NamedTuple):
+    namespace: str
+    """Empty for the whole cluster."""
+    permission: Permission
+
+
+def needs_of(setup: Setup, component: Component) -> Iterator[Need]:
+    of_controller = {"watch": _to_watch, "worker": _to_reconcile, "webhook": _to_admit}
+    yield from _placed(_to_run(setup, component), [setup.config.namespace])
+    for enabled in component.controllers:
+        wanted = of_controller[component.role](enabled)
+        yield from _placed(wanted, enabled.settings.namespaces or [""])
+
+
+def _placed(permissions: Iterable[Permission], by_default: list[str]) -> Iterator[Need]:
+    for each in permissions:
+        for namespace in by_default if each.namespace is None else [each.namespace]:
+            yield Need(namespace, each)
+
+
+def _to_watch(enabled: Enabled) -> Iterator[Permission]:
+    for source in enabled.controller.sources:
+        yield Permission(source.type, "get", "list", "watch")
+
+
+def _to_reconcile(enabled: Enabled) -> Iterator[Permission]:
+    controller, primary = enabled.controller, enabled.controller.primary
+    for source in controller.sources:
+        # A worker reads live whenever the cache cannot be trusted.
+        yield Permission(source.type, "get", "list")
+        if source.relation == "owned":
+            yield Permission(source.type, "create", "patch", "delete")
+            # Some clusters, OpenShift among them, ask this of whoever sets blockOwnerDeletion.
+            yield Permission(primary, "update", subresource="finalizers")
+    if issubclass(primary, Resource):
+        yield Permission(primary, "patch", subresource="status")
+    if controller.finalizer:
+        yield Permission(primary, "patch")
+    yield Permission(Event, "get", "create", "patch")
+    if not all(source.type.kind.namespaced for source in controller.sources):
+        yield Permission(Event, "get", "create", "patch", namespace="default")
+    declared = controller.permissions
+    yield from declared(enabled.settings) if callable(declared) else declared
+
+
+def _to_admit(enabled: Enabled) -> Iterator[Permission]:
+    for hook in enabled.controller.hooks:
+        yield from hook.permissions
+
+
+def _to_run(setup: Setup, component: Component) -> Iterator[Permission]:
+    """Nobody may create a Secret: that cannot be limited by name, and can yield any token."""
+    config = setup.config
+    if component.role == "webhook":
+        if not config.webhook.cert_dir:
+            yield Permission(Secret, "get", "patch", names=[config.webhook.secret])
+        for each in configurations(setup):
+            yield Permission(type(each), "get", "patch", names=[each.name])
+    else:
+        yield Permission(Namespace, "get", names=["kube-system"])
+    if component.role == "worker":
+        yield Permission(Secret, "get", names=[name_of(config, "seal")])
+    if component.role == "watch":
+        paused = pause_list(config.namespace, config.installation)
+        yield Permission(ConfigMap, "get", names=[paused.name])
+        # For `trimtab status`, which is run in a watcher's pod.
+        for each in configurations(setup):
+            yield Permission(type(each), "get", names=[each.name])
+        yield Permission(Secret, "get", "patch", names=[name_of(config, s) for s in GENERATED])
+    if component.serves_metrics and config.metrics.secure:
+        yield Permission("tokenreviews.authentication.k8s.io", "create", namespace="")
+        yield Permission("subjectaccessreviews.authorization.k8s.io", "create", namespace="")

@@ -1,0 +1,74 @@
+"""Services, and the policies that say who may reach each pod."""
+
+from collections.abc import Iterator, Sequence
+
+from trimtab.config.schema import Config
+from trimtab.install import redis
+from trimtab.install.files import ports_of
+from trimtab.install.kinds import NetworkPolicy
+from trimtab.install.labels import COMPONENT, labels_of, metadata_of
+from trimtab.install.layout import Component, Layout
+from trimtab.install.roles import METRICS_LABEL
+from trimtab.kube.builtin import Service
+from trimtab.kube.codec import JSON
+from trimtab.kube.objects import View
+
+_DNS = {"ports": [{"protocol": protocol, "port": 53} for protocol in ("UDP", "TCP")]}
+
+
+def network(config: Config, layout: Layout, components: Sequence[Component]) -> Iterator[View]:
+    """Policies add up: the first shuts every pod of ours, and each of the others opens a port."""
+    ports = ports_of(config)
+    yield _policy(config, "default", labels_of(config), ingress=[])
+    yield _service(config, "flower", ports["flower"])
+
+    if any(each.role == "webhook" for each in components):
+        service = _service(config, "webhook", 443)
+        service.metadata["name"] = config.webhook.service
+        yield service
+        # No selector can name the API server, which is often outside the cluster.
+        yield _policy(config, "webhook", labels_of(config, "webhook"), [_port(ports["webhook"])])
+
+    if "metrics" in ports:
+        scraped = labels_of(config) | METRICS_LABEL
+        yield _service(config, "metrics", ports["metrics"], selector=scraped, clusterIP="None")
+        any_pod: JSON = {"from": [{"namespaceSelector": {}}]}
+        yield _policy(config, "metrics", scraped, [any_pod | _port(ports["metrics"])])
+
+    if not layout.redis_secret:
+        yield _service(config, "redis", redis.PORT)
+        clients = _pods(config, [each.name for each in components if each.uses_redis])
+        ingress = [{"from": [clients], **_port(redis.PORT)}]
+        yield _policy(config, "redis", labels_of(config, "redis"), ingress, egress=[])
+        egress = [{"to": [_pods(config, ["redis"])], **_port(redis.PORT)}, _DNS]
+        yield _policy(config, "flower", labels_of(config, "flower"), [], egress)
+
+
+def _service(config: Config, part: str, port: int, **spec: object) -> Service:
+    labels = labels_of(config, part)
+    ports = [{"name": part, "port": port, "targetPort": part}]
+    return Service(
+        metadata=metadata_of(config, part) | {"labels": labels},
+        spec={"selector": labels, "ports": ports, **spec},
+    )
+
+
+def _policy(
+    config: Config, part: str, pods: JSON, ingress: list[JSON], egress: list[JSON] | None = None
+) -> NetworkPolicy:
+    # The API server drops an empty list, which a GitOps tool would then report as drift.
+    rules = {name: each for name, each in (("ingress", ingress), ("egress", egress)) if each}
+    types = ["Ingress"] if egress is None else ["Ingress", "Egress"]
+    return NetworkPolicy(
+        metadata=metadata_of(config, part),
+        spec={"podSelector": {"matchLabels": pods}, "policyTypes": types, **rules},
+    )
+
+
+def _port(number: int) -> JSON:
+    return {"ports": [{"protocol": "TCP", "port": number}]}
+
+
+def _pods(config: Config, parts: list[str]) -> JSON:
+    among = {"key": COMPONENT, "operator": "In", "values": parts}
+    return {"podSelector": {"matchLabels": labels_of(config), "matchExpressions": [among]}}

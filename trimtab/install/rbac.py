@@ -1,0 +1,67 @@
+"""Service accounts, and the roles that give each exactly what it needs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from trimtab.config.schema import Config
+from trimtab.config.setup import Setup
+from trimtab.engine.permissions import Permission
+from trimtab.install.kinds import (
+    RBAC,
+    ClusterRole,
+    ClusterRoleBinding,
+    Role,
+    RoleBinding,
+    ServiceAccount,
+)
+from trimtab.install.labels import metadata_of, name_of
+from trimtab.install.layout import Component
+from trimtab.install.needs import needs_of
+from trimtab.kube.codec import JSON
+from trimtab.kube.objects import View
+
+
+def rbac(setup: Setup, components: Sequence[Component]) -> Iterator[View]:
+    config = setup.config
+    for component in components:
+        yield account(config, component.name, token=component.uses_api)
+        by_namespace: dict[str, list[Permission]] = defaultdict(list)
+        for namespace, permission in needs_of(setup, component) if component.uses_api else ():
+            by_namespace[namespace].append(permission)
+        for namespace, permissions in sorted(by_namespace.items()):
+            yield from _granted(config, component.name, namespace, _rules(permissions))
+    if config.metrics.secure:
+        yield ClusterRole(
+            metadata=metadata_of(config, "metrics-reader", ""),
+            rules=[{"nonResourceURLs": ["/metrics"], "verbs": ["get"]}],
+        )
+
+
+def account(config: Config, part: str, *, token: bool) -> View:
+    return ServiceAccount(metadata=metadata_of(config, part), automountServiceAccountToken=token)
+
+
+def _granted(config: Config, part: str, namespace: str, rules: list[JSON]) -> Iterator[View]:
+    role, binding = (Role, RoleBinding) if namespace else (ClusterRole, ClusterRoleBinding)
+    name = name_of(config, part)
+    yield role(metadata=metadata_of(config, part, namespace), rules=rules)
+    yield binding(
+        metadata=metadata_of(config, part, namespace),
+        roleRef={"apiGroup": RBAC, "kind": role.kind.name, "name": name},
+        subjects=[{"kind": "ServiceAccount", "namespace": config.namespace, "name": name}],
+    )
+
+
+def _rules(permissions: Iterable[Permission]) -> list[JSON]:
+    verbs: dict[tuple[str, str, tuple[str, ...]], set[str]] = defaultdict(set)
+    for each in permissions:
+        verbs[each.group, each.resource, each.names].update(each.verbs)
+    return [
+        {
+            "apiGroups": [group],
+            "resources": [resource],
+            **({"resourceNames": list(names)} if names else {}),
+            "verbs": sorted(allowed),
+        }
+        for (group, resource, names), allowed in sorted(verbs.items())
+    ]
