@@ -42,7 +42,6 @@ def test_it_shows_each_reconcile_with_its_cause_and_writes(launch, cli, explain)
 
     table = cli(rig, "explain", "probe/a", "-n", namespace).out
     assert f"  patch Probe {namespace}/a: status.seen\n" in table
-    print(table)
     assert "Owned by probe/a" in cli(rig, "explain", "cm", child, "-n", namespace).out
 
     rig.cluster.delete(Probe, "a")

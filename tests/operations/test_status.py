@@ -4,6 +4,7 @@ from importlib.metadata import version
 from tests.support.probes import Probe
 from tests.support.proxy import write_kubeconfig
 from trimtab.sandbox.processes import free_port
+from trimtab.store.survey import About
 from trimtab.testing import eventually
 
 
@@ -50,7 +51,6 @@ def test_it_shows_roles_queues_and_troubles_by_cause(launch, cli):
     assert table.code == 0
     assert "gamma: 4 failing for" in table.out
     assert " and 1 more" in table.out
-    print(table.out)
 
     rig.journal.open_gate("done")
     for role in ("beat", "webhook"):
@@ -116,9 +116,15 @@ def test_it_answers_with_either_layer_down_and_names_it(launch, cli, tmp_path):
     assert cli(rig, "status", **no_api, **no_redis).out.count("cannot be used") == 2
 
 
-def test_looking_claims_no_redis_and_refuses_another_installations(launch, cli):
+def test_looking_claims_no_redis_and_refuses_a_foreign_or_forged_one(launch, cli):
     rig = launch(roles=())
     assert "belongs to installation trimtab" in cli(rig, "status", TRIMTAB_INSTALLATION="other").out
+    about = About.of(rig.setup.controllers["alpha"]).model_dump_json()
+    rig.store.redis.sadd(rig.key("controllers"), "alpha")
+    rig.store.redis.hset(
+        rig.key("controller", "alpha"), "about", about.replace('"probes"', '"pods/a/proxy"')
+    )
+    assert "something else has changed Trimtab's keys" in cli(rig, "status").out
     rig.store.redis.flushall()
     assert "No fleet is using this Redis" in cli(rig, "status").out
     assert rig.store.redis.dbsize() == 0

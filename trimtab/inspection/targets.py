@@ -39,8 +39,7 @@ def find_target(sight: Sight, word: str, name: str, namespace: str | None) -> Ta
     ours = [state.about.primary for state in sight.survey.controllers.values()]
     if not (ours or sight.api_server.ok):
         raise ConfigError("; ".join(sight.broken_layers()))
-    known = list(_served(sight)) if sight.api_server.ok else []
-    known += [(kind, []) for kind in ours]
+    known = list(_served(sight)) if sight.api_server.ok else [(kind, []) for kind in ours]
     matches = [kind for kind, short_names in known if word in _spellings(kind, short_names)]
     if not matches:
         choices = sorted({kind.name.lower() for kind, _ in known})

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, NamedTuple, Self
 
 import orjson
-from pydantic import BaseModel, BeforeValidator, Field, Json
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Json
 
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.streams import Stream
 from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.names import is_dns_subdomain
 from trimtab.store import history, items
 from trimtab.store.connection import ROOT, translated_errors
 from trimtab.store.history import Pass
@@ -22,8 +23,18 @@ _LuaList = BeforeValidator(lambda value: value or [])
 """Lua cannot tell an empty list from an empty mapping."""
 
 
+def _names_a_resource(kind: Kind) -> Kind:
+    """Redis is not trusted, and these parts go into URLs under a person's own credentials."""
+    if not all(map(is_dns_subdomain, (kind.group or "core", kind.version, kind.plural))):
+        raise ValueError("not a resource")
+    return kind
+
+
+_CheckedKind = Annotated[Kind, AfterValidator(_names_a_resource)]
+
+
 class Watched(BaseModel):
-    kind: Kind
+    kind: _CheckedKind
     namespace: str
     selector: str
     is_primary: bool
@@ -33,7 +44,7 @@ class About(BaseModel):
     """What a controller's watcher says of it, so that others need not load its code."""
 
     family: str
-    primary: Kind
+    primary: _CheckedKind
     streams: Mapping[str, Watched]
 
     @classmethod
