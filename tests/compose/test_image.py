@@ -8,7 +8,14 @@ from tests.compose.stack import run
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 
-CONFINED = ("--rm", "--pull=never", "--network=none", "--read-only", "--tmpfs=/tmp", "--cap-drop=ALL")
+CONFINED = (
+    "--rm",
+    "--pull=never",
+    "--network=none",
+    "--read-only",
+    "--tmpfs=/tmp",
+    "--cap-drop=ALL",
+)
 
 
 @pytest.fixture(scope="module")
