@@ -2,11 +2,15 @@
 
 import base64
 import json
+import time
+from types import SimpleNamespace
 
 import pytest
 
 from tests.pods.driver import IDLE, mount, python, shell, until
 from trimtab import ConfigMap, Pod
+from trimtab.sandbox.pods import volumes as node_volumes
+from trimtab.sandbox.pods.references import References
 from trimtab.testing import eventually
 
 
@@ -68,12 +72,13 @@ def test_volumes_are_at_their_mount_paths_with_their_items_and_modes(pods):
         done
         cat /whole/one/file /run/both/labels; echo
         ls /absent /run/both/deep
-        touch /etc/app/new /whole/new 2>&1 | grep -c Read-only
+        touch /etc/app/new /whole/new /new 2>&1 | grep -c Read-only
     """
     container = shell(script, volumeMounts=mounts, env=[{"name": "PART", "value": "one"}])
+    container["securityContext"] = {"readOnlyRootFilesystem": True}
     assert pods.run("files", container, volumes=volumes, metadata={"labels": {"x": "y"}}) == [
         *("644 A", "644 C", "400 K", "644 A", "755 B", "made", 'x="y"'),
-        *("/absent:", "", "/run/both/deep:", "b", "2"),
+        *("/absent:", "", "/run/both/deep:", "b", "3"),
     ]
 
 
@@ -104,6 +109,21 @@ def test_a_pod_calls_the_api_server_with_its_service_accounts_rights(pods):
     _, refusal = pods.run("client", shell(script), serviceAccountName="writer")
     assert pods.cluster.exists(ConfigMap, "from-inside")
     assert f'"system:serviceaccount:{pods.cluster.namespace}:writer" cannot list' in refusal
+
+
+def test_a_token_is_renewed_before_it_expires(pods, tmp_path, monkeypatch):
+    pods.start("holder", shell("true", image="simulated"))
+    pod = Pod.from_json(pods.cluster.get(Pod, "holder"))
+    volumes = node_volumes.Volumes(pods.plane.api, tmp_path)
+
+    def token_after(seconds):
+        monkeypatch.setattr(
+            node_volumes, "time", SimpleNamespace(time=lambda: time.time() + seconds)
+        )
+        eventually(lambda: not list(volumes.fill(References(pod, "", pods.plane.api.get))))
+        return next(tmp_path.glob("*/token")).read_text()
+
+    assert token_after(0) == token_after(600) != token_after(3000)
 
 
 @pytest.mark.parametrize("user", [0, 1234])

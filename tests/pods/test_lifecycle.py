@@ -129,11 +129,14 @@ def test_probes_decide_when_a_container_has_started_is_ready_and_must_restart(po
     eventually(lambda: pods.container("probed")["restartCount"] >= 1)
 
 
-def test_a_startup_probe_that_hangs_times_out_and_ends_the_container(pods):
+def test_a_hanging_startup_probe_or_a_failing_hook_ends_the_container(pods):
+    hooks = {"postStart": {"exec": {"command": ["false"]}}, "preStop": {"sleep": {"seconds": 1}}}
+    pods.start("hooked", shell("sleep 600", lifecycle=hooks), terminationGracePeriodSeconds=1)
     hanging = probe(exec={"command": ["sleep", "600"]}) | {"timeoutSeconds": 1}
     pods.start("hung", shell("trap 'exit 9' TERM; sleep 600 & wait", startupProbe=hanging))
     pods.await_event("hung", "Unhealthy", "command timed out after 1s")
-    assert pods.await_end("hung")["phase"] == "Failed"
+    pods.await_event("hooked", "FailedPostStartHook", "exit code 1")
+    assert [pods.await_end(name)["phase"] for name in ("hung", "hooked")] == ["Failed"] * 2
 
 
 def test_deletion_runs_the_hook_then_sends_sigterm_and_after_the_grace_period_sigkill(pods):

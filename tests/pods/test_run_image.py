@@ -18,7 +18,7 @@ from trimtab.testing import eventually
 
 CHECKOUT = Path(__file__).parents[2]
 TRIMTAB = Path(sys.executable).with_name("trimtab")
-STRAGGLER = "setsid sleep 987654 & trap '' TERM INT HUP; wait"
+STRAGGLER = "#!/bin/sh\nsetsid sleep 987654 & trap '' TERM INT HUP; wait"
 
 
 def launcher(folder, *prefix):
@@ -59,7 +59,10 @@ def is_over(process):
 )
 def test_a_jobsets_processes_find_each_other_and_none_outlives_dev(tmp_path, number):
     flags = ["--no-demo", "--workers=1", "--run-image", "python:*", "--run-image", "busybox"]
-    with running_dev(without_root(tmp_path), tmp_path, *flags) as dev:
+    (tmp_path / "own").mkdir()
+    (tmp_path / "own" / "straggle").write_text(STRAGGLER)
+    (tmp_path / "own" / "straggle").chmod(0o755)
+    with running_dev(without_root(tmp_path), tmp_path, *flags, "--run-path=own") as dev:
         dev.await_output("run as local processes")
         summary = dev.summary
 
@@ -67,7 +70,7 @@ def test_a_jobsets_processes_find_each_other_and_none_outlives_dev(tmp_path, num
             options = [f"--kubeconfig={summary['kubeconfig']}", f"--cache-dir={tmp_path}/cache"]
             return subprocess.check_output([summary["kubectl"], *options, *arguments], text=True)
 
-        kubectl("run", "straggler", "--image=busybox", "--", "sh", "-c", STRAGGLER)
+        kubectl("run", "straggler", "--image=busybox", "--", "straggle")
         kubectl("apply", "-f", CHECKOUT / "examples" / "rendezvous.yaml")
         kubectl("wait", "jobset/rendezvous", "--for=condition=Completed", "--timeout=120s")
         *joined, last = kubectl("logs", "job/rendezvous-leader-0").splitlines()

@@ -3,6 +3,7 @@
 import io
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import dns.flags
 import dns.message
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from trimtab import Pod
 from trimtab.sandbox.pods import output
 from trimtab.sandbox.pods.environment import environment_of, expand
+from trimtab.sandbox.pods.filesystem import HostFiles
 from trimtab.sandbox.pods.names import Directory, directory_of, hostname_of, hosts_file
 from trimtab.sandbox.pods.references import CannotRun, References
 from trimtab.sandbox.pods.services import answer
@@ -133,6 +135,17 @@ def test_an_item_that_is_missing_is_refused_unless_the_source_is_optional():
     assert projected({"configMap": source | {"optional": True}}, 0, references(map={})) == {}
     with pytest.raises(CannotRun, match="non-existent key: absent"):
         projected({"configMap": source}, 0, references(map={}))
+
+
+def test_a_virtualenv_is_shown_with_its_own_python_and_not_what_is_around_them(tmp_path):
+    venv, base = tmp_path / "venv", tmp_path / "pythons" / "3.13"
+    for folder in (venv / "bin", base / "lib" / "python3.13"):
+        folder.mkdir(parents=True)
+    (base / "lib" / "python3.13" / "os.py").touch()
+    (venv / "pyvenv.cfg").write_text(f"home = {base}/bin\n")
+    files = HostFiles([venv], Path("/kubectl"), tmp_path / "state")
+    assert {Path(word) for word in files.arguments([]) if str(tmp_path) in word} == {venv, base}
+    assert files.search_path.startswith(f"{venv}/bin:")
 
 
 def test_every_image_of_a_pod_must_match_as_it_is_written():

@@ -5,6 +5,7 @@ sockets that a read-only mount would not protect.
 """
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -102,13 +103,14 @@ def _make_mount_point(volume: Path, relative: str, mount: Mount) -> None:
 
 def _base_python(prefix: Path) -> Iterator[Path]:
     """A virtual environment works only beside the Python that it was made from."""
-    if (prefix / "pyvenv.cfg").is_file() and (prefix / "bin" / "python").exists():
-        python = prefix / "bin" / "python"
-        while python.is_symlink():
-            python = Path(os.path.normpath(python.parent / python.readlink()))
-            # Not a launcher's folder, such as ~/.local, which holds much else.
-            if any(python.parent.parent.glob("lib*/python3*/os.py")):
-                yield python.parent.parent
+    settings = prefix / "pyvenv.cfg"
+    if not settings.is_file():
+        return
+    homes = re.findall(r"(?m)^home *= *(.*)", settings.read_text())
+    for folder in (*map(Path, homes), (prefix / "bin" / "python").resolve().parent):
+        # Not a launcher's folder, such as ~/.local, which holds much else.
+        if any(folder.parent.glob("lib*/python3*/os.py")) and folder.parent != Path("/"):
+            yield folder.parent
 
 
 def account_files(user: int, group: int) -> dict[str, str]:

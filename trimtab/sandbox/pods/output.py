@@ -51,10 +51,11 @@ class Output:
 
     def batches(self, tail: int | None, *, follow: bool) -> Iterator[list[Line]]:
         """While following, there is one each second, even if empty, so that a reader can leave."""
-        seen = 0 if tail is None else max(self._count - tail, 0)
+        seen = None
         while True:
             with self._grew:
-                fresh = list(itertools.islice(reversed(self._lines), self._count - seen))
+                wanted = tail if seen is None else self._count - seen
+                fresh = list(itertools.islice(reversed(self._lines), wanted))
                 seen, ended = self._count, self._ended
             yield fresh[::-1]
             if ended or not follow:
