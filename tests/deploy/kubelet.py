@@ -28,6 +28,8 @@ class Replica(NamedTuple):
     process: Process
     port: int
     """The webhook server's."""
+    env: dict
+    """As `kubectl exec` would give it."""
 
 
 class Kubelet:
@@ -54,12 +56,12 @@ class Kubelet:
             write_kubeconfig(self._plane, account, root / "token")
 
         for container in pod.get("initContainers", []):
-            step = self._run(pod, container, root, env)
+            step, _ = self._run(pod, container, root, env)
             assert step.wait(120) == 0, step.last_words()
         (container,) = pod["containers"]
-        process = self._run(pod, container, root, env)
+        process, env = self._run(pod, container, root, env)
         await_ready(name, lambda: self._passes(container["readinessProbe"], ports), [process])
-        return Replica(process, ports["webhook"])
+        return Replica(process, ports["webhook"], env)
 
     def stop(self, replica):
         replica.process.signal(signal.SIGTERM)
@@ -91,7 +93,7 @@ class Kubelet:
             command = [sys.executable, "-P", "-m", "trimtab", *arguments]
         process = Process(container["name"], command, root / f"{container['name']}.log", env)
         self.processes.append(process)
-        return process
+        return process, env
 
     def _value(self, variable, moved):
         if source := variable.get("valueFrom", {}).get("secretKeyRef"):

@@ -111,6 +111,7 @@ def test_services_and_disruption_budgets_find_their_pods(home):
         ("watch", "watch", "jobs.batch", "team", True),
         ("watch", "watch", "widgets.deploy.example", "cluster", True),
         ("watch", "create", "tokenreviews.authentication.k8s.io", "cluster", True),
+        ("watch", "list", "endpointslices.discovery.k8s.io", "home", True),
         ("watch", "watch", "jobs.batch", "elsewhere", False),
         ("watch", "create", "jobs.batch", "team", False),
         ("watch", "get", "secrets trimtab-webhook-certificate", "home", False),

@@ -1,6 +1,7 @@
 """From the Kustomize example to running roles, each replaced while JobSets keep coming."""
 
 import itertools
+import json
 import shutil
 import threading
 from collections import Counter
@@ -116,6 +117,11 @@ def test_a_rolling_restart_of_every_role_loses_nothing(control_plane, cluster, t
         assert all("network" in each["spec"] for each in accepted.values())
         # One request may meet a kept-alive connection just as the old webhook server closes it.
         assert len(refused) <= 1, refused
+        env = running["watch"].env
+        status = json.loads(trimtab("status", "-o", "json", env=env))
+        assert [each["ok"] for each in status["webhooks"]] == [True]
+        last = f"jobset/{list(accepted)[-1]}"
+        assert "worker" in trimtab("explain", last, "-n", cluster.namespace, env=env).lower()
         said = "".join(process.log.read_text() for process in kubelet.processes)
         assert "Traceback" not in said
         assert "is forbidden: User" not in said

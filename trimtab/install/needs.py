@@ -82,7 +82,8 @@ def _to_run(setup: Setup, component: Component) -> Iterator[Permission]:
         yield Permission(ConfigMap, "get", names=[paused.name])
         # For `trimtab status`, which is run in a watcher's pod.
         for each in configurations(setup):
-            yield Permission(type(each), "get", names=[each.name])
+            yield Permission(type(each), "list")
+            yield Permission("endpointslices.discovery.k8s.io", "list")
         yield Permission(Secret, "get", "patch", names=[name_of(config, s) for s in GENERATED])
     if component.serves_metrics and config.metrics.secure:
         yield Permission("tokenreviews.authentication.k8s.io", "create", namespace="")
