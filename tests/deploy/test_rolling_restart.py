@@ -121,7 +121,8 @@ def test_a_rolling_restart_of_every_role_loses_nothing(control_plane, cluster, t
         status = json.loads(trimtab("status", "-o", "json", env=env))
         assert [each["ok"] for each in status["webhooks"]] == [True]
         last = f"jobset/{list(accepted)[-1]}"
-        assert "worker" in trimtab("explain", last, "-n", cluster.namespace, env=env).lower()
+        told = json.loads(trimtab("explain", last, "-n", cluster.namespace, "-ojson", env=env))
+        assert told["exists"] and told["controllers"][0]["reconciles"]
         said = "".join(process.log.read_text() for process in kubelet.processes)
         assert "Traceback" not in said
         assert "is forbidden: User" not in said

@@ -69,17 +69,19 @@ def test_the_file_has_its_own_format_and_the_same_level_time_and_stacks(tmp_path
     file = tmp_path / "new" / "trimtab.log"
     said = stderr_of(
         "start_logging(setup, None); log.info('quiet'); log.warning('odd', n=1); log.error('bad')\n"
-        "try: 1 / 0\nexcept ZeroDivisionError: log.exception('worse')",
+        "try: 1 / 0\nexcept ZeroDivisionError: log.exception('worse')\n"
+        "import logging; logging.getLogger('kombu').critical('theirs')",
         log_level="warning",
         log_time="epoch",
         log_stack_level="error",
         log_file=file,
     )
     assert re.match(r"\d+\.\d+ \[warning *\] odd +n=1\n", said)
-    odd, bad, worse = map(json.loads, file.read_text().splitlines())
+    odd, bad, worse, theirs = map(json.loads, file.read_text().splitlines())
     assert odd == {"event": "odd", "n": 1, "level": "warning", "timestamp": odd["timestamp"]}
     assert odd["timestamp"] == pytest.approx(time.time(), abs=600)
     assert "in <module>" in bad["stack"]
+    assert "stack" not in theirs
     assert "ZeroDivisionError" in worse["exception"]
 
 

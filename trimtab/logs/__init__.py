@@ -42,7 +42,9 @@ def configure_logging(
 
     def stamp(_: object, __: str, line: EventDict) -> EventDict:
         line["timestamp"] = clock()
-        if levels.get(line["level"].upper(), 0) >= levels[stack_level.upper()]:
+        # Not for libraries: kombu calls a lost connection critical.
+        is_ours = "_record" not in line
+        if is_ours and levels.get(line["level"].upper(), 0) >= levels[stack_level.upper()]:
             line["stack_info"] = not line.get("exc_info")
         return line
 
