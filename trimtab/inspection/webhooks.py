@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import urllib3
 from pydantic import BaseModel
 
-from trimtab.errors import TrimtabError
+from trimtab.errors import ApiError, TrimtabError
 from trimtab.inspection.sight import Sight
 from trimtab.kube.builtin import MutatingWebhookConfiguration, ValidatingWebhookConfiguration
 from trimtab.kube.codec import JSON
@@ -17,6 +17,10 @@ from trimtab.kube.kinds import Kind
 
 _SLICES = Kind("discovery.k8s.io", "v1", "EndpointSlice", "endpointslices")
 _OURS = "app.kubernetes.io/managed-by=trimtab"
+_KINDS = {
+    "mutating": MutatingWebhookConfiguration.kind,
+    "validating": ValidatingWebhookConfiguration.kind,
+}
 PATIENCE_SECONDS = 2
 
 
@@ -36,10 +40,20 @@ def webhook_servers(sight: Sight) -> list[WebhookStatus]:
 
 
 def _clients(sight: Sight) -> Iterator[JSON]:
-    for kind in (MutatingWebhookConfiguration.kind, ValidatingWebhookConfiguration.kind):
-        for configuration in sight.api.list(kind, selector=_OURS):
+    for adjective, kind in _KINDS.items():
+        for configuration in _configurations(sight, adjective, kind):
             if configuration["metadata"]["name"].startswith(f"{sight.config.installation}-"):
                 yield from (each["clientConfig"] for each in configuration.get("webhooks", []))
+
+
+def _configurations(sight: Sight, adjective: str, kind: Kind) -> Iterator[JSON]:
+    try:
+        yield from sight.api.list(kind, selector=_OURS)
+    except ApiError:  # A watcher's account may only get ours, by name.
+        for controller in sight.survey.controllers:
+            name = f"{sight.config.installation}-{controller}-{adjective}"
+            with suppress(ApiError):
+                yield sight.api.request("GET", kind.path("", name))
 
 
 def _address(client: JSON) -> str:
