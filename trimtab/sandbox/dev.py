@@ -3,11 +3,13 @@
 import json
 import shlex
 import shutil
+import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from filelock import FileLock, Timeout
 from pydantic import SecretStr
@@ -18,6 +20,8 @@ from trimtab.errors import ConfigError
 from trimtab.install import install
 from trimtab.sandbox.control_plane import ControlPlane
 from trimtab.sandbox.demo import Demo
+from trimtab.sandbox.metrics import serve_sum_of
+from trimtab.sandbox.pods.network import ClusterNetwork
 from trimtab.sandbox.pods.settings import ProcessPods
 from trimtab.sandbox.processes import Process, await_ready, stop_all
 from trimtab.sandbox.programs import find_programs
@@ -60,7 +64,10 @@ class Dev:
             cleanup.callback(stop_all, self._roles.processes, STOP_SECONDS)
             if self._plane.network:
                 self._roles.run_workers_in(self._plane.network)
+                self._admit_collector(self._plane.network)
             self._start_roles(workers)
+            scraped = self._roles.metrics_url, self._roles.webhook_metrics_url
+            self._metrics_url = serve_sum_of(scraped)
             self._write_summary()
             self._say(self._welcome(time.monotonic() - began, logs, pods))
             self._supervise(Demo(self._plane.api, self._setup, self._say) if demo else None)
@@ -83,6 +90,11 @@ class Dev:
         cleanup.callback(shutil.rmtree, state, ignore_errors=True)
         cleanup.callback((self._directory / SUMMARY).unlink, missing_ok=True)
         return state, logs
+
+    def _admit_collector(self, network: ClusterNetwork) -> None:
+        collector = urlsplit(self._setup.config.tracing.endpoint)
+        if collector.hostname in ("127.0.0.1", "localhost") and collector.port:
+            network.admit(collector.port)
 
     def _start_roles(self, workers: int) -> None:
         config = self._setup.config
@@ -124,7 +136,7 @@ class Dev:
             "kubectl": str(self._plane.kubectl),
             "redis_url": self._redis.url,
             "flower_url": self._roles.flower_url,
-            "metrics_url": self._roles.metrics_url,
+            "metrics_url": self._metrics_url,
             "processes": [{"role": each.role, "pid": each.pid} for each in self._processes],
         }
         draft = self._directory / STATE / SUMMARY
@@ -142,9 +154,18 @@ class Dev:
         return (
             f"Ready in {seconds:.0f} s. In another terminal:\n\n"
             f"    export KUBECONFIG={shlex.quote(str(self._plane.kubeconfig))}\n"
-            f"    {shlex.quote(str(self._plane.kubectl))} get {listed}\n\n"
+            f"    {shlex.quote(str(self._plane.kubectl))} get {listed}\n"
+            f"    export TRIMTAB_REDIS_URL={self._redis.url}\n"
+            f"    {shlex.quote(_own_command())} status\n\n"
             f"Flower   {self._roles.flower_url}\n"
-            f"Metrics  {self._roles.metrics_url}\n"
+            f"Metrics  {self._metrics_url}\n"
             f"Logs     {logs}\n\n"
             f"{fate}\nPress Ctrl-C to stop, and to discard the cluster.\n"
         )
+
+
+def _own_command() -> str:
+    """`make dev` runs it from an environment that is not on PATH."""
+    beside_python = Path(sys.executable).with_name("trimtab")
+    is_on_path = shutil.which("trimtab") == str(beside_python)
+    return "trimtab" if is_on_path or not beside_python.exists() else str(beside_python)

@@ -36,6 +36,8 @@ class Roles:
         self.webhook_url = f"https://127.0.0.1:{webhook}"
         self.flower_url = f"http://trimtab:{password}@127.0.0.1:{flower}/"
         self.metrics_url = f"http://127.0.0.1:{metrics}/metrics"
+        self._webhook_metrics = f"127.0.0.1:{free_port()}"
+        self.webhook_metrics_url = f"http://{self._webhook_metrics}/metrics"
         self.processes: list[Process] = []
         self.env = {
             **os.environ,
@@ -76,6 +78,8 @@ class Roles:
         own = {"TRIMTAB_HEALTH__ADDRESS": address}
         if siblings:
             own["TRIMTAB_METRICS__ADDRESS"] = "0"
+        elif role == "webhook":
+            own["TRIMTAB_METRICS__ADDRESS"] = self._webhook_metrics
         process = Process(
             role,
             [*enter, sys.executable, "-P", "-m", "trimtab", role, *arguments],
