@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/installed
 # Apart, because libraries import development tools when they find them, which would cost memory.
 BENCH := build/bench
 
-.PHONY: dev test test-pods test-install test-compose test-compose-isolated test-browser chaos bench soak lint format constraints
+.PHONY: dev test test-pods test-install test-compose test-compose-isolated test-browser test-monitoring chaos bench soak lint format constraints
 
 dev: $(INSTALLED)  ## Run a control plane and every role, and complete a demo JobSet
 	$(BIN)/trimtab dev $(ARGS)
@@ -29,6 +29,9 @@ test-browser: $(INSTALLED)  ## Look at Flower in the Chromium on PATH, or in CHR
 
 test-pods: $(INSTALLED)  ## Run pods as processes, and end `trimtab dev` with each signal
 	$(BIN)/pytest tests/pods $(ARGS)
+
+test-monitoring: $(INSTALLED)  ## Check the alerts and the dashboard in the Prometheus on PATH
+	$(BIN)/pytest -m slow tests/operations/test_prometheus.py $(ARGS)
 
 chaos: $(INSTALLED)  ## Inject over 200 faults. CHAOS_SEEDS=1,2 and CHAOS_FAULTS=N choose which
 	$(BIN)/pytest --numprocesses 4 -m slow -rP tests/chaos $(ARGS)

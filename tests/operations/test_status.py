@@ -120,10 +120,10 @@ def test_looking_claims_no_redis_and_refuses_a_foreign_or_forged_one(launch, cli
     rig = launch(roles=())
     assert "belongs to installation trimtab" in cli(rig, "status", TRIMTAB_INSTALLATION="other").out
     about = About.of(rig.setup.controllers["alpha"]).model_dump_json()
-    rig.store.redis.sadd(rig.key("controllers"), "alpha")
     rig.store.redis.hset(
         rig.key("controller", "alpha"), "about", about.replace('"probes"', '"pods/a/proxy"')
     )
+    rig.store.redis.sadd(rig.key("controllers"), "alpha")
     assert "something else has changed Trimtab's keys" in cli(rig, "status").out
     rig.store.redis.flushall()
     assert "No fleet is using this Redis" in cli(rig, "status").out
