@@ -79,10 +79,14 @@ class Kubelet:
         moved = {f"{self._prefix}redis:6379": f"127.0.0.1:{self._redis_port}"}
         volumes = {each["name"]: each for each in pod.get("volumes", [])}
         for mount in container.get("volumeMounts", []):
-            if source := volumes[mount["name"]].get("configMap"):
-                for name, text in self._home.get(ConfigMap, source["name"])["data"].items():
-                    (root / name).write_text(text)
-                moved[mount["mountPath"]] = str(root)
+            volume, files = volumes[mount["name"]], {}
+            if "configMap" in volume:
+                files = self._home.get(ConfigMap, volume["configMap"]["name"])["data"]
+            elif "secret" in volume:
+                files = self._secret(volume["secret"]["secretName"])
+            for name, text in files.items():
+                (root / name).write_text(text)
+                moved[f"{mount['mountPath']}/{name}"] = str(root / name)
         env = env | {each["name"]: self._value(each, moved) for each in container["env"]}
         expansions = {f"$({name})": value for name, value in env.items()}
         arguments = [expansions.get(each, each) for each in container["args"]]
@@ -95,10 +99,14 @@ class Kubelet:
         self.processes.append(process)
         return process, env
 
+    def _secret(self, name):
+        data = self._home.get(Secret, name)["data"]
+        return {key: base64.b64decode(value).decode() for key, value in data.items()}
+
     def _value(self, variable, moved):
         if source := variable.get("valueFrom", {}).get("secretKeyRef"):
-            data = self._home.get(Secret, source["name"])["data"]
-            return base64.b64decode(data[source["key"]]).decode()
+            data = self._secret(source["name"])
+            return data.get(source["key"], "") if source.get("optional") else data[source["key"]]
         value = variable["value"]
         for old, new in moved.items():
             value = value.replace(old, new)
