@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/installed
 # Apart, because libraries import development tools when they find them, which would cost memory.
 BENCH := build/bench
 
-.PHONY: dev test test-pods test-install test-compose test-compose-isolated test-browser test-monitoring chaos bench soak lint format constraints
+.PHONY: dev test test-pods test-install test-deploy test-compose test-compose-isolated test-browser test-monitoring chaos bench soak lint format constraints
 
 dev: $(INSTALLED)  ## Run a control plane and every role, and complete a demo JobSet
 	$(BIN)/trimtab dev $(ARGS)
@@ -13,6 +13,9 @@ dev: $(INSTALLED)  ## Run a control plane and every role, and complete a demo Jo
 # Tests mostly wait for other processes, so three files at a time suit even two cores.
 test: $(INSTALLED)  ## Run the tests
 	$(BIN)/pytest --numprocesses 3 --dist loadfile -m "not slow" $(ARGS)
+
+test-deploy: $(INSTALLED)  ## Test the manifests, with the options that `make test` only prints
+	$(BIN)/pytest tests/deploy $(ARGS)
 
 test-install: $(INSTALLED)  ## Install from a wheel and from a git URL, and run the demo from each
 	$(BIN)/pytest -m slow tests/test_install.py $(ARGS)
