@@ -47,8 +47,7 @@ def create_app(setup: Setup) -> Celery:
     upkeep.register(celery)
     lifecycle.install(setup)
     broker.install()
-    # Neither applies to wake-ups in JSON, and each is a paragraph of plain text in the log.
-    warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced an optional breaking change")
+    # It is about pickle, which is not accepted, and would be a paragraph of plain text in the log.
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     # Celery has no signal for the start of Flower.
     if "flower" in sys.argv[1:]:

@@ -1,6 +1,7 @@
 """Ties Trimtab's start and end to Celery's."""
 
 import threading
+import warnings
 from typing import Any
 
 from celery import signals
@@ -48,6 +49,8 @@ class Lifecycle:
 
     def worker_ready(self, sender: Any, **_: Any) -> None:
         attend(self._setup, "worker", Consumption(self._setup, sender.controller.concurrency).check)
+        # Only now, since Celery puts its own filters first as it starts.
+        warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced an optional breaking")
         settle_heap()
         self._ready.set()
         log.info("worker started", controllers=list(self._setup.controllers))

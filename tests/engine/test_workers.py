@@ -104,6 +104,7 @@ def test_a_worker_with_an_unacknowledged_task_survives_the_loss_of_redis(launch)
     rig.create("after")
     assert rig.await_run("after").pid == worker.pid
     assert "Traceback" not in rig.log("worker")
+    assert "In Celery 5.1" not in rig.log("worker")
 
 
 def test_a_lost_wakeup_is_sent_again(launch):
