@@ -1,6 +1,7 @@
 """The fleet's own settings: the top level of the config file."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -64,8 +65,19 @@ class Metrics(Section):
 
 
 class Tracing(Section):
-    endpoint: str = Field(default="", pattern=r"^(https?://\S+)?$")
+    endpoint: str = ""
     sample: float = Field(default=1, ge=0, le=1)
+
+    @field_validator("endpoint")
+    @classmethod
+    def _http(cls, url: str) -> str:
+        with suppress(ValueError):
+            parts = urlsplit(url)
+            if not url or (
+                parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+            ):
+                return url
+        raise ValueError("must be a collector's URL, such as http://collector:4318")
 
 
 class Webhook(Section):
