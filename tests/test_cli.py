@@ -121,7 +121,7 @@ def test_manifests_need_no_cluster_and_load_a_file_called_tasks(trimtab, tmp_pat
         "widgets = Controller('widget', Widget)\n"
         "widgets.reconcile(lambda widget, ctx: None)\n"
     )
-    printed = trimtab("manifests", "--controllers=jobset", "--load=tasks.py").stdout
+    printed = trimtab("manifests", "--controllers=jobset", "--load=tasks.py", "--no-roles").stdout
     manifests = {each["metadata"]["name"]: each for each in yaml.safe_load_all(printed)}
     assert list(manifests) == [
         "jobsets.jobset.x-k8s.io",

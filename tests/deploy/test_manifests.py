@@ -49,6 +49,13 @@ def test_every_run_prints_the_same_and_crds_can_be_kept_apart(widgets):
     assert "CustomResourceDefinition" not in rest
 
 
+def test_roles_are_deployed_unless_they_run_elsewhere():
+    assert "image: trimtab:" in run().stdout
+    assert "is not published" in run().stderr
+    for flag in ("--no-roles", "--webhook-url=https://elsewhere.example"):
+        assert "kind: Deployment" not in run(flag).stdout
+
+
 def test_no_credential_is_printed(tmp_path, widgets):
     given = {"redis_url": "redis://:hunter2@mine", "flower": {"password": "hunter2"}}
     result = run(IMAGE, config_flag(tmp_path, **given))
@@ -156,7 +163,7 @@ def test_the_network_policies_open_only_what_is_used():
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
-        (["--workers=3"], "--workers needs --image"),
+        (["--workers=3", "--no-roles"], "--workers makes no sense with --no-roles"),
         (["--image="], "--image: must name an image"),
         ([IMAGE, "--workers=many"], "--workers: must be a number of replicas, or auto"),
         ([IMAGE, "--worker-pool=jobsets"], "did you mean jobset"),

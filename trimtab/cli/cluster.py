@@ -1,6 +1,7 @@
 """Commands that prepare a cluster or a Redis."""
 
 from collections.abc import Callable, Sequence
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,8 +16,9 @@ from trimtab.kube.names import is_dns_subdomain
 if TYPE_CHECKING:
     from trimtab.install import Layout
 
+_DEFAULT_IMAGE = f"trimtab:{version('trimtab')}"
 _OPTIONS = (
-    click.option("--image", help="Deploy the roles, from this image. See docs/deploy.md."),
+    click.option("--image", help="The roles' image, which you build. Default trimtab:VERSION."),
     click.option("--workers", metavar="N|auto", help="Default 2. auto is for an autoscaler."),
     click.option(
         "--worker-pool",
@@ -27,6 +29,7 @@ _OPTIONS = (
     click.option("--redis-image", metavar="IMAGE", help="Default redis:8."),
     click.option("--redis-secret", metavar="NAME", help="Use your Redis, which this describes."),
     click.option("--redis-ca", is_flag=True, help="Trust the ca.crt in that Secret."),
+    click.option("--no-roles", is_flag=True, help="You run them: no Deployments, RBAC or Redis."),
     click.option("--crds-only", is_flag=True, help="Leave out everything else."),
     click.option("--no-crds", is_flag=True, help="Leave out the CRDs."),
 )
@@ -46,7 +49,8 @@ def install(options: Options, crds_only: bool, no_crds: bool, **given: Any) -> N
     from trimtab.kube.client import Api
     from trimtab.kube.transport import Transport
 
-    setup, layout = Setup.load(options), _layout(options, **given)
+    setup = Setup.load(options)
+    layout = _layout(options, setup, **given)
     for line in install(Api(Transport()), setup, layout, crds_only=crds_only, crds=not no_crds):
         click.echo(line)
     if not crds_only:
@@ -58,11 +62,12 @@ def install(options: Options, crds_only: bool, no_crds: bool, **given: Any) -> N
 @command("required")
 @_deploy_options
 def manifests(options: Options, crds_only: bool, no_crds: bool, **given: Any) -> None:
-    """Print CRDs and webhook configurations and, with --image, a whole deployment."""
+    """Print a whole deployment: CRDs, roles, RBAC, Redis and webhook configurations."""
     from trimtab.install import manifests
     from trimtab.kube.codec import clone
 
-    setup, layout = Setup.load(options), _layout(options, **given)
+    setup = Setup.load(options)
+    layout = _layout(options, setup, **given)
     wanted = manifests(setup, layout, crds_only=crds_only, crds=not no_crds)
     # Cloned, or YAML would write shared parts as aliases.
     objects = [clone(each.to_json()) for each in wanted]
@@ -81,13 +86,16 @@ class _Dumper(yaml.SafeDumper):
         return super().represent_scalar(tag, value, style)
 
 
-def _layout(options: Options, image: str | None, **given: Any) -> "Layout | None":
+def _layout(options: Options, setup: Setup, no_roles: bool, **given: Any) -> "Layout | None":
     from trimtab.install.layout import REDIS_IMAGE, Layout
 
-    if image is None:
-        for name in filter(given.get, given):
-            raise ConfigError(f"--{name.replace('_', '-')} needs --image")
+    asked = [f"--{name.replace('_', '-')}" for name, value in given.items() if value]
+    if no_roles and asked:
+        raise ConfigError(f"{asked[0]} makes no sense with --no-roles")
+    # A URL for the webhook server says that the roles run outside the cluster.
+    if no_roles or (setup.config.webhook.url and not asked):
         return None
+    image = _DEFAULT_IMAGE if given["image"] is None else given["image"]
     if image.split() != [image]:
         raise ConfigError("--image: must name an image, such as registry.example/trimtab:1")
     secret = given["redis_secret"] or ""
@@ -117,8 +125,13 @@ def _remark(setup: Setup, layout: "Layout | None") -> None:
     from trimtab.install.files import left_out
 
     if layout is None:
-        click.echo("Add --image IMAGE for Deployments, RBAC and Redis too.", err=True)
-    elif names := left_out(setup.config):
+        click.echo("There are no Deployments: run the roles yourself.", err=True)
+        return
+    if layout.image == _DEFAULT_IMAGE:
+        click.echo(
+            f"The image {layout.image} is not published: build it, or give --image.", err=True
+        )
+    if names := left_out(setup.config):
         own = "" if layout.redis_secret else " For your own Redis, give --redis-secret."
         click.echo(f"Left out, as pods read Secrets instead: {', '.join(names)}.{own}", err=True)
 
