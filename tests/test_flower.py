@@ -7,11 +7,13 @@ import sys
 from contextlib import suppress
 
 import pytest
+from celery import Celery
 from urllib3.exceptions import HTTPError
 
 from tests.support.flower import MARKUP, Flower, running_stage, summary
 from trimtab import Secret
 from trimtab.sandbox.processes import Process, free_port
+from trimtab.store.wakeups import Broker
 from trimtab.testing import Cluster, eventually
 
 
@@ -27,14 +29,13 @@ def flower(stage):
     return stage.flower
 
 
-@pytest.fixture(scope="module")
-def plain(stage, tmp_path_factory):
-    """`celery -A tasks flower`, given no password, and told to keep five tasks."""
-    folder, address = tmp_path_factory.mktemp("plain"), f"127.0.0.1:{free_port()}"
+@pytest.fixture
+def plain(stage, tmp_path):
+    """`celery -A tasks flower`, given no password."""
+    folder, address = tmp_path, f"127.0.0.1:{free_port()}"
     env = stage.fleet.roles.env | {
         "TRIMTAB_FLOWER__ADDRESS": address,
         "TRIMTAB_FLOWER__PASSWORD": "",
-        "FLOWER_MAX_TASKS": "5",
         "XDG_STATE_HOME": str(folder),
     }
     command = [sys.executable, "-m", "celery", "-A", "tasks", "flower"]
@@ -130,11 +131,13 @@ def test_plain_celery_flower_generates_a_password(plain):
     assert flower.password not in log.read_text()
 
 
-def test_it_keeps_only_the_newest_tasks(stage, plain):
-    flower, *_ = plain
-    stage.await_events(flower)
-    for number in range(7):
-        stage.create(f"kept-{number}")
-        flower.await_task(f"/kept-{number}:")
-    assert len(flower.tasks()) == 5
-    assert not flower.find("/kept-0:")
+def test_it_keeps_only_the_newest_5000_tasks(stage, flower):
+    oldest = stage.run("oldest")["uuid"]
+    broker = Broker.of(stage.fleet.setup.config)
+    celery = Celery(broker=broker.url, broker_transport_options=broker.options)
+    with celery, celery.events.default_dispatcher("busy@elsewhere") as events:
+        for number in range(5100):
+            events.send("task-succeeded", uuid=f"filler-{number}", result="")
+    eventually(lambda: flower.request("/api/task/info/filler-5099").status == 200)
+    assert len(flower.tasks()) == 5000
+    assert flower.request(f"/api/task/info/{oldest}").status == 404

@@ -22,7 +22,7 @@ if [ "$1" != --inside ]; then
     # redis needs async-timeout on Debian's Python, which is older than the official image's.
     "$python" -m pip download --quiet --dest "$kept/wheels" --constraint constraints.txt \
         --only-binary :all: --python-version 3.11 '.[all]' hatchling async-timeout
-    "$python" -c 'from trimtab.sandbox.programs import _fetched; _fetched()'
+    "$python" -c 'from trimtab.sandbox import programs as p; p._fetched("sandbox", p.PACKAGES)'
     exec unshare --net --mount --pid --fork --mount-proc --kill-child "$0" --inside "$@"
 fi
 shift

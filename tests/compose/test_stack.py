@@ -74,6 +74,10 @@ def test_passwords_are_needed_and_are_in_no_log_or_container_definition(stack):
     assert redis not in visible
 
 
+def test_status_works_inside_a_container(stack):
+    assert "jobset" in stack.compose("exec", "-T", "watch", "trimtab", "status").stdout
+
+
 def test_the_host_can_read_metrics(stack):
     address = stack.compose("port", "watch", "8080").stdout.strip()
     page = urllib3.request("GET", f"http://{address}/metrics").data.decode()
@@ -125,6 +129,16 @@ def test_a_crashed_control_plane_comes_back_by_itself(stack, cluster):
         return plane["RestartCount"] == 1 and plane["State"]["Health"]["Status"] == "healthy"
 
     eventually(is_back, 300)
+    await_completion(cluster, "after")
+
+
+def test_up_with_build_gives_every_role_the_changed_code(stack, cluster):
+    with (stack.clone / "trimtab" / "__main__.py").open("a") as source:
+        source.write("# changed\n")
+    stack.up("--build")
+    show = "import trimtab; print(open(trimtab.__path__[0] + '/__main__.py').read())"
+    for role in ("watch", "worker", "beat", "webhook", "flower"):
+        assert "# changed" in stack.compose("exec", "-T", role, "python", "-c", show).stdout
     await_completion(cluster, "after")
 
 

@@ -71,14 +71,14 @@ class Stage:
         gate.touch()
         return [self.await_task(name) for name in names]
 
-    def await_events(self, flower):
+    def await_events(self):
         """A worker sends none until Flower asks for them, which it does every five seconds."""
-        names = (f"warm-up-{flower.url[-5:]}-{number}" for number in count())
+        names = (f"warm-up-{number}" for number in count())
 
         def is_shown():
             self.create(next(names))
             self.fleet.await_idle("website")
-            return flower.find("/warm-up-")
+            return self.flower.find("/warm-up-")
 
         eventually(is_shown)
 
@@ -93,7 +93,7 @@ def running_stage(plane, cluster, directory):
             fleet.start("watch", "worker", "flower")
             fleet.await_serving()
             stage = Stage(fleet, cluster, directory)
-            stage.await_events(stage.flower)
+            stage.await_events()
             yield stage
         finally:
             show_logs(fleet)
