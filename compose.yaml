@@ -26,8 +26,9 @@ x-probe: &probe |
 x-healthcheck: &healthcheck
   test: [CMD, python, -Sc, *probe, "8081", /readyz]
   interval: 5s
-  timeout: 10s
-  retries: 3
+  # Patient, because a busy or emulated control plane is slow while the roles start.
+  timeout: 30s
+  retries: 24
   start_period: 5m
 
 x-trimtab: &trimtab

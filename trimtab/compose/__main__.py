@@ -55,7 +55,9 @@ def prepare(webhook_url: str, kubeconfig: Path | None) -> None:
 @click.option("--host-port", type=int, required=True)
 def control_plane(host_port: int) -> None:
     from trimtab.compose.control_plane import run_control_plane
+    from trimtab.serving.announce import start_logging
 
+    start_logging(Setup.from_environment(), None)
     run_control_plane(host_port)
 
 
