@@ -14,7 +14,7 @@ dev: $(INSTALLED)  ## Run a control plane and every role, and complete a demo Jo
 test: $(INSTALLED)  ## Run the tests
 	$(BIN)/pytest --numprocesses 3 --dist loadfile -m "not slow" $(ARGS)
 
-test-deploy: $(INSTALLED)  ## Test the manifests, with the options that `make test` only prints
+test-deploy: $(INSTALLED)  ## Test the manifests, with a rolling restart and every option
 	$(BIN)/pytest tests/deploy $(ARGS)
 
 test-install: $(INSTALLED)  ## Install from a wheel and from a git URL, and run the demo from each
