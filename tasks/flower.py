@@ -44,7 +44,7 @@ def _defaults(config: Config) -> dict[str, str]:
         "MAX_TASKS": "5000",
         "MAX_WORKERS": "500",
         "PURGE_OFFLINE_WORKERS": "300",
-        "TASKS_COLUMNS": "name,state,result,exception,runtime,received,worker,uuid",
+        "TASKS_COLUMNS": "name,state,result,runtime,received,worker,uuid",
     }
     has_own_login = os.environ.keys() & {"FLOWER_BASIC_AUTH", "FLOWER_AUTH"} or any(
         word.replace("_", "-").startswith(("--basic-auth", "--auth")) for word in sys.argv

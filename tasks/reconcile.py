@@ -1,10 +1,13 @@
 """The task that a wake-up starts: claim a key, run it, and go on while there is a backlog."""
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 import structlog
-from celery import Celery
+from celery import Celery, current_task
+from kombu.exceptions import OperationalError
+from redis import RedisError
 
 from tasks import isolation, runtime
 from tasks.runtime import Runtime
@@ -59,8 +62,16 @@ def reconcile(controller: str) -> str:
         then = _then(worker, len(failed) + len(passed), time.monotonic() - began)
         claim = _finish(worker, enabled, claim, outcome, then)
     if failed:
-        raise ReconcileFailed("; ".join([*failed, *passed]))
+        summary = "; ".join([*failed, *passed])
+        _show_beside_failure(summary, time.monotonic() - began)
+        raise ReconcileFailed(summary)
     return "; ".join(passed) or "nothing to claim"
+
+
+def _show_beside_failure(summary: str, seconds: float) -> None:
+    """Flower searches results but not exceptions, and a failure's own event has no runtime."""
+    with suppress(OperationalError, RedisError, OSError):
+        current_task.send_event("task-summary", retry=False, result=summary, runtime=seconds)
 
 
 def _summary(key: Key, outcome: Outcome, seconds: float) -> str:

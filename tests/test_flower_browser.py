@@ -50,7 +50,7 @@ def stage(control_plane, tmp_path_factory):
 @pytest.fixture
 def page(browser, stage):
     login = {"username": stage.flower.user, "password": stage.flower.password}
-    size = {"width": 1500, "height": 594}
+    size = {"width": 1500, "height": 580}
     with browser.new_context(base_url=stage.flower.url, http_credentials=login, viewport=size) as b:
         page, trouble = b.new_page(), []
         page.on("pageerror", lambda error: trouble.append(error))
@@ -96,7 +96,7 @@ def test_it_shows_a_success_a_failure_and_a_batch(playwright, stage, page):
 
 
 def test_searching_for_an_object_finds_its_tasks(playwright, stage, page):
-    specs = {"needle": {}, "pin": {}}
+    specs = {"needle": {}, "pin": {"refuse": "DomainTaken"}}
     for name, spec in specs.items():
         stage.run(name, **spec)
     page.goto("/tasks")

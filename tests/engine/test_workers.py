@@ -185,7 +185,7 @@ def test_plain_celery_commands_work(launch, tmp_path):
         results = [
             task["result"] for task in reply.json().values() if task["name"] == "reconcile gamma"
         ]
-        return any(f"{rig.cluster.namespace}/a success" in str(result) for result in results)
+        return any(f"{rig.cluster.namespace}/a: success" in str(result) for result in results)
 
     eventually(shown_in_flower)
     assert urllib3.request("GET", tasks).status == 401
