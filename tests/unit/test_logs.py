@@ -42,7 +42,7 @@ def test_a_role_begins_with_its_config_once_and_without_secrets(tmp_path):
         "log.info('one'); log.info('two')",
         load=tmp_path / "mine.py",
         log_format="json",
-        redis_url="redis://me:hunter2@redis.example:1/2?password=hunter2",
+        redis_url="redis://me:a hunter2@redis.example:1/2?password=a hunter2",
         redis_password="hunter2",
         flower__password="hunter2",
         tracing__endpoint="https://me:hunter2@traces.example",

@@ -7,8 +7,8 @@ from trimtab.kube.codec import JSON
 
 MASK = "**********"
 _SECRET_NAME = re.compile(r"pass|secret|token|credential|authoriz|key$", re.IGNORECASE)
-_LOGIN = re.compile(r"(?<=://)\S*(?=@)")
-_QUERY_VALUE = re.compile(r"([?&][^=&\s]+=)[^&\s]*")
+_LOGIN = re.compile(r"(?<=://).*(?=@)", re.DOTALL)
+_QUERY_VALUE = re.compile(r"([?&][^=&\s]+=)[^&]*")
 
 
 def effective(setup: Setup) -> JSON:
