@@ -6,7 +6,7 @@ import time
 from functools import cache
 
 from trimtab.engine.enabled import Enabled
-from trimtab.errors import DeadlineExceeded
+from trimtab.errors import DeadlineExceeded, StoreUnavailable
 from trimtab.kube.codec import JSON
 from trimtab.store.script import Store
 
@@ -31,17 +31,10 @@ class RateLimit:
             self._buckets.append(self._bucket(enabled.family, settings.qps, settings.burst))
         self._lock = threading.Lock()
         self._spare = 0
-        self._spare_until = 0.0
+        self._spare_until = self._failed_until = 0.0
 
     def wait(self, deadline: float = float("inf")) -> None:
-        while not self._spend_spare():
-            asked_at = time.monotonic()
-            reply = self._store.call("take_tokens", buckets=self._buckets, wanted=MOST_TOKENS)
-            if "granted" in reply:
-                with self._lock:
-                    self._spare, self._spare_until = reply["granted"] - 1, asked_at + self._hold
-                return
-            seconds = reply["wait"] / 1000 * random.uniform(1, 1.2)
+        while seconds := self._take() * random.uniform(1, 1.2):
             if time.monotonic() + seconds > deadline:
                 raise DeadlineExceeded("the deadline would pass while waiting for the rate limit")
             time.sleep(seconds)
@@ -49,11 +42,27 @@ class RateLimit:
     def _bucket(self, name: str, qps: float, burst: int) -> JSON:
         return {"name": name, "qps": qps, "size": burst - qps * self._hold}
 
-    def _spend_spare(self) -> bool:
+    def _take(self) -> float:
+        """Spend a token and return 0, or else the seconds until there will be one."""
+        # One thread asks for all: otherwise each would fetch a lot whenever the last ran out.
         with self._lock:
-            usable = self._spare > 0 and time.monotonic() < self._spare_until
-            self._spare -= usable
-            return usable
+            now = time.monotonic()
+            if self._spare <= 0 or now >= self._spare_until:
+                if now < self._failed_until:
+                    raise StoreUnavailable("Redis has just failed to grant a request")
+                try:
+                    reply = self._store.call(
+                        "take_tokens", buckets=self._buckets, wanted=MOST_TOKENS
+                    )
+                except StoreUnavailable:
+                    # Or those who queued behind us would each wait out a timeout in turn.
+                    self._failed_until = time.monotonic() + LONGEST_HOLD_SECONDS
+                    raise
+                if "granted" not in reply:
+                    return float(reply["wait"] / 1000)
+                self._spare, self._spare_until = reply["granted"], now + self._hold
+            self._spare -= 1
+            return 0
 
 
 @cache
