@@ -122,9 +122,10 @@ class Handler(BaseHTTPRequestHandler):
             return proxy.closed.wait()
 
         headers = {name: self.headers[name] for name in FORWARDED_HEADERS if name in self.headers}
-        upstream = proxy.transport.send(
-            self.command, self.path, headers, body, 600, stream=request.is_watch
-        )
+        if request.is_watch:
+            upstream = proxy.transport.stream(self.path, headers, 600)
+        else:
+            upstream = proxy.transport.send(self.command, self.path, headers, body, 600)
         if fault == "lose reply":
             self.close_connection = True
             return None

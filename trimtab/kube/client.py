@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,9 +12,10 @@ import urllib3
 
 from trimtab.errors import AlreadyExists, ApiError, Conflict, DeadlineExceeded, NotFound
 from trimtab.kube.codec import JSON, decode, encode
+from trimtab.kube.exchange import Reply
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.redaction import notice_secrets
-from trimtab.kube.transport import Transport
+from trimtab.kube.transport import Answer, Transport
 
 PAGE_SIZE = 250
 REQUEST_SECONDS = 30.0
@@ -115,8 +116,7 @@ class Api:
         headers = {"Accept": _METADATA if metadata_only else "application/json"}
         # The server ends the watch on time, so a longer silence means a dead connection.
         patience = seconds + min(seconds, 5)
-        path = kind.path(namespace)
-        response = self._send("GET", path, query, headers, None, patience, stream=True)
+        response = self._send(kind.path(namespace), query, headers, patience, self.transport.stream)
         return Watch(response, kind, self.transport)
 
     def request(
@@ -134,7 +134,11 @@ class Api:
         is_secret = "/secrets" in path
         if is_secret:
             notice_secrets(body)
-        response = self._send(method, path, query or {}, headers, data, REQUEST_SECONDS)
+
+        def send(target: str, headers: Mapping[str, str], timeout: float) -> Reply:
+            return self.transport.send(method, target, headers, data, timeout)
+
+        response = self._send(path, query or {}, headers, REQUEST_SECONDS, send)
         try:
             reply: JSON = decode(response.data)
         except ValueError:
@@ -145,15 +149,12 @@ class Api:
 
     def _send(
         self,
-        method: str,
         path: str,
         query: dict[str, str],
         headers: dict[str, str],
-        data: bytes | None,
         timeout: float,
-        *,
-        stream: bool = False,
-    ) -> urllib3.BaseHTTPResponse:
+        send: Callable[[str, Mapping[str, str], float], Answer],
+    ) -> Answer:
         """Retry only 401 and 429: with those the server is known to have done nothing."""
         given = {name: value for name, value in query.items() if value}
         target = f"{path}?{urlencode(given)}" if given else path
@@ -162,9 +163,7 @@ class Api:
         while True:
             if self.gate:
                 self.gate()
-            response = self.transport.send(
-                method, target, headers, data, self._within_deadline(timeout), stream=stream
-            )
+            response = send(target, headers, self._within_deadline(timeout))
             if response.status < 300:
                 return response
             error = _refusal(self._body_of(response), response.status, path)
@@ -176,7 +175,7 @@ class Api:
                 raise error
             attempt += 1
 
-    def _body_of(self, response: urllib3.BaseHTTPResponse) -> bytes:
+    def _body_of(self, response: Reply | urllib3.BaseHTTPResponse) -> bytes:
         try:
             return response.data
         except (urllib3.exceptions.HTTPError, OSError) as error:
@@ -238,8 +237,8 @@ def _typed(item: JSON, kind: Kind) -> JSON:
     return item
 
 
-def _retry_after(response: urllib3.BaseHTTPResponse) -> float:
-    header = response.headers.get("Retry-After", "")
+def _retry_after(response: Reply | urllib3.BaseHTTPResponse) -> float:
+    header = response.headers.get("retry-after", "")
     return min(int(header) if header.isdigit() else 1, 10) * random.uniform(1, 1.25)
 
 

@@ -4,16 +4,19 @@ import os
 import threading
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import urllib3
 import yaml
 
 from trimtab.errors import ApiError, ConfigError
+from trimtab.kube.exchange import Connections, Reply
 from trimtab.tracing import inner_span
+
+Answer = TypeVar("Answer", Reply, urllib3.BaseHTTPResponse)
 
 CONNECT_SECONDS = 5.0
 POOL_SIZE = 64
@@ -41,11 +44,11 @@ class Transport:
         configuration.connection_pool_maxsize = POOL_SIZE
         manager = RESTClientObject(configuration).pool_manager
         self.host: str = configuration.host.rstrip("/")
-        # Going by the manager would parse the URL and find this pool anew for every request.
         proxied = isinstance(manager, urllib3.ProxyManager)
         self._pool = manager if proxied else manager.connection_from_url(self.host)
         self._prefix = self.host if proxied else urlsplit(self.host).path
         self.authority = urlsplit(self.host).netloc.rpartition("@")[2]
+        self._connections = None if proxied else Connections(self._pool, self.authority, POOL_SIZE)
         self._configuration = configuration
         self._loaded_at = time.monotonic()
 
@@ -66,36 +69,73 @@ class Transport:
         headers: Mapping[str, str],
         body: bytes | None,
         timeout: float,
-        *,
-        stream: bool = False,
+    ) -> Reply:
+        def attempt(headers: Mapping[str, str]) -> Reply:
+            if self._connections is None:
+                response = self._open(method, target, headers, body, timeout)
+                names = {name.lower(): value for name, value in response.headers.items()}
+                return Reply(response.status, names, response.data)
+            patience = min(timeout, CONNECT_SECONDS), timeout
+            path = self._prefix + target
+            return self._connections.exchange(method, path, headers, body or b"", *patience)
+
+        return self._observed(method, target, headers, attempt)
+
+    def stream(
+        self, target: str, headers: Mapping[str, str], timeout: float
     ) -> urllib3.BaseHTTPResponse:
+        """A GET whose body is left to be read."""
+        return self._observed(
+            "GET", target, headers, lambda sent: self._open("GET", target, sent, None, timeout)
+        )
+
+    def _open(
+        self,
+        method: str,
+        target: str,
+        headers: Mapping[str, str],
+        body: bytes | None,
+        timeout: float,
+    ) -> urllib3.BaseHTTPResponse:
+        response: urllib3.BaseHTTPResponse = self._pool.urlopen(
+            method,
+            self._prefix + target,
+            body=body,
+            headers=headers,
+            timeout=urllib3.Timeout(connect=min(timeout, CONNECT_SECONDS), read=timeout),
+            retries=False,
+            redirect=False,
+            preload_content=False,
+        )
+        return response
+
+    def _observed(
+        self,
+        method: str,
+        target: str,
+        headers: Mapping[str, str],
+        attempt: Callable[[Mapping[str, str]], Answer],
+    ) -> Answer:
+        """Adds credentials, and traces and counts the request."""
         self.reload(if_older_than=RELOAD_SECONDS)
         with self._lock:
-            token = self._configuration.auth_settings().get("BearerToken", {}).get("value")
+            token = self._configuration.auth_settings().get("BearerToken", {}).get("value") or ""
         attributes = {"http.request.method": method, "url.path": target.partition("?")[0]}
         with inner_span(method, "CLIENT", attributes) as span:
-            added = {"Authorization": token, "traceparent": span.traceparent}
+            added = {"Authorization": token.strip(), "traceparent": span.traceparent}
             try:
-                response: urllib3.BaseHTTPResponse = self._pool.urlopen(
-                    method,
-                    self._prefix + target,
-                    body=body,
-                    headers={**headers, **{name: text for name, text in added.items() if text}},
-                    timeout=urllib3.Timeout(connect=min(timeout, CONNECT_SECONDS), read=timeout),
-                    retries=False,
-                    redirect=False,
-                    preload_content=not stream,
+                answer = attempt(
+                    {**headers, **{name: text for name, text in added.items() if text}}
                 )
             except (urllib3.exceptions.HTTPError, OSError) as error:
                 self._count(NO_ANSWER, method)
                 span.conclude({}, failure="no answer")
                 raise self.failure(error) from None
-            code = response.status
+            code = answer.status
             self._count(str(code), method)
-            span.conclude(
-                {"http.response.status_code": code}, failure=str(code) if code >= 400 else ""
-            )
-        return response
+            failure = str(code) if code >= 400 else ""
+            span.conclude({"http.response.status_code": code}, failure=failure)
+        return answer
 
     def requests(self) -> Counter[tuple[str, str]]:
         """How many have been sent, by status code and method."""
