@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from itertools import count
 
 import urllib3
+from celery.states import READY_STATES
 
 from tests.support import websites
 from tests.support.fixtures import show_logs
@@ -29,8 +30,9 @@ class Flower:
         return list(self.request("/api/tasks").json().values())
 
     def find(self, text):
-        """The finished task that mentions it, if any."""
-        return next((each for each in self.tasks() if text in summary(each)), None)
+        """The finished task that mentions it. A failing task's summary comes before its end."""
+        finished = (each for each in self.tasks() if each["state"] in READY_STATES)
+        return next((each for each in finished if text in summary(each)), None)
 
     def await_task(self, text):
         return eventually(lambda: self.find(text))
