@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from trimtab import Invalid, Job, same_meaning
 from trimtab.errors import ConfigError
 from trimtab.kube.codec import MAX_DEPTH, decode, encode
-from trimtab.kube.compare import holds_intent, merge_diff, merged, parse_quantity
+from trimtab.kube.compare import holds_intent, merge_diff, merged
 from trimtab.kube.objects import plural_of
+from trimtab.kube.quantities import format_quantity, parse_quantity
 from trimtab.kube.selectors import Selector
 from trimtab.store.seal import Seal
 
@@ -156,3 +157,22 @@ def test_a_sealed_value_opens_only_unchanged_in_its_place_under_its_key(data, po
     assert seal.open("here", bytes(altered)) is None
     assert seal.open("there", sealed) is None
     assert Seal(b"x" * 32).open("here", sealed) is None
+
+
+@pytest.mark.parametrize(
+    ("given", "binary", "written"),
+    [
+        ("0Gi", True, "0"),
+        ("1.5", False, "1500m"),
+        ("2000m", False, "2"),
+        ("3000", False, "3k"),
+        ("6144Mi", True, "6Gi"),
+        ("1.5Gi", True, "1536Mi"),
+        ("1025", True, "1025"),
+        ("0.5", True, "500m"),
+        ("-2Ki", True, "-2Ki"),
+        ("1e-12", False, "1n"),
+    ],
+)
+def test_a_quantity_is_written_as_kubernetes_writes_it(given, binary, written):
+    assert format_quantity(parse_quantity(given), binary=binary) == written

@@ -1,29 +1,14 @@
 """Compare JSON by what it means to the API server, and describe differences as merge patches."""
 
-import re
-from decimal import Decimal
 from typing import Any
 
 from trimtab.kube.codec import JSON
+from trimtab.kube.quantities import parse_quantity
 
-_QUANTITY = re.compile(
-    r"(?P<number>[+-]?(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][+-]?\d{1,3})?)"
-    r"(?P<suffix>[KMGTPE]i|[numkMGTPE])?"
-)
-_MULTIPLIERS = {
-    **{suffix: Decimal(1000) ** power for power, suffix in enumerate("num_kMGTPE", start=-3)},
-    **{f"{suffix}i": Decimal(1024) ** power for power, suffix in enumerate("KMGTPE", start=1)},
-}
 # Only here is "1000m" the same as "1". In a label or an argument they are different text.
 _QUANTITY_MAPS = frozenset({"limits", "requests", "hard", "capacity", "overhead"})
 _QUANTITY_FIELDS = frozenset({"sizeLimit", "divisor", "averageValue"})
 _TEXT_MAPS = frozenset({"labels", "annotations", "data", "nodeSelector", "matchLabels"})
-
-
-def parse_quantity(value: object) -> Decimal | None:
-    """The amount that a Kubernetes quantity such as `500m` or `2Gi` stands for, if it is one."""
-    match = _QUANTITY.fullmatch(str(value))
-    return match and Decimal(match["number"]) * _MULTIPLIERS[match["suffix"] or "_"]
 
 
 def same_meaning(left: Any, right: Any) -> bool:

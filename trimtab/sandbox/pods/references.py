@@ -11,8 +11,8 @@ from decimal import Decimal
 from trimtab.errors import TrimtabError
 from trimtab.kube.builtin import ConfigMap, Node, Pod
 from trimtab.kube.codec import JSON
-from trimtab.kube.compare import parse_quantity
 from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.quantities import parse_quantity
 from trimtab.sandbox.pods.addresses import NODE
 from trimtab.sandbox.pods.settings import containers_of
 
