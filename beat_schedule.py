@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from trimtab.config.setup import Setup
-from trimtab.engine.run import STUCK_CHECK, SWEEP_NAMESPACE
+from trimtab.engine.declarations import SWEEP_NAMESPACE
+from trimtab.engine.run import STUCK_CHECK
 from trimtab.kube.kinds import Key
 
 # Beat keeps no state on disk, so it offers long periods often and Redis remembers whose turn it

@@ -4,6 +4,7 @@ from trimtab.engine.context import Context
 from trimtab.engine.controller import Controller
 from trimtab.engine.declarations import Requeue
 from trimtab.engine.permissions import Permission
+from trimtab.engine.reader import Reader
 from trimtab.engine.review import Review
 from trimtab.engine.settings import Duration, Settings
 from trimtab.errors import (
@@ -28,12 +29,13 @@ from trimtab.kube.builtin import (
     Service,
 )
 from trimtab.kube.codec import JSON
-from trimtab.kube.compare import same_meaning
+from trimtab.kube.compare import merged, same_meaning
 from trimtab.kube.conditions import Condition, with_condition
 from trimtab.kube.kinds import Key
 from trimtab.kube.models import Column, KeyedBy, Model, Resource, Rule
 from trimtab.kube.names import is_dns_label, is_dns_subdomain, is_label_value
 from trimtab.kube.objects import At, View
+from trimtab.kube.quantities import format_quantity, parse_quantity
 
 __all__ = [
     "JSON",
@@ -60,6 +62,7 @@ __all__ = [
     "Permission",
     "PersistentVolumeClaim",
     "Pod",
+    "Reader",
     "Requeue",
     "Resource",
     "Review",
@@ -70,9 +73,12 @@ __all__ = [
     "TerminalError",
     "TrimtabError",
     "View",
+    "format_quantity",
     "is_dns_label",
     "is_dns_subdomain",
     "is_label_value",
+    "merged",
+    "parse_quantity",
     "same_meaning",
     "with_condition",
 ]

@@ -13,9 +13,11 @@ from trimtab import (
     Controller,
     Deployment,
     Invalid,
+    NotFound,
     Pod,
     Secret,
     Settings,
+    View,
 )
 from trimtab.engine.backend import Backend
 from trimtab.engine.children import names_for_slot
@@ -215,3 +217,32 @@ def test_two_slots_whose_names_clash_are_both_filled(new_pass):
         ctx.fill_slot(each, ConfigMap(metadata={"generateName": "w-"}))
     assert sorted(new_pass().slots(ConfigMap)) == sorted([earlier, slot])
     assert len(new_pass().owned(ConfigMap)) == 2
+
+
+def test_any_kind_is_found_by_name(new_pass, cluster):
+    ctx = new_pass()
+    lease = ctx.kind("coordination.k8s.io/v1", "Lease")
+    ctx.create(lease(metadata={"name": "mine"}))
+    assert cluster.names(lease) == ["mine"]
+    assert not ctx.kind("v1", "Node").kind.namespaced
+    for api_version in ("v1", "absent.example/v1", "../v1", "v1?watch=1", ""):
+        with pytest.raises(NotFound, match="serves no Lease"):
+            ctx.kind(api_version, "Lease")
+
+
+def test_a_review_is_answered_and_nothing_else_is_asked(new_pass):
+    class SubjectAccessReview(View, group="authorization.k8s.io", version="v1", namespaced=False):
+        pass
+
+    spec = {"user": "nobody", "resourceAttributes": {"verb": "get", "resource": "secrets"}}
+    assert new_pass().ask(SubjectAccessReview(spec=spec)).status["allowed"] is False
+    with pytest.raises(TypeError, match="no review"):
+        new_pass().ask(ConfigMap(metadata={"name": "a"}))
+
+
+def test_a_client_is_made_once(new_pass):
+    def pool(settings):
+        return object()
+
+    ctx = new_pass()
+    assert len(set(ctx.parallel(lambda _: ctx.client(pool), range(20)))) == 1

@@ -145,6 +145,10 @@ def test_a_finalizer_is_added_first_and_removed_once_cleanup_is_done(launch, clu
     assert rig.await_run("a").error is None
     assert cluster.get(Probe, "a")["metadata"]["finalizers"] == ["test.trimtab.example/cleanup"]
 
+    rig.create("unheld", team="gamma")
+    rig.await_run("unheld")
+    assert "finalizers" not in cluster.get(Probe, "unheld")["metadata"]
+
     cluster.patch(Probe, "a", {"metadata": {"annotations": {"hold": ""}}})
     cluster.delete(Probe, "a")
     eventually(lambda: len(rig.journal.entries("finalize")) > 2)

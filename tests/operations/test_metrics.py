@@ -128,3 +128,19 @@ def test_a_webhook_server_counts_its_own_requests(launch, cluster):
     assert total(samples, f"{prefix}_latency_seconds_count", **hook) == 1
     assert [s.value for s in samples if s.name == f"{prefix}_requests_in_flight"] == [0]
     assert total(samples, "rest_client_requests_total", code="200") > 0
+
+
+def test_a_sweep_that_events_run_feeds_declared_metrics(launch):
+    rig = launch("census", roles=["worker"])
+    url = start_watcher(rig, "census")
+    for names in (["a"], ["a", "b"], ["a", "b", "c"]):
+        rig.create(names[-1], team="census", seconds=0.01)
+        eventually(lambda n=names: rig.journal.entries("sweep")[-1]["before"] == n)
+
+    samples = scrape(url)
+    buckets = {s.labels["le"]: s.value for s in samples if s.name == "census_size_bucket"}
+    assert buckets == {"1.0": 1, "2.0": 2, "+Inf": 3}
+    assert total(samples, "census_size_sum", of="probes") == 6
+    gauged = {s.labels["name"]: s.value for s in samples if s.name == "census_seconds"}
+    assert gauged == dict.fromkeys("abc", 0.01)
+    assert "left a gauge out" in rig.log("watch")

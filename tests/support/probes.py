@@ -132,7 +132,7 @@ def probe_named_like_secret(secret):
     return [secret.key]
 
 
-@gamma.finalize("test.trimtab.example/cleanup")
+@gamma.finalize("test.trimtab.example/cleanup", when=lambda probe, ctx: probe.name != "unheld")
 def clean_up(probe, ctx):
     note(ctx, event="finalize", name=probe.name)
     return Requeue(after=0.05) if "hold" in probe.annotations else None
@@ -153,3 +153,33 @@ def refuse_as_asked(probe, review):
     misbehave(probe.spec.fault)
     if probe.spec.value == "deny":
         raise Denied(f"{review.user['username']} may not")
+
+
+census = probe_controller("census")
+SIZES = census.histogram("census_size", "Probes at each count", ["of"], buckets=[1, 2])
+
+
+@census.gauge("census_seconds", "What each probe asks for", ["name"])
+def seconds_asked(reader):
+    return [([each.name], each.spec.seconds) for each in reader.list(Probe, "team=census")]
+
+
+@census.gauge("census_broken", "Always raises")
+def broken(reader):
+    raise RuntimeError
+
+
+@census.sweep(every=3600)
+def take_census(ctx):
+    names = [probe.name for probe in ctx.list(Probe, "team=census")]
+    before = ctx.shared("names")
+    ctx.share("names", names, seconds=3600)
+    if names != before:
+        ctx.observe(SIZES, len(names), of="probes")
+    note(ctx, event="sweep", names=names, before=before)
+    return Requeue(after=0.01) if names != before else None
+
+
+@census.watch(Probe, selector="team=census")
+def to_census(probe):
+    return [census.key_of(take_census)]

@@ -1,5 +1,6 @@
 """Put flags over environment over file, and enable the chosen controllers under the result."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -102,12 +103,14 @@ def _upstream_path(section: JSON, beside: Path | None) -> Path | None:
 def _translate(
     controller: Controller[Any], path: Path | None, flags: Mapping[str, str]
 ) -> tuple[JSON, JSON]:
-    """An upstream file, and upstream flags, each in the shape of our config file."""
+    """An upstream file, and upstream flags and variables, each in the shape of our config file."""
     if controller.upstream is None:
         if path:
             raise ConfigError(f"controllers.{controller.name}.config: it takes no file of its own")
         return {}, {}
-    given = {name: flags[name] for name in controller.upstream.flags if name in flags}
+    heeded = () if path and controller.upstream.file_silences_flags else controller.upstream.flags
+    given = {name: flags[name] for name in heeded if name in flags}
+    given |= {name: text for name in controller.upstream.variables if (text := os.getenv(name))}
     try:
         filed = controller.upstream.translate(read_document(path), {}) if path else {}
     except Invalid as error:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from trimtab.engine.declarations import Counter
+from trimtab.engine.declarations import Counter, Histogram
 from trimtab.engine.enabled import Enabled
 from trimtab.errors import NotFound
 from trimtab.kube.client import Api
@@ -61,6 +61,15 @@ class Backend:
 
     def count(self, counter: Counter, labels: Mapping[str, str]) -> None:
         """Add one to a fleet-wide counter. Without a store there is none."""
+
+    def observe(self, histogram: Histogram, value: float, labels: Mapping[str, str]) -> None:
+        """Add a sample to a fleet-wide histogram. Without a store there is none."""
+
+    def share(self, name: str, value: object, seconds: float) -> None:
+        """Keep a value for a while. Without a store it is lost at once, as it always may be."""
+
+    def shared(self, name: str) -> object:
+        return None
 
     def note_stuck(self, reasons: Mapping[Key, str]) -> None:
         """Say which objects the controller's test finds stuck. Without a store nobody asks."""

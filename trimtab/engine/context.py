@@ -1,14 +1,14 @@
 """What a reconcile reads and writes through."""
 
 import contextvars
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from trimtab.engine import children, events
 from trimtab.engine.backend import Backend, Change
-from trimtab.engine.declarations import Counter
+from trimtab.engine.declarations import Counter, Histogram
 from trimtab.engine.reader import Reader
 from trimtab.engine.streams import OWNER_INDEX
 from trimtab.engine.writer import Writer
@@ -18,6 +18,7 @@ from trimtab.kube.compare import holds_intent, merge_diff, merged
 from trimtab.kube.kinds import Key
 from trimtab.kube.models import Model
 from trimtab.kube.objects import Object, ObjectT, controlling_owner
+from trimtab.kube.proxy import proxied
 from trimtab.logs import log
 
 Item = TypeVar("Item")
@@ -151,9 +152,34 @@ class Context(Reader):
 
     def count(self, counter: Counter, **labels: str) -> None:
         """Add one to a counter. Call it after the write that it counts."""
-        if set(labels) != set(counter.labels):
-            raise TypeError(f"{counter.name} takes the labels {', '.join(counter.labels)}")
-        self._backend.count(counter, labels)
+        self._backend.count(counter, _fitting(counter, labels))
+
+    def observe(self, histogram: Histogram, value: float, **labels: str) -> None:
+        """Add a sample to a histogram."""
+        self._backend.observe(histogram, value, _fitting(histogram, labels))
+
+    def share(self, name: str, value: object, *, seconds: float) -> None:
+        """Keep JSON, sealed, for later passes on any worker. It may be lost at any time."""
+        self._backend.share(name, value, seconds)
+
+    def shared(self, name: str) -> Any:
+        """What `share` kept, or `None`."""
+        return self._backend.shared(name)
+
+    def proxy(
+        self,
+        to: Object,
+        port: int | str,
+        method: str,
+        path: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        body: bytes = b"",
+        seconds: float = 10,
+    ) -> tuple[int, bytes]:
+        """Call a Pod or a Service through the API server, for the status and body of its reply."""
+        base = to.kind.path(to.namespace or self._namespace, f"{to.name}:{port}", "proxy")
+        return proxied(self._backend.api, method, base + path, headers or {}, body, seconds)
 
     def _owner(self) -> Object:
         if self._subject is None:
@@ -171,3 +197,9 @@ class Context(Reader):
             # The garbage collector would take such a child for an orphan, and delete it.
             raise TypeError(f"{obj.kind.name} {obj.name} is outside its owner's namespace")
         return children.owned_by(body, owner)
+
+
+def _fitting(metric: Counter | Histogram, labels: Mapping[str, str]) -> Mapping[str, str]:
+    if set(labels) != set(metric.labels):
+        raise TypeError(f"{metric.name} takes the labels {', '.join(metric.labels)}")
+    return labels

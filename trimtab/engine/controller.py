@@ -6,8 +6,11 @@ from typing import Any, Generic, Literal, TypeVar
 
 from trimtab.engine.context import Context
 from trimtab.engine.declarations import (
+    SWEEP_NAMESPACE,
     Counter,
     Finalizer,
+    Gauge,
+    Histogram,
     Hook,
     Index,
     Operation,
@@ -17,6 +20,7 @@ from trimtab.engine.declarations import (
     UpstreamConfig,
 )
 from trimtab.engine.permissions import Permission
+from trimtab.engine.reader import Reader
 from trimtab.engine.review import Review
 from trimtab.engine.settings import Settings
 from trimtab.errors import ConfigError
@@ -31,7 +35,11 @@ T = TypeVar("T", bound=Object)
 F = TypeVar("F", bound=Callable[..., Any])
 Decorator = Callable[[F], F]
 Reconciler = Callable[[ObjectT, Context], Requeue | None]
+Sweeper = Callable[[Context], Requeue | None]
+Sampler = Callable[[Reader], Iterable[tuple[Sequence[str], float]]]
 Translator = Callable[[JSON | None, Mapping[str, str]], JSON]
+
+PROMETHEUS_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 
 
 class Controller(Generic[ObjectT]):
@@ -98,6 +106,8 @@ class Controller(Generic[ObjectT]):
         self.sweeps: dict[str, Sweep] = {}
         self.hooks: list[Hook] = []
         self.counters: list[Counter] = []
+        self.histograms: list[Histogram] = []
+        self.gauges: list[Gauge] = []
         if parent:
             parent.parts.append(self)
 
@@ -110,14 +120,17 @@ class Controller(Generic[ObjectT]):
         self.reconciler = self._checked(function, "obj", "ctx")
         return function
 
-    def finalize(self, name: str) -> Decorator[Reconciler[ObjectT]]:
+    def finalize(
+        self, name: str, *, when: Callable[[ObjectT, Context], bool] | None = None
+    ) -> Decorator[Reconciler[ObjectT]]:
         """Register clean-up. The finalizer `name` is added before an object's first reconcile.
 
         It is removed once the function returns `None`; `Requeue` means "not done yet".
+        With `when(obj, ctx)`, only objects that pass that test are given the finalizer.
         """
 
         def register(function: Reconciler[ObjectT]) -> Reconciler[ObjectT]:
-            self.finalizer = Finalizer(name, self._checked(function, "obj", "ctx"))
+            self.finalizer = Finalizer(name, self._checked(function, "obj", "ctx"), when)
             return function
 
         return register
@@ -148,15 +161,21 @@ class Controller(Generic[ObjectT]):
 
         return register
 
-    def sweep(self, *, every: float) -> Decorator[Callable[[Context], None]]:
+    def sweep(self, *, every: float) -> Decorator[Sweeper]:
         """Register `function(ctx)` to run from beat, under a lease like any reconcile."""
 
-        def register(function: Callable[[Context], None]) -> Callable[[Context], None]:
+        def register(function: Sweeper) -> Sweeper:
             name = function.__name__
             self.sweeps[name] = Sweep(name, every, self._checked(function, "ctx"))
             return function
 
         return register
+
+    def key_of(self, sweep: Sweeper) -> Key:
+        """For a `watch` function to return, so that events run this sweep too."""
+        if sweep.__name__ not in self.sweeps:
+            raise TypeError(f"{sweep.__name__} is not a sweep of controller {self.name}")
+        return Key(SWEEP_NAMESPACE, sweep.__name__)
 
     def stuck(self, function: Callable[[ObjectT], str | None]) -> Callable[[ObjectT], str | None]:
         """Register a test that says why an object is stuck, for the watchdog to report."""
@@ -192,15 +211,43 @@ class Controller(Generic[ObjectT]):
         self.counters.append(counter)
         return counter
 
-    def upstream_config(self, *flags: str) -> Decorator[Translator]:
+    def histogram(
+        self,
+        name: str,
+        help: str,
+        labels: Sequence[str] = (),
+        *,
+        buckets: Iterable[float] = PROMETHEUS_BUCKETS,
+    ) -> Histogram:
+        histogram = Histogram(name, help, tuple(labels), tuple(sorted(map(float, buckets))))
+        self.histograms.append(histogram)
+        return histogram
+
+    def gauge(self, name: str, help: str, labels: Sequence[str] = ()) -> Decorator[Sampler]:
+        """Register `function(reader)`, which yields label values and a number for each series.
+
+        It runs at each scrape, in the leading watcher, and should read only watched kinds.
+        """
+
+        def register(function: Sampler) -> Sampler:
+            self.gauges.append(Gauge(name, help, tuple(labels), self._checked(function, "reader")))
+            return function
+
+        return register
+
+    def upstream_config(
+        self, *flags: str, variables: Sequence[str] = (), file_silences_flags: bool = False
+    ) -> Decorator[Translator]:
         """Register `function(document, flags)` to accept a replaced operator's configuration.
 
-        It gets that operator's file, if any, and those of `flags` that were given. It returns
-        the same wishes in the shape of Trimtab's config file, or raises `Invalid`.
+        It is called with that operator's file, if any, and then with those of `flags` and of the
+        environment's `variables` that were given. It returns the same wishes in the shape of
+        Trimtab's config file, or raises `Invalid`.
         """
 
         def register(function: Translator) -> Translator:
-            self.upstream = UpstreamConfig(flags, self._checked(function, "document", "flags"))
+            translate = self._checked(function, "document", "flags")
+            self.upstream = UpstreamConfig(flags, translate, variables, file_silences_flags)
             return function
 
         return register

@@ -12,6 +12,9 @@ from trimtab.kube.selectors import Selector
 
 Operation = Literal["CREATE", "UPDATE", "DELETE"]
 
+SWEEP_NAMESPACE = "@sweep"
+"""A sweep's key cannot be mistaken for an object's: no namespace holds an "@"."""
+
 
 @dataclass(frozen=True)
 class Requeue:
@@ -49,13 +52,14 @@ class Index(Generic[ObjectT]):
 class Sweep:
     name: str
     every: float
-    run: Callable[[Any], None]
+    run: Callable[[Any], Requeue | None]
 
 
 @dataclass(frozen=True)
 class Finalizer:
     name: str
     run: Callable[[Any, Any], Requeue | None]
+    when: Callable[[Any, Any], bool] | None = None
 
 
 @dataclass(frozen=True)
@@ -79,8 +83,28 @@ class Counter:
 
 
 @dataclass(frozen=True)
+class Histogram:
+    """A Prometheus histogram for the whole fleet. Pass it to `ctx.observe`."""
+
+    name: str
+    help: str
+    labels: tuple[str, ...]
+    buckets: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Gauge:
+    name: str
+    help: str
+    labels: tuple[str, ...]
+    samples: Callable[[Any], Iterable[tuple[Sequence[str], float]]]
+
+
+@dataclass(frozen=True)
 class UpstreamConfig:
     """Accepts the flags and config file of the operator that a controller replaces."""
 
     flags: Sequence[str]
     translate: Callable[[JSON | None, Mapping[str, str]], JSON]
+    variables: Sequence[str] = ()
+    file_silences_flags: bool = False

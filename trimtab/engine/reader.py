@@ -1,19 +1,22 @@
 """Typed reads, for reconciles and admission hooks alike."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
+from trimtab.engine import clients
 from trimtab.engine.backend import Backend
 from trimtab.engine.declarations import Index
 from trimtab.engine.settings import Settings
 from trimtab.errors import Invalid
 from trimtab.kube.codec import JSON
+from trimtab.kube.discovery import Discovery
 from trimtab.kube.kinds import Key
-from trimtab.kube.objects import Object, ObjectT
+from trimtab.kube.objects import Object, ObjectT, View, view_of
 from trimtab.kube.selectors import Selector
 from trimtab.logs import log
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
+T = TypeVar("T")
 
 
 class Reader:
@@ -33,6 +36,20 @@ class Reader:
             raise TypeError(f"declare the controller with settings={model.__name__}")
         return settings
 
+    def client(self, make: Callable[[SettingsT], T]) -> T:
+        """What `make(settings)` returned when this process first asked. Threads share it."""
+        return clients.client(make, self._backend.enabled.settings)
+
+    def kind(self, api_version: str, name: str) -> type[View]:
+        """The class of any kind that the cluster serves. Raises `NotFound`."""
+        return view_of(Discovery(self._backend.api).kind(api_version, name))
+
+    def ask(self, question: ObjectT) -> ObjectT:
+        """Post an object that is answered and not stored, such as a SubjectAccessReview."""
+        if not question.kind.name.endswith("Review"):
+            raise TypeError(f"{question.kind.name} is no review: use ctx.create")
+        return question.from_json(self._backend.api.create(question.kind, question.to_json()))
+
     def get(
         self, kind: type[ObjectT], name: str, *, namespace: str | None = None, live: bool = False
     ) -> ObjectT | None:
@@ -46,14 +63,14 @@ class Reader:
         selector: str | Mapping[str, str] = "",
         *,
         namespace: str | None = None,
+        live: bool = False,
     ) -> Sequence[ObjectT]:
         """Objects by label. Pass a mapping when a value comes from a user."""
         labels = Selector.of(selector)
         if not labels.is_satisfiable:
             return []
-        return _well_formed(
-            kind, self._backend.select(kind.kind, self._scope(kind, namespace), labels)
-        )
+        source = Backend(self._backend.enabled, self._backend.api) if live else self._backend
+        return _well_formed(kind, source.select(kind.kind, self._scope(kind, namespace), labels))
 
     def find(
         self, index: Index[ObjectT], value: str, *, namespace: str | None = None

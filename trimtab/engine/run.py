@@ -8,7 +8,7 @@ import structlog
 from trimtab.engine import events
 from trimtab.engine.backend import Backend
 from trimtab.engine.context import Context
-from trimtab.engine.declarations import Requeue
+from trimtab.engine.declarations import SWEEP_NAMESPACE, Requeue
 from trimtab.engine.events import MAX_REASON_LENGTH
 from trimtab.engine.outcome import Outcome, Result
 from trimtab.engine.pauses import is_paused
@@ -28,8 +28,6 @@ from trimtab.kube.objects import Object
 from trimtab.kube.redaction import redacted, redacting
 from trimtab.logs import log
 
-# Neither can be mistaken for an object's key: no namespace holds an "@".
-SWEEP_NAMESPACE = "@sweep"
 STUCK_CHECK = Key("@watchdog", "stuck")
 
 
@@ -94,7 +92,8 @@ class _Pass:
         assert self._controller.reconciler
         ctx = Context(self._backend, self.writer, obj)
         finalizer = self._controller.finalizer
-        if finalizer and finalizer.name not in obj.finalizers:
+        lacks_it = finalizer and finalizer.name not in obj.finalizers
+        if finalizer and lacks_it and (finalizer.when is None or finalizer.when(obj, ctx)):
             obj = ctx.patch(obj, {"metadata": {"finalizers": [*obj.finalizers, finalizer.name]}})
         return _outcome_of(self._controller.reconciler(obj, ctx))
 
@@ -111,9 +110,8 @@ class _Pass:
             ctx.patch(obj, {"metadata": {"finalizers": others}})
         return _outcome_of(returned)
 
-    def _without_object(self, function: Callable[[Context], None]) -> Outcome:
-        function(Context(self._backend, self.writer, None))
-        return Outcome("success")
+    def _without_object(self, function: Callable[[Context], Requeue | None]) -> Outcome:
+        return _outcome_of(function(Context(self._backend, self.writer, None)))
 
     def _report_stuck(self, ctx: Context) -> None:
         test = self._controller.stuck_test

@@ -1,29 +1,51 @@
 """Find where a manifest's kind is served."""
 
+import re
+import time
+from weakref import WeakKeyDictionary
+
 from trimtab.errors import NotFound
 from trimtab.kube.client import Api
 from trimtab.kube.kinds import Kind
+from trimtab.kube.transport import Transport
+
+TRUSTED_SECONDS = 60
+"""A CRD can be deleted, and come back with another plural or scope."""
+
+_API_VERSION = re.compile(r"(?:[a-z0-9][-a-z0-9.]{0,252}/)?[a-z0-9][-a-z0-9]{0,62}")
+_known: WeakKeyDictionary[Transport, dict[tuple[str, str], tuple[Kind, float]]] = (
+    WeakKeyDictionary()
+)
 
 
 class Discovery:
-    """Remembers in memory, and asks the server again on a miss."""
+    """The process remembers answers for a minute, and asks the server again on a miss."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._known: dict[tuple[str, str], Kind] = {}
+        self._known = _known.setdefault(api.transport, {})
 
     def kind(self, api_version: str, name: str) -> Kind:
-        if (api_version, name) not in self._known:
-            self._learn(api_version)
-        try:
-            return self._known[api_version, name]
-        except KeyError:
-            raise NotFound(f"the cluster serves no {name} in {api_version}", 404) from None
+        kind, stale_at = self._known.get((api_version, name), (None, 0))
+        if time.monotonic() > stale_at:
+            kind = self._learn(api_version).get(name)
+        if kind is None:
+            raise NotFound(f"the cluster serves no {name} in {api_version}", 404)
+        return kind
 
-    def _learn(self, api_version: str) -> None:
+    def _learn(self, api_version: str) -> dict[str, Kind]:
+        if not _API_VERSION.fullmatch(api_version):
+            return {}
         group, _, version = api_version.rpartition("/")
-        listing = self._api.request("GET", f"/{'apis' if group else 'api'}/{api_version}")
-        for each in listing["resources"]:
-            if "/" not in each["name"]:
-                kind = Kind(group, version, each["kind"], each["name"], each["namespaced"])
-                self._known[api_version, kind.name] = kind
+        try:
+            listing = self._api.request("GET", f"/{'apis' if group else 'api'}/{api_version}")
+        except NotFound:
+            return {}
+        kinds = {
+            each["kind"]: Kind(group, version, each["kind"], each["name"], each["namespaced"])
+            for each in listing.get("resources") or []
+            if "/" not in each["name"]
+        }
+        stale_at = time.monotonic() + TRUSTED_SECONDS
+        self._known |= {(api_version, name): (kind, stale_at) for name, kind in kinds.items()}
+        return kinds

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from functools import lru_cache
+from types import new_class
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from trimtab.kube.codec import JSON, decode, encode
@@ -124,6 +126,13 @@ class View(Object):
 
     def __repr__(self) -> str:
         return f"<{self.kind.name} {self.key}>"
+
+
+@lru_cache(maxsize=1024)
+def view_of(kind: Kind) -> type[View]:
+    """For a kind that is known only at run time."""
+    where = {"group": kind.group, "version": kind.version, "plural": kind.plural}
+    return new_class(kind.name, (View,), {**where, "namespaced": kind.namespaced})
 
 
 class At(Generic[T]):

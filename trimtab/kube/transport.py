@@ -82,11 +82,16 @@ class Transport:
         return self._observed(method, target, headers, attempt)
 
     def stream(
-        self, target: str, headers: Mapping[str, str], timeout: float
+        self,
+        target: str,
+        headers: Mapping[str, str],
+        timeout: float,
+        method: str = "GET",
+        body: bytes | None = None,
     ) -> urllib3.BaseHTTPResponse:
-        """A GET whose body is left to be read."""
+        """A request whose reply is left to be read."""
         return self._observed(
-            "GET", target, headers, lambda sent: self._open("GET", target, sent, None, timeout)
+            method, target, headers, lambda sent: self._open(method, target, sent, body, timeout)
         )
 
     def _open(

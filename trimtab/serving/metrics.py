@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 
 from prometheus_client.core import (
-    CounterMetricFamily,
     GaugeMetricFamily,
     HistogramMetricFamily,
     Metric,
@@ -17,6 +16,7 @@ from prometheus_client.registry import Collector
 
 from trimtab.config.setup import Setup
 from trimtab.errors import StoreUnavailable
+from trimtab.serving.declared import DeclaredMetrics
 from trimtab.serving.families import Samples, counter, gauge, requests_counter
 from trimtab.store import presence, totals
 from trimtab.store.script import Store
@@ -38,6 +38,7 @@ class FleetCollector(Collector):
         self._store = store
         self._surveyor = Surveyor(store)
         self._holder = holder
+        self._declared = DeclaredMetrics(store)
 
     def collect(self) -> Iterator[Metric]:
         try:
@@ -58,7 +59,7 @@ class FleetCollector(Collector):
         yield from controllers.as_controller_runtime()
         yield from controllers.as_workqueue()
         yield from controllers.our_own()
-        yield from self._declared_counters([n for n in self._setup.controllers if n in led])
+        yield from self._declared.of([e for e in self._setup.controllers.values() if e.name in led])
         if next(iter(leaders.values()), None) == self._holder:
             yield from self._fleet(survey, sums)
 
@@ -76,17 +77,6 @@ class FleetCollector(Collector):
         counts = (([role], roles[role]) for role in _ROLES)
         yield gauge("trimtab_processes", "Running processes", ["role"], counts)
         yield requests_counter(totals.requests(sums))
-
-    def _declared_counters(self, controllers: list[str]) -> Iterator[Metric]:
-        families = {
-            each.name: CounterMetricFamily(each.name, each.help, labels=each.labels)
-            for name in controllers
-            for each in self._setup.controllers[name].controller.counters
-        }
-        for name, labels, total in self._surveyor.counters():
-            if name in families:
-                families[name].add_metric(labels, total)
-        yield from families.values()
 
 
 class _Controllers:

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Literal
 
 from trimtab.engine.backend import Backend, Change, distinct
-from trimtab.engine.declarations import Counter
+from trimtab.engine.declarations import Counter, Histogram
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.streams import Stream
 from trimtab.errors import NotFound, StoreUnavailable
@@ -18,7 +18,7 @@ from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.selectors import Selector
 from trimtab.logs import log
-from trimtab.store import items
+from trimtab.store import declared, items
 from trimtab.store.feed import BATCH_BYTES, BATCH_ITEMS
 from trimtab.store.history import MAX_ERROR_LENGTH
 from trimtab.store.queue import UNKNOWN, Claim, Queue, Sealed, Written
@@ -47,6 +47,12 @@ class CachedBackend(Backend):
         self._writing = threading.Lock()
         gated = replace(api, user_agent=enabled.user_agent, gate=self._gate, deadline=deadline)
         super().__init__(enabled, gated)
+
+    @classmethod
+    def for_reading(cls, enabled: Enabled, api: Api, store: Store, seconds: float) -> Backend:
+        """Outside any reconcile. Hand it to a `Reader` only: it holds no lease."""
+        unclaimed = Claim(enabled.name, Key("", ""), "", valid_until=float("inf"))
+        return cls(enabled, api, store, unclaimed, time.monotonic() + seconds)
 
     def _gate(self) -> None:
         rate_limit(self._store, self.enabled).wait(self._deadline)
@@ -119,8 +125,17 @@ class CachedBackend(Backend):
         self._claim.doubt, self._inherited_doubt = UNKNOWN, False
 
     def count(self, counter: Counter, labels: Mapping[str, str]) -> None:
-        series = encode([counter.name, [labels[name] for name in counter.labels]]).decode()
-        self._store.call("count", series=series)
+        declared.count(self._store, counter, labels)
+
+    def observe(self, histogram: Histogram, value: float, labels: Mapping[str, str]) -> None:
+        declared.observe(self._store, histogram, value, labels)
+
+    def share(self, name: str, value: object, seconds: float) -> None:
+        self._queue.check_lease(self._claim)
+        declared.share(self._store, self.enabled.family, name, value, seconds)
+
+    def shared(self, name: str) -> object:
+        return declared.shared(self._store, self.enabled.family, name)
 
     def note_stuck(self, reasons: Mapping[Key, str]) -> None:
         named = {

@@ -26,6 +26,7 @@ _PARTS = (
     "cache",
     "claims",
     "streams",
+    "declared",
     "upkeep",
     "survey",
     "dispatch",

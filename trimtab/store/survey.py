@@ -188,6 +188,13 @@ class Surveyor:
         series = [(orjson.loads(name), total) for name, total in self._hash("counters").items()]
         return [(name, labels, total) for (name, labels), total in series]
 
+    def histograms(self) -> list[tuple[str, list[str], dict[str, float]]]:
+        """The name and label values of each series, with its `sum` and a count by upper bound."""
+        with translated_errors(self._store.config):
+            fields = list(self._store.redis.hscan_iter(ROOT + "histograms", count=1000))
+        series = [(orjson.loads(name), orjson.loads(counts)) for name, counts in fields]
+        return [(name, labels, counts) for (name, labels), counts in series]
+
     def _parse(self, controller: str, key: Key, entry: bytes) -> Pass | None:
         return history.parse(self._store.seal, f"{controller} {key}", entry)
 

@@ -3,7 +3,6 @@
 local BATCH = 200
 local LOST_WAKEUP_MS = 1000
 local ABANDONED_MS = 24 * 3600 * 1000
-local MOST_SERIES = 10000
 local COUNTER_IDLE_MS = 7 * 24 * 3600 * 1000
 
 local function due(zset, before)
@@ -127,15 +126,6 @@ function ops.resync()
   return {}
 end
 
-function ops.count()
-  redis.call('HINCRBY', ROOT .. 'counters', request.series, 1)
-  redis.call('ZADD', ROOT .. 'counted', now, request.series)
-  if redis.call('ZCARD', ROOT .. 'counted') > MOST_SERIES then
-    redis.call('HDEL', ROOT .. 'counters', redis.call('ZPOPMIN', ROOT .. 'counted')[1])
-  end
-  return {}
-end
-
 local function collect_abandoned_controllers()
   for _, controller in ipairs(redis.call('SMEMBERS', key('controllers'))) do
     local state = key('controller', controller)
@@ -169,8 +159,7 @@ end
 local function collect_idle_counters()
   local idle = due(ROOT .. 'counted', now - COUNTER_IDLE_MS)
   for _, series in ipairs(idle) do
-    redis.call('HDEL', ROOT .. 'counters', series)
-    redis.call('ZREM', ROOT .. 'counted', series)
+    drop_series(series)
   end
   return #idle > 0
 end
