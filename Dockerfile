@@ -21,7 +21,8 @@ RUN python -m compileall -q -x '/(site-packages|tests?)/' \
         "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')" \
     && groupadd --gid 65532 trimtab \
     && useradd --uid 65532 --gid 65532 --home-dir /tmp --no-create-home --no-log-init trimtab \
-    && install -d -o trimtab -g trimtab -m 700 /compose/settings /compose/cluster /compose/state
+    && install -d -o trimtab -g trimtab -m 700 \
+        /compose/settings /compose/cluster /compose/state /compose/files
 COPY --from=build /opt/trimtab /opt/trimtab
 ENV PATH=/opt/trimtab/bin:$PATH HOME=/tmp PYTHONUNBUFFERED=1
 USER 65532:65532
