@@ -68,9 +68,24 @@ class Context(Reader):
             raise AlreadyExists(f"{obj.kind.name} {obj.name} belongs to another {other}", 409)
         return obj.from_json(self._writer.apply(obj.kind, live, intent))
 
-    def patch(self, obj: ObjectT, changes: JSON) -> ObjectT:
-        """Send a JSON merge patch, in which `None` removes a field, unless it changes nothing."""
+    def impose(
+        self, obj: ObjectT, live: ObjectT | None, *, manager: str, replace: bool = False
+    ) -> ObjectT:
+        """Write someone else's manifest as it is: with no owner or mark, as this field manager.
+
+        It is applied, or with `replace` put, over `live`, unless a dry run shows no change.
+        """
+        before = self._writer.latest(live.stored_json()) if live else None
+        return obj.from_json(self._writer.impose(obj.kind, before, obj.to_json(), manager, replace))
+
+    def patch(self, obj: ObjectT, changes: JSON | Sequence[JSON]) -> ObjectT:
+        """Send a JSON merge patch, in which `None` removes a field, unless it changes nothing.
+
+        A list is a JSON Patch (RFC 6902), and is always sent.
+        """
         before = self._writer.latest(obj.stored_json())
+        if not isinstance(changes, dict):
+            return obj.from_json(self._writer.edit(obj.kind, before, changes))
         if merged(before, changes) == before:
             return obj.from_json(before)
         return obj.from_json(self._writer.patch(obj.kind, before, changes))

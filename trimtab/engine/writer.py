@@ -1,6 +1,6 @@
 """The one place that every write of a reconcile goes through."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from trimtab.engine.backend import Backend, Change
@@ -10,6 +10,7 @@ from trimtab.kube.kinds import Key, Kind
 
 MAX_PATHS = 8
 MAX_PATH_LENGTH = 80
+_APPLY, _JSON_PATCH = "application/apply-patch+yaml", "application/json-patch+json"
 
 
 class Writer:
@@ -53,6 +54,32 @@ class Writer:
         )
         released = "deletionTimestamp" in after["metadata"] and not _is_held(after)
         return self._record(Change(kind, before, after, gone=released))
+
+    def impose(
+        self, kind: Kind, before: JSON | None, body: JSON, manager: str, replace: bool
+    ) -> JSON:
+        path, guarded = kind.path(*Key.of(body)), _guarded(body, before) if before else body
+
+        def request(dry_run: str = "") -> JSON:
+            query = {"fieldManager": manager, "dryRun": dry_run}
+            if replace:
+                return self._api.request("PUT", path, guarded, query=query)
+            query["force"] = "true"
+            return self._api.request("PATCH", path, guarded, query=query, content_type=_APPLY)
+
+        if before and _substance(request(dry_run="All"), manager) == _substance(before, manager):
+            return before
+        after = self._send(_described("update" if replace else "apply", kind, body), request)
+        return self._record(Change(kind, before, after))
+
+    def edit(self, kind: Kind, before: JSON, operations: Sequence[JSON]) -> JSON:
+        path, version = kind.path(*Key.of(before)), _preconditions(before)["resourceVersion"]
+        body = [*operations, {"op": "add", "path": "/metadata/resourceVersion", "value": version}]
+        after = self._send(
+            _described("patch", kind, before),
+            lambda: self._api.request("PATCH", path, body, content_type=_JSON_PATCH),
+        )
+        return self._record(Change(kind, before, after))
 
     def delete(self, kind: Kind, before: JSON, propagation: str) -> None:
         options = {"propagationPolicy": propagation, "preconditions": _preconditions(before)}
@@ -99,6 +126,14 @@ def _paths(patch: JSON) -> list[str]:
         for name in (value if isinstance(value, dict) and value else [""])
     ]
     return paths[:MAX_PATHS]
+
+
+def _substance(body: JSON, manager: str) -> JSON:
+    """What a write by this manager is meant to change, the fields that it owns included."""
+    entries = body["metadata"].get("managedFields") or []
+    owned = [each.get("fieldsV1") for each in entries if each.get("manager") == manager]
+    metadata = {"resourceVersion": None, "generation": None, "managedFields": owned}
+    return body | {"status": None, "metadata": body["metadata"] | metadata}
 
 
 def _revision(body: JSON) -> tuple[str, str]:
