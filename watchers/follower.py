@@ -28,7 +28,7 @@ class Follower:
 
     def __init__(self, lead: Lead, stream: Stream, api: Api) -> None:
         self._lead = lead
-        self._stream = stream
+        self.stream = stream
         self._api = api
         self._stopped = threading.Event()
         self._watch: Watch | None = None
@@ -39,7 +39,7 @@ class Follower:
 
     def run(self) -> None:
         structlog.contextvars.bind_contextvars(
-            controller=self._lead.enabled.name, stream=str(self._stream)
+            controller=self._lead.enabled.name, stream=str(self.stream)
         )
         pause = 0.0
         while not self._stopped.wait(pause):
@@ -72,11 +72,11 @@ class Follower:
             self._pulse.beat()
         if isinstance(error, ApiError):
             with suppress(Interrupted):
-                self._lead.report(self._stream, error.summary)
+                self._lead.report(self.stream, error.summary)
 
     def _answered(self) -> None:
         self._pulse.beat()
-        self._lead.report(self._stream, None)
+        self._lead.report(self.stream, None)
 
     def _end_watch(self) -> None:
         if watch := self._watch:
@@ -84,16 +84,16 @@ class Follower:
 
     def _step(self) -> float:
         """Do the one thing that the stream needs next, and return how long to pause after it."""
-        position = self._lead.position(self._stream)
+        position = self._lead.position(self.stream)
         self._resynced = position.resynced
         checkpoint = position.checkpoint
         try:
-            latest = self._api.latest_version(self._stream.kind, self._stream.namespace)
+            latest = self._api.latest_version(self.stream.kind, self.stream.namespace)
         except NotFound:
             self._outage.failed("the cluster does not serve this kind; is its CRD installed?")
             self._answered()
             if checkpoint != NO_SUCH_KIND or position.unfinished:
-                self._lead.relist(self._stream, [], position)
+                self._lead.relist(self.stream, [], position)
             return ABSENT_POLL_SECONDS
 
         if checkpoint and is_newer(checkpoint, latest):
@@ -103,7 +103,7 @@ class Follower:
             self._follow(checkpoint)
             return RECONNECT_PAUSE_SECONDS
         else:
-            self._lead.relist(self._stream, self._pages(), position)
+            self._lead.relist(self.stream, self._pages(), position)
             self._expired = False
             self._outage.over()
             log.info("listed")
@@ -114,16 +114,15 @@ class Follower:
         return unusable or position.resyncs > position.resynced
 
     def _pages(self) -> Iterator[Page]:
-        stream = self._stream
-        secret = stream.kind.is_secret
+        stream = self.stream
         for page in self._api.pages(
-            stream.kind, stream.namespace, str(stream.selector), metadata_only=secret
+            stream.kind, stream.namespace, str(stream.selector), metadata_only=stream.metadata_only
         ):
             self._answered()
             yield page
 
     def _follow(self, checkpoint: str) -> None:
-        stream = self._stream
+        stream = self.stream
         seconds = math.ceil(self._lead.store.config.watch_timeout * random.uniform(0.75, 1))
         self._watch = self._api.watch(
             stream.kind,
@@ -131,7 +130,7 @@ class Follower:
             seconds,
             stream.namespace,
             str(stream.selector),
-            metadata_only=stream.kind.is_secret,
+            metadata_only=stream.metadata_only,
         )
         self._outage.over()
         with closing(self._watch), closing(in_batches(self._watch)) as batches:
@@ -148,4 +147,4 @@ class Follower:
             for event in events
             if event.type != "BOOKMARK"
         ]
-        self._lead.deliver(self._stream, observed, events[-1].body["metadata"]["resourceVersion"])
+        self._lead.deliver(self.stream, observed, events[-1].body["metadata"]["resourceVersion"])

@@ -15,6 +15,7 @@ from trimtab.store.feed import Lead
 from trimtab.store.rate import rate_limit
 from trimtab.store.script import Store
 from watchers.follower import Follower
+from watchers.named_kinds import NamedKindFollowers
 
 POLLS_PER_LEASE = 10
 
@@ -29,6 +30,7 @@ class Term:
         self._followers = [Follower(lead, stream, api) for stream in enabled.streams]
         self._api = api
         self._ended = threading.Event()
+        self._named = NamedKindFollowers(lead, api, self._ended)
         threading.Thread(target=self._run, name="term", daemon=True).start()
 
     def _run(self) -> None:
@@ -36,6 +38,8 @@ class Term:
         if self._mirror_pause():
             for follower in self._followers:
                 threading.Thread(target=follower.run, name="follower", daemon=True).start()
+            if self.lead.enabled.controller.named_kinds:
+                threading.Thread(target=self._named.run, name="named kinds", daemon=True).start()
         while not self._ended.wait(self.lead.store.config.lease) and self._mirror_pause():
             pass
 
@@ -61,7 +65,7 @@ class Term:
 
     def renew(self) -> None:
         resyncs = self.lead.renew()
-        for follower in self._followers:
+        for follower in (*self._followers, *self._named.followers.values()):
             follower.note_resyncs(resyncs)
 
     def end(self) -> None:

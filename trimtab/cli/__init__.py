@@ -5,13 +5,20 @@ import sys
 import click
 
 from trimtab.cli import cluster, dev, inspection, roles
+from trimtab.cli.subcommands import WithControllers
 from trimtab.errors import TrimtabError
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=WithControllers,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(package_name="trimtab")
 def trimtab() -> None:
-    """A Kubernetes controller manager that scales by adding workers."""
+    """A Kubernetes controller manager that scales by adding workers.
+
+    A controller may have commands of its own: try `trimtab eno --help`.
+    """
 
 
 for command in (dev.dev, *roles.COMMANDS, *inspection.COMMANDS, *cluster.COMMANDS):

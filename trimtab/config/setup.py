@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -30,14 +30,13 @@ class Setup:
     @classmethod
     def from_environment(cls) -> "Setup":
         """For a role started without the CLI, which serves all installed controllers by default."""
-        options = Options.from_environment()
-        if not (options.controllers or options.load):
-            options = replace(options, controllers=installed())
-        return cls.load(options)
+        return cls.load(Options.from_environment())
 
     @classmethod
     def load(cls, options: Options) -> "Setup":
-        controllers = find_controllers(options.controllers, options.load)
+        """With no controller named, all installed ones that have the settings they need."""
+        named = bool(options.controllers or options.load)
+        controllers = find_controllers(options.controllers if named else installed(), options.load)
         _refuse_unknown_flags(options.flags, controllers)
         document = read_document(options.config) if options.config else {}
         is_upstream_file = "kind" in document
@@ -61,6 +60,10 @@ class Setup:
             if len(controllers) == 1:
                 from_files, from_flags = filed, flagged
 
+        lacking = {each.family: why for each in enabled.values() if (why := each.settings.lacks())}
+        if lacking and named:
+            raise ConfigError("; ".join(f"{name}: {why}" for name, why in lacking.items()))
+        enabled = {name: each for name, each in enabled.items() if each.family not in lacking}
         config = _config(merged(from_files, ours), from_flags, options)
         return cls(config, enabled)
 

@@ -13,6 +13,7 @@ from trimtab.engine.declarations import (
     Histogram,
     Hook,
     Index,
+    NamedKinds,
     Operation,
     Requeue,
     Source,
@@ -28,7 +29,7 @@ from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.models import Resource
 from trimtab.kube.names import is_dns_label
-from trimtab.kube.objects import Object, ObjectT
+from trimtab.kube.objects import Object, ObjectT, View
 from trimtab.kube.selectors import Selector
 
 T = TypeVar("T", bound=Object)
@@ -108,6 +109,9 @@ class Controller(Generic[ObjectT]):
         self.counters: list[Counter] = []
         self.histograms: list[Histogram] = []
         self.gauges: list[Gauge] = []
+        self.named_kinds: list[NamedKinds] = []
+        self.commands: dict[str, Callable[..., None]] = {}
+        self.prerequisites: list[Callable[[Any], Iterable[View]]] = []
         if parent:
             parent.parts.append(self)
 
@@ -147,6 +151,21 @@ class Controller(Generic[ObjectT]):
             mapper = self._checked(function, "obj")
             source = Source(kind, Selector.of(selector), "mapped", mapper, changes=changes)
             self.sources.append(source)
+            return function
+
+        return register
+
+    def watch_kinds_in(
+        self, index: Index[Any], *, permissions: Callable[[Any], Iterable[Permission]]
+    ) -> Decorator[Callable[[View], Iterable[Key]]]:
+        """Like `watch`, for each kind while the index holds it, written as `apps/v1/Deployment`.
+
+        The function sees only metadata. Nothing is cached, so reconciles read these kinds live.
+        `permissions(settings)` is what watchers need in order to list and watch them.
+        """
+
+        def register(function: Callable[[View], Iterable[Key]]) -> Callable[[View], Iterable[Key]]:
+            self.named_kinds.append(NamedKinds(index, self._checked(function, "obj"), permissions))
             return function
 
         return register
@@ -205,6 +224,18 @@ class Controller(Generic[ObjectT]):
     ) -> Decorator[Callable[[T, Review[T]], None]]:
         """Register an admission hook that raises `Invalid` or `Denied` to refuse a request."""
         return self._hook("validate", kind, name, operations, selector, permissions)
+
+    def installs(
+        self, function: Callable[[Any], Iterable[View]]
+    ) -> Callable[[Any], Iterable[View]]:
+        """Register `function(settings)`, which yields more objects for `trimtab install`."""
+        self.prerequisites.append(self._checked(function, "settings"))
+        return function
+
+    def command(self, function: F) -> F:
+        """Register `trimtab NAME FUNCTION`. Its parameters, which need defaults, are options."""
+        self.commands[function.__name__.replace("_", "-")] = self._checked(function)
+        return function
 
     def counter(self, name: str, help: str, labels: Sequence[str] = ()) -> Counter:
         counter = Counter(name, help, tuple(labels))

@@ -14,6 +14,7 @@ Operation = Literal["CREATE", "UPDATE", "DELETE"]
 
 SWEEP_NAMESPACE = "@sweep"
 """A sweep's key cannot be mistaken for an object's: no namespace holds an "@"."""
+INDEX_NAMESPACE = "@index:"
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,22 @@ class Index(Generic[ObjectT]):
     name: str
     type: type[ObjectT]
     values: Callable[[ObjectT], Iterable[str]]
+
+    def having(self, value: str) -> Key:
+        """For a `watch` function to return: the keys of all objects that have this value.
+
+        If the index is not of the primary kind, they are the keys that its objects map to.
+        """
+        return Key(INDEX_NAMESPACE + self.name, value)
+
+
+@dataclass(frozen=True)
+class NamedKinds:
+    """Kinds that are watched while an index holds their `apiVersion/Kind`."""
+
+    index: Index[Any]
+    mapper: Callable[[Any], Iterable[Key]]
+    permissions: Callable[[Any], Iterable[Permission]]
 
 
 @dataclass(frozen=True)

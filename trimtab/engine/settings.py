@@ -64,3 +64,7 @@ class Settings(BaseModel):
     """API requests per second in the whole fleet, on top of the fleet's own limit."""
     burst: int = Field(default=100, ge=1)
     user_agent: str = ""
+
+    def lacks(self) -> str | None:
+        """Why the controller cannot start yet. Commands that were not told to run it skip it."""
+        return None

@@ -3,14 +3,14 @@
 import hashlib
 import inspect
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from trimtab.engine.declarations import Index, Source
+from trimtab.engine.declarations import Index, NamedKinds, Source
 from trimtab.engine.pauses import is_paused
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key, Kind
-from trimtab.kube.objects import controlling_owner
+from trimtab.kube.objects import controlling_owner, view_of
 from trimtab.kube.selectors import Selector
 from trimtab.logs import log
 
@@ -35,6 +35,12 @@ class Stream:
     primary: Kind
     sources: Sequence[Source]
     indexes: Sequence[Index[Any]]
+    named: bool = False
+    """Added at run time. It only turns metadata into keys: nothing reads it, or waits for it."""
+
+    @property
+    def metadata_only(self) -> bool:
+        return self.named or self.kind.is_secret
 
     def __str__(self) -> str:
         where = f" in {self.namespace}" if self.namespace else ""
@@ -139,6 +145,15 @@ def streams_of(
         for (kind, selector), members in grouped.items()
         for namespace in (scopes if kind.namespaced else [""])
     ]
+
+
+def named_streams(
+    kind: Kind, named: NamedKinds, primary: Kind, namespaces: Iterable[str], salt: str
+) -> list[Stream]:
+    source = Source(view_of(kind), Selector.of(""), "mapped", named.mapper)
+    salt += named.index.name + _source_of(named.mapper)
+    streams = streams_of([source], [], namespaces, salt)
+    return [replace(each, primary=primary, named=True) for each in streams]
 
 
 def _source_of(function: Callable[..., object] | None) -> str:

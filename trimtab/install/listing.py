@@ -31,6 +31,9 @@ def manifests(
         namespace = Namespace(metadata={"name": setup.config.namespace})
         objects += _hosted(setup, layout) if layout else [namespace]
         objects += configurations(setup)
+        for enabled in setup.controllers.values():
+            for make in enabled.controller.prerequisites:
+                objects += make(enabled.settings)
     label = {"metadata": {"labels": {MANAGED_BY: MANAGER}}}
     return [each.from_json(merged(each.to_json(), label)) for each in objects]
 

@@ -38,6 +38,8 @@ def _placed(permissions: Iterable[Permission], by_default: list[str]) -> Iterato
 def _to_watch(enabled: Enabled) -> Iterator[Permission]:
     for source in enabled.controller.sources:
         yield Permission(source.type, "get", "list", "watch")
+    for named in enabled.controller.named_kinds:
+        yield from named.permissions(enabled.settings)
 
 
 def _to_reconcile(enabled: Enabled) -> Iterator[Permission]:

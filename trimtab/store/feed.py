@@ -2,8 +2,10 @@
 
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
+from trimtab.engine.declarations import INDEX_NAMESPACE, Index
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.streams import Stream
 from trimtab.kube.codec import JSON
@@ -38,14 +40,29 @@ class Lead:
         self.store = store
         self.enabled = enabled
         self._fence = {"controller": enabled.name, "token": secrets.token_hex(8)}
+        self._indexed = _where_indexed(enabled)
 
     @classmethod
     def take(cls, store: Store, enabled: Enabled, holder: str) -> "Lead | None":
         lead = cls(store, enabled)
-        streams = {stream.id: items.shelf(stream.kind) for stream in enabled.streams}
-        facts = {"fingerprint": enabled.fingerprint, "about": About.of(enabled).model_dump_json()}
-        result = lead.call("lead", holder=holder, streams=streams, **facts)
-        return lead if result else None
+        facts = {"fingerprint": enabled.fingerprint, **_described(enabled, enabled.streams)}
+        return lead if lead.call("lead", holder=holder, **facts) else None
+
+    def values_in(self, index: Index[Any]) -> set[str]:
+        """Each value is vouched for by a sealed body, since index entries are not sealed."""
+        values: set[str] = set()
+        for stream in self.enabled.streams_for(index.type.kind):
+            request = self._fence | _naming(stream) | {"index": index.name}
+            result, bodies = self.store.exchange("sample_index", request)
+            for name, data in zip(result["names"], bodies, strict=True):
+                if body := items.opened(self.store.seal, stream.kind, name, data):
+                    values.update(v for i, v in stream.index_entries(body) if i == index.name)
+        return values
+
+    def follow_also(self, named: Sequence[Stream]) -> None:
+        """Replace the streams that were added at run time."""
+        described = _described(self.enabled, [*self.enabled.streams, *named])
+        self.call("set_streams", named=bool(named), **described)
 
     def renew(self) -> int:
         """Returns how many resyncs have been asked for."""
@@ -89,6 +106,11 @@ class Lead:
                 self._send(stream, batch, resync=resync, **listing)
 
         done = {"version": version, "resyncs": position.resyncs, **_naming(stream), **listing}
+        done["indexed"] = self._indexed
+        if stream.named and position.checkpoint is None:
+            # No list shows what went between a reconcile's live read and the start of the watch.
+            name = f"{stream.kind.api_version}/{stream.kind.name}"
+            done["keys"] = [str(n.index.having(name)) for n in self.enabled.controller.named_kinds]
         after = self.call("finish_list", **done).get("after")
         while after:
             after = self.call("finish_list", after=after, **done).get("after")
@@ -97,7 +119,7 @@ class Lead:
         return self.store.call(operation, **self._fence, **request)
 
     def _send(self, stream: Stream, batch: Sequence[tuple[JSON, bytes]], **more: Any) -> None:
-        request = _naming(stream) | self._fence | more
+        request = _naming(stream) | self._fence | more | {"indexed": self._indexed}
         request["items"] = [item for item, _ in batch]
         self.store.exchange("deliver", request, [body for _, body in batch])
 
@@ -129,8 +151,33 @@ class Lead:
             return items.identity_of(body) | {"keys": keys, "gone": "deleted"}, b""
         seal = self.store.seal
         item = items.present(stream, body) | {"keys": keys, "digest": seal.digest(inputs)}
-        return item, items.sealed(seal, stream.kind, body)
+        return item, b"" if stream.named else items.sealed(seal, stream.kind, body)
 
 
 def _naming(stream: Stream) -> JSON:
-    return {"stream": stream.id, "kind": items.shelf(stream.kind), "noun": stream.kind.name}
+    return {"stream": stream.id, "kind": _shelf(stream), "noun": stream.kind.name}
+
+
+def _shelf(stream: Stream) -> str:
+    """A stream without bodies must not share the place where others keep theirs."""
+    return items.shelf(stream.kind) + ("@named" if stream.named else "")
+
+
+def _described(enabled: Enabled, streams: Sequence[Stream]) -> JSON:
+    shown = copy(enabled)
+    shown.streams = list(streams)
+    shelves = {stream.id: _shelf(stream) for stream in streams}
+    return {"streams": shelves, "about": About.of(shown).model_dump_json()}
+
+
+def _where_indexed(enabled: Enabled) -> JSON:
+    """What Redis needs in order to turn `Index.having` into keys."""
+    return {
+        INDEX_NAMESPACE + index.name: {
+            "name": index.name,
+            "kind": items.shelf(index.type.kind),
+            "primary": index.type.kind == enabled.controller.primary.kind,
+            "streams": [stream.id for stream in enabled.streams_for(index.type.kind)],
+        }
+        for index in enabled.controller.indexes
+    }

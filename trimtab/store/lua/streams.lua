@@ -10,7 +10,7 @@ local function retire(controller_key)
     redis.call('DEL', key('stream', stream))
     redis.call('HSET', key('retired'), stream, kind)
   end
-  redis.call('HDEL', controller_key, 'synced', 'worker_seen', 'streams', 'fingerprint')
+  redis.call('HDEL', controller_key, 'synced', 'worker_seen', 'streams', 'fingerprint', 'named')
 end
 
 -- Lists wait until the last epoch's leases must have lapsed, so that they hold all its writes.
@@ -30,7 +30,11 @@ function ops.lead()
       redis.call('HDEL', key('retired'), stream)
     end
   end
-  redis.call('HSET', controller, 'leader', request.holder, 'led', now, 'about', request.about)
+  redis.call('HSET', controller, 'leader', request.holder, 'led', now)
+  -- Streams added at run time outlive their leader, and so must their description.
+  if not redis.call('HGET', controller, 'named') then
+    redis.call('HSET', controller, 'about', request.about)
+  end
   redis.call('SADD', key('controllers'), request.controller)
   return { leading = true }
 end
@@ -53,6 +57,41 @@ as_leader('keep_leading', function(controller)
   redis.call('PEXPIRE', key('leader', controller), fleet.lease)
   redis.call('HSET', key('controller', controller), 'led', now)
   return { resyncs = resyncs_asked(controller) }
+end)
+
+as_leader('set_streams', function(controller)
+  local controller_key = key('controller', controller)
+  for stream, kind in pairs(decoded(redis.call('HGET', controller_key, 'streams'))) do
+    if not request.streams[stream] then
+      redis.call('DEL', key('stream', stream))
+      redis.call('HSET', key('retired'), stream, kind)
+    end
+  end
+  for stream in pairs(request.streams) do
+    redis.call('HDEL', key('retired'), stream)
+  end
+  redis.call('HSET', controller_key, 'streams', cjson.encode(request.streams), 'about', request.about)
+  if request.named then
+    redis.call('HSET', controller_key, 'named', 1)
+  else
+    redis.call('HDEL', controller_key, 'named')
+  end
+end)
+
+-- One object for each value of an index.
+as_leader('sample_index', function()
+  local names, prefix = {}, request.index .. '\0'
+  local from = '[' .. prefix
+  while true do
+    local entry = redis.call('ZRANGEBYLEX', key('index', request.stream), from, '(' .. prefix .. '\255', 'LIMIT', 0, 1)[1]
+    if not entry then
+      return { names = names }
+    end
+    local valued, name = string.match(entry, '^(.*%z)(.*)$')
+    table.insert(names, name)
+    table.insert(bodies, redis.call('HGET', key('object', request.kind, name), 'body') or '')
+    from = '(' .. valued .. '\255'
+  end
 end)
 
 as_leader('resign', function(controller)
@@ -90,14 +129,35 @@ local function cause_of(item, what)
   return text .. '\n' .. (item.traceparent or '')
 end
 
-local function notify(controller, record, keys, cause, event, except)
-  for _, concerned in ipairs({ record.keys or {}, keys or {} }) do
-    for _, name in ipairs(concerned) do
-      if name ~= except then
-        enqueue(controller, name, cause, event, request.low)
+-- Calls `visit` once for each key. `@index:NAME/VALUE` stands for the objects with that value if
+-- they are primary ones, and otherwise for the keys that they were last mapped to.
+local function each_key(keys, visit, seen)
+  for _, name in ipairs(keys or {}) do
+    local index, value = string.match(name, '^(@index:[^/]*)/(.*)$')
+    if not seen[name] then
+      seen[name] = true
+      if not index then
+        visit(name)
+      end
+      local where = index and request.indexed[index] or { streams = {} }
+      for _, stream in ipairs(where.streams) do
+        local prefix = where.name .. '\0' .. value .. '\0'
+        for _, entry in ipairs(redis.call('ZRANGEBYLEX', key('index', stream), '[' .. prefix, '(' .. prefix .. '\255')) do
+          local found = string.sub(entry, #prefix + 1)
+          each_key(where.primary and { found } or load_record(stream, where.kind, found).keys, visit, seen)
+        end
       end
     end
   end
+end
+
+local function notify(controller, record, keys, cause, event, except)
+  local seen = { [except or ''] = true }
+  local function visit(name)
+    enqueue(controller, name, cause, event, request.low)
+  end
+  each_key(record.keys, visit, seen)
+  each_key(keys, visit, seen)
 end
 
 -- The key whose own write this event echoes. That key needs no telling: a pass that wrote is
@@ -115,6 +175,8 @@ local function take_echo(record, item)
   return writer
 end
 
+local resynced_keys = {}
+
 local function observe_version(controller, item, record, body)
   local list = request.list
   if predates(record.stamp, list) or not supersedes(record, item) then
@@ -126,9 +188,9 @@ local function observe_version(controller, item, record, body)
     local cause = cause_of(item, record.digest and 'changed' or 'appeared')
     notify(controller, record, item.keys, cause, event_id(item), not list and echo)
   elseif request.resync then
-    for _, name in ipairs(item.keys) do
+    each_key(item.keys, function(name)
       enqueue(controller, name, 'resync', nil, true)
-    end
+    end, resynced_keys)
   end
   record.keys, record.digest, record.listed = item.keys, item.digest, list
 end
@@ -172,8 +234,8 @@ end
 
 local function mark_synced(controller)
   local streams, fingerprint = unpack(redis.call('HMGET', key('controller', controller), 'streams', 'fingerprint'))
-  for stream in pairs(decoded(streams)) do
-    if not redis.call('HGET', key('stream', stream), 'synced') then
+  for stream, kind in pairs(decoded(streams)) do
+    if not (string.find(kind, '@named$') or redis.call('HGET', key('stream', stream), 'synced')) then
       return
     end
   end
@@ -193,6 +255,7 @@ as_leader('finish_list', function(controller, stream)
     redis.call('HDEL', stream, 'listing')
     redis.call('HSET', stream, 'synced', 1, 'resynced', request.resyncs)
     mark_synced(controller)
+    notify(controller, {}, request.keys, cause_of({ name = '' }, 'is watched'), request.stream .. '@listed')
   end
   wake(controller)
   return { after = page[PRUNE_PAGE] }
