@@ -5,7 +5,8 @@ INSTALLED := $(VENV)/installed
 # Apart, because libraries import development tools when they find them, which would cost memory.
 BENCH := build/bench
 
-.PHONY: dev test test-eno test-pods test-install test-deploy test-compose test-compose-isolated test-browser test-monitoring chaos bench soak lint format constraints
+.PHONY: dev test test-eno test-flyte test-pods test-install test-deploy test-compose
+.PHONY: test-compose-isolated test-browser test-monitoring chaos bench soak lint format constraints
 
 dev: $(INSTALLED)  ## Run a control plane and every role, and complete a demo JobSet
 	$(BIN)/trimtab dev $(ARGS)
@@ -35,6 +36,14 @@ test-pods: $(INSTALLED)  ## Run pods as processes, and end `trimtab dev` with ea
 
 test-eno: $(INSTALLED)  ## Test Eno under both sets of CRDs, in an empty root, and in `trimtab dev`
 	$(BIN)/pytest tests/eno -m "not chaos" $(ARGS)
+
+test-flyte: $(INSTALLED) build/flyte-sdk/installed  ## With the real SDK, and the SeaweedFS on PATH
+	$(BIN)/pytest tests/flyte -m "not chaos" $(ARGS)
+
+build/flyte-sdk/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install 'flyte[connector]==2.12.1'
+	@touch $@
 
 test-monitoring: $(INSTALLED)  ## Check the alerts and the dashboard in the Prometheus on PATH
 	$(BIN)/pytest -m slow tests/operations/test_prometheus.py $(ARGS)

@@ -3,10 +3,11 @@
 import hashlib
 import importlib
 import importlib.util
+import re
 import sys
 import traceback
 from collections.abc import Sequence
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, distributions, entry_points
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -15,10 +16,19 @@ from trimtab.engine.controller import Controller
 from trimtab.errors import ConfigError, unknown
 
 ENTRY_POINTS = "trimtab.controllers"
+_OF_AN_EXTRA = re.compile(r"""(?P<name>[\w.-]+)[^;]*; *extra == ['"](?P<extra>[\w.-]+)['"]""")
 
 
 def installed() -> list[str]:
-    return sorted(entry_points(group=ENTRY_POINTS).names)
+    """Those that can run: an entry point that names an extra needs that extra's packages."""
+    return sorted({each.name for each in entry_points(group=ENTRY_POINTS) if not _lacks(each)})
+
+
+def _lacks(entry: EntryPoint) -> bool:
+    requirements = (entry.dist.requires or []) if entry.dist and entry.extras else []
+    needed = (_OF_AN_EXTRA.fullmatch(each) for each in requirements)
+    names = (each["name"] for each in needed if each and each["extra"] in entry.extras)
+    return not all(any(distributions(name=name)) for name in names)
 
 
 def find_controllers(names: Sequence[str], loads: Sequence[str]) -> list[Controller[Any]]:
@@ -33,6 +43,9 @@ def find_controllers(names: Sequence[str], loads: Sequence[str]) -> list[Control
 
 def _installed(name: str, loaded: Sequence[str]) -> Controller[Any]:
     for entry in entry_points(group=ENTRY_POINTS, name=name):
+        if entry.dist and _lacks(entry):
+            extras = ",".join(entry.extras)
+            raise ConfigError(f"controller {name}: install {entry.dist.name}[{extras}]")
         try:
             controller = entry.load()
         except ImportError as error:
