@@ -31,9 +31,9 @@ def periodic_tasks(setup: Setup) -> Iterator[Periodic]:
     for name, enabled in setup.controllers.items():
         yield Periodic("trimtab.resync", (name,), config.resync_every)
         for sweep in enabled.controller.sweeps.values():
-            yield Periodic(
-                "trimtab.sweep", (name, str(Key(SWEEP_NAMESPACE, sweep.name))), sweep.every
-            )
+            key = Key(SWEEP_NAMESPACE, sweep.name)
+            if every := sweep.every(enabled.settings) if callable(sweep.every) else sweep.every:
+                yield Periodic("trimtab.sweep", (name, str(key)), every)
         if enabled.controller.stuck_test:
             yield Periodic("trimtab.sweep", (name, str(STUCK_CHECK)), config.stuck_after / 2)
 

@@ -15,6 +15,8 @@ x-environment: &environment
   TRIMTAB_CONTROLLERS: ${TRIMTAB_CONTROLLERS:-} # Empty means all that are installed.
   TRIMTAB_LOG_LEVEL: ${TRIMTAB_LOG_LEVEL:-info}
   TRIMTAB_HEALTH__ADDRESS: ":8081"
+  TRIMTAB_DEV_FILES: /compose/files
+  TRIMTAB_DEV_STAND_INS: http://stand-ins:8081
 
 # The image has no curl.
 x-probe: &probe |
@@ -37,7 +39,10 @@ x-trimtab: &trimtab
   pull_policy: never # `prepare` builds it.
   entrypoint: [python, -m, trimtab.compose]
   environment: *environment
-  volumes: ["settings:/compose/settings:ro", "cluster:/compose/cluster:ro"]
+  volumes:
+    - settings:/compose/settings:ro
+    - cluster:/compose/cluster:ro
+    - files:/compose/files
 
 x-role: &role
   <<: *trimtab
@@ -91,6 +96,14 @@ services:
       prepare: { condition: service_completed_successfully }
       control-plane: { condition: service_healthy }
 
+  # For development only: plays the services that controllers would call, such as Flyte's cache.
+  stand-ins:
+    <<: *trimtab
+    command: [stand-ins]
+    healthcheck: *healthcheck
+    depends_on:
+      prepare: { condition: service_completed_successfully }
+
   watch:
     <<: *role
     command: [role, watch]
@@ -135,8 +148,10 @@ services:
       watch: { condition: service_healthy }
       worker: { condition: service_healthy }
       webhook: { condition: service_healthy }
+      stand-ins: { condition: service_healthy }
 
 volumes:
   settings:
   cluster:
   state:
+  files:

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -54,7 +54,11 @@ class Invalid(TerminalError):
 
 
 class Denied(TrimtabError):
-    """Raise from an admission hook to refuse the request with a 403."""
+    """Raise from an admission hook to refuse the request, as forbidden or as a bad one."""
+
+    def __init__(self, message: str, *, status: Literal[400, 403] = 403) -> None:
+        super().__init__(message)
+        self.status = status
 
 
 class ApiError(TrimtabError):

@@ -39,7 +39,7 @@ def await_completion(cluster, name):
 def test_every_service_is_healthy_and_the_demo_completes(stack):
     eventually(lambda: COMPLETED in stack.log("demo"), 120)
     lasting = [each for each in stack.containers() if service_of(each) not in ONE_SHOTS]
-    roles = ["beat", "control-plane", "demo", "flower", "redis", "watch", "webhook"]
+    roles = ["beat", "control-plane", "demo", "flower", "redis", "stand-ins", "watch", "webhook"]
     assert sorted(map(service_of, lasting)) == [*roles, "worker", "worker"]
     assert {each["State"]["Health"]["Status"] for each in lasting} == {"healthy"}
     assert {each["RestartCount"] for each in lasting} == {0}

@@ -32,8 +32,15 @@ def tools(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def plane(namespaces, tools, tmp_path_factory):
-    settings = ProcessPods(images=["run/*"], paths=[tools], backoff_seconds=1, sync_seconds=0.2)
+def shared(tmp_path_factory):
+    return tmp_path_factory.mktemp("shared")
+
+
+@pytest.fixture(scope="package")
+def plane(namespaces, tools, shared, tmp_path_factory):
+    settings = ProcessPods(
+        images=["run/*"], paths=[tools], host_paths=[shared], backoff_seconds=1, sync_seconds=0.2
+    )
     logs = tmp_path_factory.mktemp("logs")
     plane = ControlPlane(find_programs(), tools / "state", logs, pods=settings)
     try:

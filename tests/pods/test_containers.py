@@ -188,7 +188,7 @@ def test_a_pod_that_cannot_run_says_why_and_runs_once_it_can(pods):
     eventually(lambda: waiting("entrypoint")["reason"] == "CreateContainerError")
     assert pods.await_event("env", "Failed", missing["message"])["type"] == "Warning"
     pods.await_event("volume", "FailedMount", 'volume "v" : configmap "late" not found')
-    pods.await_event("host", "FailedMount", "does not support hostPath volumes")
+    pods.await_event("host", "FailedMount", "hostPath volumes only within its shared files")
     eventually(lambda: waiting("host") == {"reason": "ContainerCreating"})
     assert "is waiting to start: ContainerCreating" in pods.kubectl("logs", "host").stderr
 
@@ -202,3 +202,16 @@ def test_a_pod_that_cannot_run_says_why_and_runs_once_it_can(pods):
     assert pods.logs("env") == "here\n"
     pods.cluster.delete(Pod, "host")
     eventually(lambda: not pods.cluster.exists(Pod, "host"))
+
+
+def test_a_pod_writes_to_shared_files_but_not_through_a_link_out_of_them(pods, shared, tmp_path):
+    def volumes(path):
+        return [{"name": "v", "hostPath": {"path": str(path)}}]
+
+    writer = shell("echo hi > /out/note", volumeMounts=[mount("v", "/out")])
+    pods.run("writer", writer, volumes=volumes(shared))
+    assert (shared / "note").read_text() == "hi\n"
+
+    (shared / "link").symlink_to(tmp_path)
+    pods.start("linked", writer, volumes=volumes(shared / "link"))
+    pods.await_event("linked", "FailedMount", "only within its shared files")

@@ -22,7 +22,8 @@ def answer(hook: Hook, backend: Backend, request: JSON) -> JSON:
     except Invalid as error:
         verdict = _invalid(hook, request, error)
     except Denied as error:
-        verdict = _refusal(403, "Forbidden", str(error))
+        reason = "Forbidden" if error.status == 403 else "BadRequest"
+        verdict = _refusal(error.status, reason, str(error))
     except TrimtabError as error:
         log.error("admission hook failed", hook=hook.name, error=str(error))
         verdict = _refusal(500, "InternalError", str(error))

@@ -29,6 +29,8 @@ def path_of(enabled: Enabled, hook: Hook) -> str:
 def configurations(setup: Setup) -> Iterator[View]:
     """Without CA bundles, which the server injects."""
     for enabled in setup.controllers.values():
+        if not enabled.settings.register_webhooks:
+            continue
         for action, (adjective, kind) in _KINDS.items():
             if hooks := [hook for hook in enabled.controller.hooks if hook.action == action]:
                 yield kind(
@@ -44,6 +46,7 @@ def _webhook(setup: Setup, enabled: Enabled, hook: Hook) -> JSON:
     scope = [Requirement(_NAMESPACE_LABEL, "NotIn", (config.namespace,))]
     if enabled.settings.namespaces:
         scope.append(Requirement(_NAMESPACE_LABEL, "In", tuple(enabled.settings.namespaces)))
+    scope += Selector.of(enabled.settings.webhook_namespace_selector).requirements
     return {
         "name": hook.name,
         "admissionReviewVersions": ["v1"],

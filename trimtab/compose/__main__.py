@@ -81,6 +81,13 @@ def role(arguments: tuple[str, ...]) -> None:
 
 
 @compose.command()
+def stand_ins() -> None:
+    from trimtab.sandbox.stand_ins import serve_stand_ins
+
+    serve_stand_ins(Setup.from_environment(), "0.0.0.0", 8081)
+
+
+@compose.command()
 def visiting_webhook() -> None:
     from trimtab.compose.webhooks import serve_while_registered
 

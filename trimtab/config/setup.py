@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic_settings import EnvSettingsSource, SettingsError
 
+from trimtab.config.development import development_defaults
 from trimtab.config.files import checked, in_file, read_document
 from trimtab.config.go_logging import GO_FLAGS, logging_settings
 from trimtab.config.options import FLAGS, Options
@@ -56,7 +57,8 @@ class Setup:
             path = options.config if is_upstream_file else _upstream_path(section, options.config)
             filed, flagged = _translate(controller, path, options.flags)
             layers = [_section_in(filed, controller), section, _section_in(flagged, controller)]
-            enabled |= _enable(controller, reduce(merged, layers), options.config)
+            wishes = reduce(merged, layers, development_defaults(controller))
+            enabled |= _enable(controller, wishes, options.config)
             if len(controllers) == 1:
                 from_files, from_flags = filed, flagged
 

@@ -2,7 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
+from wsgiref.types import WSGIApplication
 
 from trimtab.engine.context import Context
 from trimtab.engine.declarations import (
@@ -20,7 +22,7 @@ from trimtab.engine.declarations import (
     Sweep,
     UpstreamConfig,
 )
-from trimtab.engine.permissions import Permission
+from trimtab.engine.permissions import Permissions
 from trimtab.engine.reader import Reader
 from trimtab.engine.review import Review
 from trimtab.engine.settings import Settings
@@ -36,6 +38,8 @@ T = TypeVar("T", bound=Object)
 F = TypeVar("F", bound=Callable[..., Any])
 Decorator = Callable[[F], F]
 Reconciler = Callable[[ObjectT, Context], Requeue | None]
+DevSettings = Callable[[Path, str], JSON]
+DevService = Callable[[Path], WSGIApplication]
 Sweeper = Callable[[Context], Requeue | None]
 Sampler = Callable[[Reader], Iterable[tuple[Sequence[str], float]]]
 Translator = Callable[[JSON | None, Mapping[str, str]], JSON]
@@ -78,7 +82,7 @@ class Controller(Generic[ObjectT]):
         defines: Sequence[type[Resource]] | None = None,
         parent: "Controller[Any] | None" = None,
         demo: ObjectT | None = None,
-        permissions: Sequence[Permission] | Callable[[Any], Iterable[Permission]] = (),
+        permissions: Permissions = (),
     ) -> None:
         if not is_dns_label(name):
             raise ConfigError(f"controller {name!r}: use lower-case letters, digits and hyphens")
@@ -103,6 +107,8 @@ class Controller(Generic[ObjectT]):
         self.finalizer: Finalizer | None = None
         self.stuck_test: Callable[[ObjectT], str | None] | None = None
         self.upstream: UpstreamConfig | None = None
+        self.dev_defaults: DevSettings | None = None
+        self.dev_application: DevService | None = None
         self.indexes: list[Index[Any]] = []
         self.sweeps: dict[str, Sweep] = {}
         self.hooks: list[Hook] = []
@@ -180,8 +186,11 @@ class Controller(Generic[ObjectT]):
 
         return register
 
-    def sweep(self, *, every: float) -> Decorator[Sweeper]:
-        """Register `function(ctx)` to run from beat, under a lease like any reconcile."""
+    def sweep(self, *, every: float | Callable[[Any], float]) -> Decorator[Sweeper]:
+        """Register `function(ctx)` to run from beat, under a lease like any reconcile.
+
+        `every` is seconds, or a function of the settings that gives them. With 0, beat leaves it.
+        """
 
         def register(function: Sweeper) -> Sweeper:
             name = function.__name__
@@ -208,7 +217,7 @@ class Controller(Generic[ObjectT]):
         *,
         operations: Sequence[Operation] = ("CREATE",),
         selector: str = "",
-        permissions: Sequence[Permission] = (),
+        permissions: Permissions = (),
     ) -> Decorator[Callable[[T, Review[T]], T | None]]:
         """Register an admission hook that returns the changed object, or `None` for no change."""
         return self._hook("mutate", kind, name, operations, selector, permissions)
@@ -220,7 +229,7 @@ class Controller(Generic[ObjectT]):
         *,
         operations: Sequence[Operation] = ("CREATE", "UPDATE"),
         selector: str = "",
-        permissions: Sequence[Permission] = (),
+        permissions: Permissions = (),
     ) -> Decorator[Callable[[T, Review[T]], None]]:
         """Register an admission hook that raises `Invalid` or `Denied` to refuse a request."""
         return self._hook("validate", kind, name, operations, selector, permissions)
@@ -283,6 +292,20 @@ class Controller(Generic[ObjectT]):
 
         return register
 
+    def dev_settings(self, function: DevSettings) -> DevSettings:
+        """Register `function(folder, url)`: defaults under `trimtab dev` and compose, only.
+
+        Every role has the controller's `folder`, and pods may mount it as a `hostPath`. Workers
+        reach its `dev_service` at `url`.
+        """
+        self.dev_defaults = self._checked(function, "folder", "url")
+        return function
+
+    def dev_service(self, function: DevService) -> DevService:
+        """Register `function(folder)`, whose WSGI application stands in there for other systems."""
+        self.dev_application = self._checked(function, "folder")
+        return function
+
     def _hook(
         self,
         action: Literal["mutate", "validate"],
@@ -290,7 +313,7 @@ class Controller(Generic[ObjectT]):
         name: str,
         operations: Sequence[Operation],
         selector: str,
-        permissions: Sequence[Permission],
+        permissions: Permissions,
     ) -> Decorator[Any]:
         def register(function: F) -> F:
             if any(hook.action == action and hook.type.kind == kind.kind for hook in self.hooks):

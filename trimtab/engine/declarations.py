@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Literal
 
-from trimtab.engine.permissions import Permission
+from trimtab.engine.permissions import Permissions
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import Object, ObjectT
@@ -68,7 +68,7 @@ class NamedKinds:
 @dataclass(frozen=True)
 class Sweep:
     name: str
-    every: float
+    every: float | Callable[[Any], float]
     run: Callable[[Any], Requeue | None]
 
 
@@ -87,7 +87,7 @@ class Hook:
     operations: Sequence[Operation]
     selector: Selector
     run: Callable[[Any, Any], Object | None]
-    permissions: Sequence[Permission] = ()
+    permissions: Permissions = ()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """How a controller asks for more than follows from the kinds that it declares."""
 
-from collections.abc import Sequence
-from typing import Literal, get_args
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, get_args
 
 from trimtab.errors import ConfigError, unknown
 from trimtab.kube.objects import Object
@@ -53,3 +53,7 @@ class Permission:
         self.verbs = verbs
         self.names = (names,) if isinstance(names, str) else tuple(names)
         self.namespace = namespace if isinstance(kind, str) or kind.kind.namespaced else ""
+
+
+Permissions = Sequence[Permission] | Callable[[Any], Iterable[Permission]]
+"""As they are declared: outright, or as a function of the controller's settings."""

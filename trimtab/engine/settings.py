@@ -64,6 +64,10 @@ class Settings(BaseModel):
     """API requests per second in the whole fleet, on top of the fleet's own limit."""
     burst: int = Field(default=100, ge=1)
     user_agent: str = ""
+    register_webhooks: bool = True
+    """Without it, hooks are served but their configurations are left to you."""
+    webhook_namespace_selector: Annotated[str, AfterValidator(_selector)] = ""
+    """Call hooks only for namespaces with these labels."""
 
     def lacks(self) -> str | None:
         """Why the controller cannot start yet. Commands that were not told to run it skip it."""

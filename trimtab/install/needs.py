@@ -64,7 +64,8 @@ def _to_reconcile(enabled: Enabled) -> Iterator[Permission]:
 
 def _to_admit(enabled: Enabled) -> Iterator[Permission]:
     for hook in enabled.controller.hooks:
-        yield from hook.permissions
+        declared = hook.permissions
+        yield from declared(enabled.settings) if callable(declared) else declared
 
 
 def _to_run(setup: Setup, component: Component) -> Iterator[Permission]:

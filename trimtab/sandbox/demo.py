@@ -1,5 +1,6 @@
 """Applies each controller's demo object, and narrates its conditions."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -9,6 +10,9 @@ from trimtab.kube.client import Api
 from trimtab.kube.compare import merged
 from trimtab.kube.objects import Object
 
+NARRATED_SECONDS = 120
+"""After this long without news, the demos are over."""
+
 
 class Demo:
     def __init__(self, api: Api, setup: Setup, say: Callable[[str], None]) -> None:
@@ -16,6 +20,7 @@ class Demo:
         self._say = say
         self._waiting: list[Object] = []
         self._created: list[Object] = []
+        self._news_at = time.monotonic()
         self._said: set[str] = set()
         for enabled in setup.families:
             if demo := enabled.controller.demo:
@@ -34,21 +39,22 @@ class Demo:
                 self._waiting.remove(obj)
                 self._created.append(obj)
                 self._say_once(obj, "created")
-        for obj in list(self._created):
+        if time.monotonic() - self._news_at > NARRATED_SECONDS:
+            self._created.clear()
+        for obj in self._created:
             with suppress(ApiError):
                 self._narrate(obj)
 
     def _narrate(self, obj: Object) -> None:
         live = self._api.get(obj.kind, obj.key)
         conditions = (live or {}).get("status", {}).get("conditions") or []
-        true = [each for each in conditions if each["status"] == "True"]
-        for condition in true:
-            self._say_once(obj, f"{condition['type']}: {condition.get('message', '')}")
-        if live is None or true:
-            self._created.remove(obj)
+        for condition in (each for each in conditions if each["status"] == "True"):
+            detail = condition.get("message") or condition.get("reason", "")
+            self._say_once(obj, f"{condition['type']}: {detail}")
 
     def _say_once(self, obj: Object, news: str) -> None:
         line = f"Demo: {obj.kind.name} {obj.key} {news}"
         if line not in self._said:
             self._said.add(line)
+            self._news_at = time.monotonic()
             self._say(line)

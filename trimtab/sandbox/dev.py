@@ -1,6 +1,7 @@
 """`trimtab dev`: the sandbox and every role, in the foreground."""
 
 import json
+import os
 import shlex
 import shutil
 import sys
@@ -14,6 +15,7 @@ from urllib.parse import urlsplit
 from filelock import FileLock, Timeout
 from pydantic import SecretStr
 
+from trimtab.config import development
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
@@ -23,7 +25,7 @@ from trimtab.sandbox.demo import Demo
 from trimtab.sandbox.metrics import serve_sum_of
 from trimtab.sandbox.pods.network import ClusterNetwork
 from trimtab.sandbox.pods.settings import ProcessPods
-from trimtab.sandbox.processes import Process, await_ready, stop_all
+from trimtab.sandbox.processes import Process, await_ready, free_port, stop_all
 from trimtab.sandbox.programs import find_programs
 from trimtab.sandbox.redis_server import RedisServer
 from trimtab.sandbox.roles import Roles
@@ -34,7 +36,7 @@ from trimtab.store.upkeep import Upkeep
 POLL_SECONDS = 0.2
 RESTART_PAUSE_SECONDS = 2
 STOP_SECONDS = 5
-STATE, LOGS, SUMMARY = "sandbox-state", "sandbox-logs", "sandbox.json"
+STATE, FILES, LOGS, SUMMARY = "sandbox-state", "sandbox-files", "sandbox-logs", "sandbox.json"
 
 
 class Dev:
@@ -42,9 +44,13 @@ class Dev:
 
     def __init__(self, options: Options, directory: Path, say: Callable[[str], None]) -> None:
         self._options = options
-        self._setup = Setup.load(options)
         self._directory = directory.absolute()
         self._say = say
+        self._files = self._directory.resolve() / FILES
+        self._stand_ins_port = free_port()
+        os.environ[development.FILES] = str(self._files)
+        os.environ[development.STAND_INS] = f"http://127.0.0.1:{self._stand_ins_port}"
+        self._setup = Setup.load(options)
 
     def run(self, workers: int, *, demo: bool, pods: ProcessPods | None = None) -> None:
         """Returns only by an exception, such as `KeyboardInterrupt`, having stopped everything."""
@@ -55,6 +61,7 @@ class Dev:
             self._say("Starting etcd, the Kubernetes control plane and Redis")
             self._redis = RedisServer(programs["redis-server"], state, logs)
             cleanup.callback(self._redis.process.kill)
+            pods = pods and pods.model_copy(update={"host_paths": [self._files]})
             self._plane = ControlPlane(programs, state, logs, pods=pods)
             cleanup.callback(self._plane.stop)
             self._plane.start()
@@ -78,16 +85,19 @@ class Dev:
             self._directory.mkdir(parents=True, exist_ok=True)
             cleanup.enter_context(FileLock(self._directory / "sandbox.lock", timeout=0))
             (self._directory / SUMMARY).unlink(missing_ok=True)
-            for folder in (state, logs):
+            for folder in (state, self._files, logs):
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir(mode=0o700)
+            for enabled in self._setup.families:
+                development.folder_of(enabled.controller).mkdir()
         except Timeout:
             raise ConfigError(
                 f"a sandbox is running in {self._directory}; pass another --dir"
             ) from None
         except OSError as error:
             raise ConfigError(f"--dir {self._directory}: {error.strerror}") from None
-        cleanup.callback(shutil.rmtree, state, ignore_errors=True)
+        for folder in (state, self._files):
+            cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
         cleanup.callback((self._directory / SUMMARY).unlink, missing_ok=True)
         return state, logs
 
@@ -106,6 +116,8 @@ class Dev:
         list(install(self._plane.api, setup))
 
         self._say(f"Starting Trimtab with {', '.join(each.name for each in setup.families)}")
+        if any(each.controller.dev_application for each in setup.families):
+            self._roles.start_stand_ins(self._stand_ins_port)
         for role in ("watch", *["worker"] * workers, "webhook", "beat", "flower"):
             self._roles.start(role)
         self._roles.await_ready()
@@ -137,6 +149,7 @@ class Dev:
             "redis_url": self._redis.url,
             "flower_url": self._roles.flower_url,
             "metrics_url": self._metrics_url,
+            "files": str(self._files),
             "processes": [{"role": each.role, "pid": each.pid} for each in self._processes],
         }
         draft = self._directory / STATE / SUMMARY
@@ -151,6 +164,10 @@ class Dev:
         if pods:
             globs = " or ".join(map(shlex.quote, pods.images))
             fate = f"Pods whose images match {globs} run as local processes. Others are simulated."
+        if served := [e.name for e in self._setup.families if e.controller.dev_application]:
+            fate += (
+                f"\nDevelopment stand-ins play the services that {', '.join(served)} would call."
+            )
         return (
             f"Ready in {seconds:.0f} s. In another terminal:\n\n"
             f"    export KUBECONFIG={shlex.quote(str(self._plane.kubeconfig))}\n"

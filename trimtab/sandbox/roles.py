@@ -90,6 +90,14 @@ class Roles:
         self._readiness[process] = self._probes.get(role, f"http://{address}/readyz")
         return process
 
+    def start_stand_ins(self, port: int) -> None:
+        if self._network:
+            self._network.admit(port)
+        command = [sys.executable, "-P", "-m", "trimtab.sandbox.stand_ins", "127.0.0.1", str(port)]
+        process = Process("stand-ins", command, self._logs / "stand-ins.log", self.env)
+        self.processes.append(process)
+        self._readiness[process] = f"http://127.0.0.1:{port}/readyz"
+
     def is_ready(self, process: Process) -> bool:
         try:
             with _DIRECT.open(self._readiness[process], timeout=5):

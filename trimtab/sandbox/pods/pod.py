@@ -30,7 +30,7 @@ class RunningPod:
         self._node = node
         self._events = Recorder(node.api, pod)
         self._folder = node.folder / pod.uid
-        self._volumes = Volumes(node.api, self._folder / "volumes")
+        self._volumes = Volumes(node.api, self._folder / "volumes", node.settings.host_paths)
         self.observe(pod)
         if pod.status.get("containerStatuses"):
             self.board.state = lost(pod, datetime.now(UTC))

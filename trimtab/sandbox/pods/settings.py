@@ -15,6 +15,8 @@ class ProcessPods(BaseModel, frozen=True, extra="forbid"):
     """Globs. A pod runs only if each of its images matches one."""
     paths: Sequence[Path] = ()
     """More of the host's folders for pods to read. The `bin` of each is on their PATH."""
+    host_paths: Sequence[Path] = ()
+    """Pods may mount what is within these as `hostPath` volumes, and write there."""
     backoff_seconds: float = 10
     """The first wait between restarts, as a kubelet's."""
     sync_seconds: float = 2

@@ -1,7 +1,7 @@
 """A pod's volumes, each a folder that the node fills and keeps current."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,8 +29,9 @@ class Mount(NamedTuple):
 
 
 class Volumes:
-    def __init__(self, api: Api, folder: Path) -> None:
+    def __init__(self, api: Api, folder: Path, host_paths: Sequence[Path] = ()) -> None:
         self._api = api
+        self._host_paths = host_paths
         self._folder = folder
         self._written: dict[str, dict[str, File]] = {}
         self._tokens: dict[tuple[str, int], tuple[bytes, float]] = {}
@@ -45,19 +46,27 @@ class Volumes:
 
     def mounts(self, pod: Pod, container: JSON, sub_paths: list[str]) -> list[Mount]:
         """`sub_paths` has an entry for each of the container's `volumeMounts`."""
-        empty = {each["name"] for each in pod.spec.get("volumes", []) if "emptyDir" in each}
+        volumes = {each["name"]: each for each in pod.spec.get("volumes", [])}
         mounts = []
         for mount, sub_path in zip(container.get("volumeMounts", []), sub_paths, strict=True):
-            source = within(self._folder / mount["name"], sub_path)
+            volume = volumes[mount["name"]]
+            root = self._on_host(volume) if "hostPath" in volume else self._folder / mount["name"]
+            source = within(root, sub_path)
             if not source.exists():
                 source.mkdir(parents=True, exist_ok=True)
-            read_only = mount.get("readOnly", False) or mount["name"] not in empty
+            read_only = mount.get("readOnly", False) or not volume.keys().isdisjoint(_FILLED)
             mounts.append(Mount(source, mount["mountPath"], read_only))
         return mounts
 
+    def _on_host(self, volume: JSON) -> Path:
+        path = Path(volume["hostPath"]["path"]).resolve()
+        if not any(path.is_relative_to(each.resolve()) for each in self._host_paths):
+            raise CannotRun("the sandbox supports hostPath volumes only within its shared files")
+        return path
+
     def _files_of(self, volume: JSON, references: References) -> dict[str, File]:
         type = next(field for field in volume if field != "name")
-        if type == "emptyDir":
+        if type == "emptyDir" or (type == "hostPath" and self._on_host(volume)):
             return {}
         if type not in _FILLED:
             raise CannotRun(f"the sandbox does not support {type} volumes")
