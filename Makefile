@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/installed
 # Apart, because libraries import development tools when they find them, which would cost memory.
 BENCH := build/bench
 
-.PHONY: dev test test-eno test-flyte test-pods test-install test-deploy test-compose
+.PHONY: dev test test-codeflare test-eno test-flyte test-pods test-install test-deploy test-compose
 .PHONY: test-compose-isolated test-browser test-monitoring chaos bench soak lint format constraints
 
 dev: $(INSTALLED)  ## Run a control plane and every role, and complete a demo JobSet
@@ -33,6 +33,9 @@ test-browser: $(INSTALLED)  ## Look at Flower in the Chromium on PATH, or in CHR
 
 test-pods: $(INSTALLED)  ## Run pods as processes, and end `trimtab dev` with each signal
 	$(BIN)/pytest tests/pods $(ARGS)
+
+test-codeflare: $(INSTALLED)  ## Test CodeFlare under both sets of CRDs, and with its real SDK
+	$(BIN)/pytest tests/codeflare -m "not chaos" $(ARGS)
 
 test-eno: $(INSTALLED)  ## Test Eno under both sets of CRDs, in an empty root, and in `trimtab dev`
 	$(BIN)/pytest tests/eno -m "not chaos" $(ARGS)
