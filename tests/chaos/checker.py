@@ -120,9 +120,3 @@ def end_state(cluster, directory):
         },
         "services": cluster.names(Service),
     }
-
-
-def differences(state, expected):
-    for part in expected:
-        if state[part] != expected[part]:
-            yield f"end state differs in {part}: {state[part]} instead of {expected[part]}"

@@ -11,14 +11,14 @@ from functools import partial
 
 import redis
 
-from tests.chaos.herds import MISDEEDS
 from trimtab.testing import eventually
 
 
 def _victim(run, role):
     """The leader, among watchers. Any, among the rest."""
     running = eventually(lambda: run.fleet.processes(role))
-    leader = eventually(lambda: run.fleet.upkeep.survey().controllers["east"].leader)
+    first = next(iter(run.fleet.setup.controllers))
+    leader = eventually(lambda: run.fleet.upkeep.survey().controllers[first].leader)
     leading = [process for process in running if leader.endswith(f"-{process.pid}")]
     return run.random.choice(leading or running)
 
@@ -155,14 +155,6 @@ def cache_replayed(run):
     run.blind_spells.append((began, time.monotonic()))
 
 
-@contextmanager
-def reconcile_does(misdeed, run):
-    order = run.directory / misdeed
-    order.touch()
-    yield
-    eventually(lambda: not order.exists())
-
-
 ROLES = {"worker": "worker", "watcher": "watch", "beat": "beat"}
 ANYWHERE = {
     **{f"{name} killed": partial(kill, role) for name, role in ROLES.items()},
@@ -182,7 +174,6 @@ ANYWHERE = {
     "wake-ups duplicated": partial(wakeups, copies=3),
     "cache corrupted": cache_corrupted,
     "cache hidden and replayed": cache_replayed,
-    **{f"reconcile: {misdeed}": partial(reconcile_does, misdeed) for misdeed in MISDEEDS},
 }
 ONE_SERVER = {
     "Redis killed": partial(redis_killed, snapshot=False),

@@ -1,37 +1,34 @@
 """One seeded run: the workload without faults, the same with them, then the verdict."""
 
+import os
 import random
 import threading
 import time
 from contextlib import ExitStack, contextmanager, nullcontext
 
-from tests.chaos import checker, faults, herds
-from tests.chaos.workload import Workload
-from tests.jobset.driver import script_pods
+from tests.chaos import faults
 from tests.support.proxy import Proxy
 from tests.support.sentinel import SentinelRedis
-from trimtab import ConfigMap, Job, Service
-from trimtab.controllers.jobset import JobSet
 from trimtab.testing import Cluster, Fleet, eventually
 from trimtab.testing.audit import WRITES, AuditLog
 from trimtab.testing.plugin import running_control_plane
 
-FLEET_LIMIT, TEAM_LIMIT = 5, 3
+FLEET_LIMIT = 5
 ROLES = ("watch", "watch", "worker", "worker", "worker", "beat", "webhook")
 PATIENCE_SECONDS = 150
 
 
 @contextmanager
-def audited_control_plane(directory):
-    kinds = [each.kind for each in (herds.Herd, ConfigMap, JobSet, Job, Service)]
-    audit = AuditLog(directory, kinds, WRITES)
+def audited_control_plane(directory, subject):
+    audit = AuditLog(directory, [each.kind for each in subject.kinds], WRITES)
     with running_control_plane(directory, **audit.flags) as plane:
         yield plane, audit
 
 
-def schedule(seed, count, *, sentinel):
+def schedule(subject, seed, count, *, sentinel=False):
     """Every kind of fault comes up once before any comes up again."""
-    kinds = sorted(faults.ANYWHERE | (faults.UNDER_SENTINEL if sentinel else faults.ONE_SERVER))
+    of_redis = faults.UNDER_SENTINEL if sentinel else faults.ONE_SERVER
+    kinds = sorted(faults.ANYWHERE | of_redis | subject.faults)
     shuffler, names = random.Random(f"faults {seed}"), []
     while len(names) < count:
         names += shuffler.sample(kinds, len(kinds))
@@ -39,23 +36,21 @@ def schedule(seed, count, *, sentinel):
 
 
 class Run(ExitStack):
-    def __init__(self, plane, audit, directory, seed, *, sentinel=False, sabotage=""):
+    def __init__(self, subject, plane, audit, directory, seed, *, sentinel=False, sabotage=""):
         super().__init__()
-        self.plane, self.directory, self.blind_spells = plane, directory, []
+        self.plane, self.directory, self.seed, self.blind_spells = plane, directory, seed, []
         self.random, self.dice = random.Random(f"victims {seed}"), random.Random(f"dice {seed}")
         self._audit, self._sentinel, self._sabotage = audit, sentinel, sabotage
         self.cluster = Cluster.in_new_namespace(plane.api)
-        self.workload = Workload(seed, self.cluster)
+        self.subject = subject(self)
 
     def start(self, roles=ROLES):
-        (self.directory / "outside").mkdir(parents=True)
-        script_pods(self.cluster, run_seconds="0.5")
+        self.directory.mkdir(parents=True, exist_ok=True)
         self.proxy = Proxy(self.plane.api.transport, self.directory)
         self.callback(self.proxy.close)
         here = {"namespaces": [self.cluster.namespace], "timeout": 4}
-        team = here | {"directory": str(self.directory), "concurrency": TEAM_LIMIT}
         config = {
-            "controllers": {"jobset": here, "east": team, "west": team},
+            "controllers": {name: here | own for name, own in self.subject.settings().items()},
             "concurrency": FLEET_LIMIT,
             "threads": 3,
             "lease": 2,
@@ -73,14 +68,15 @@ class Run(ExitStack):
             Fleet(
                 self.plane,
                 self.directory,
-                controllers=["jobset"],
-                load=[herds.__file__],
+                controllers=self.subject.controllers,
+                load=self.subject.load,
                 config=config,
                 env=env,
                 redis=redis,
             )
         )
         self.fleet.install()
+        self.subject.prepare()
         self.fleet.start(*roles)
         self.fleet.await_serving()
         self._restart_what_dies()
@@ -101,11 +97,11 @@ class Run(ExitStack):
 
     def endure(self, fault):
         """The fault strikes while passes run, and more changes come while it lasts."""
-        self.workload.step()
+        self.subject.step()
         time.sleep(self.random.uniform(0.05, 0.3))
-        with faults.ALL[fault](self) if fault else nullcontext():
-            self.workload.step()
-        eventually(self.workload.herds_have_converged, PATIENCE_SECONDS)
+        with (faults.ALL | self.subject.faults)[fault](self) if fault else nullcontext():
+            self.subject.step()
+        eventually(self.subject.has_converged, PATIENCE_SECONDS)
 
     def resync(self):
         def lists_done():
@@ -123,12 +119,17 @@ class Run(ExitStack):
         eventually(lambda: all(now > then for now, then in zip(lists_done(), before, strict=True)))
 
     def settle(self):
-        eventually(self.workload.all_has_ended, PATIENCE_SECONDS)
+        eventually(self.subject.has_ended, PATIENCE_SECONDS)
         self._await_idle()
-        return checker.end_state(self.cluster, self.directory)
+        return self.subject.end_state()
 
     def _await_idle(self):
-        eventually(lambda: self.fleet.upkeep.survey().delayed == 0, PATIENCE_SECONDS)
+        def none_will_retry():
+            survey = self.fleet.upkeep.survey()
+            failing = any(each.failing for each in survey.controllers.values())
+            return not failing and (self.subject.polls or survey.delayed == 0)
+
+        eventually(none_will_retry, PATIENCE_SECONDS)
         for name in self.fleet.setup.controllers:
             self.fleet.await_idle(name)
 
@@ -143,25 +144,24 @@ class Run(ExitStack):
         for entry in self.writes()[before:]:
             yield f"not quiet: {entry.verb} of {entry.resource} {entry.name}"
 
-    def violations(self):
-        records = checker.read_records(self.directory)
-        yield from checker.two_holders(records)
-        yield from checker.limits_passed(records, FLEET_LIMIT, TEAM_LIMIT)
-        yield from checker.unseen_writes(records, self.blind_spells)
-        yield from checker.unaccounted_children(records, self.writes())
+
+def differences(state, expected):
+    for part in expected:
+        if state[part] != expected[part]:
+            yield f"end state differs in {part}: {state[part]} instead of {expected[part]}"
 
 
-def judge(plane, audit, directory, seed, fault_names, *, sentinel=False):
+def judge(subject, plane, audit, directory, seed, fault_names, *, sentinel=False):
     """Returns the violations, and a few facts that show how hard the run was."""
-    with Run(plane, audit, directory / "clean", seed) as clean:
+    with Run(subject, plane, audit, directory / "clean", seed) as clean:
         clean.start(["watch", "worker", "webhook"])
         for _ in fault_names:
-            clean.workload.step()
-            clean.workload.step()
-        eventually(clean.workload.herds_have_converged, PATIENCE_SECONDS)
+            clean.subject.step()
+            clean.subject.step()
+        eventually(clean.subject.has_converged, PATIENCE_SECONDS)
         expected = clean.settle()
 
-    with Run(plane, audit, directory / "faulty", seed, sentinel=sentinel) as run:
+    with Run(subject, plane, audit, directory / "faulty", seed, sentinel=sentinel) as run:
         run.start()
         for number, fault in enumerate(fault_names, start=1):
             print(f"seed {seed}, fault {number}: {fault}", flush=True)
@@ -170,11 +170,16 @@ def judge(plane, audit, directory, seed, fault_names, *, sentinel=False):
             except AssertionError:
                 return [f"lost work: no convergence after fault {number}, {fault}"], {}
         state = run.settle()
-        violations = [*run.violations(), *checker.differences(state, expected), *run.late_writes()]
-        passes = checker.tenures(checker.read_records(run.directory))
-        facts = {
-            "passes": len(passes),
-            "writes": len(run.writes()),
-            "most at once": checker.most_at_once(passes),
-        }
-        return violations, facts
+        violations = [*run.subject.violations(), *differences(state, expected), *run.late_writes()]
+        return violations, {"writes": len(run.writes()), **run.subject.facts()}
+
+
+def survive(subject, directory, *, seed=1, count=20, always=()):
+    """A controller's whole chaos test: the faults in `always`, then seeded ones up to `count`."""
+    count = int(os.environ.get("CHAOS_FAULTS", count))
+    names = [*always, *schedule(subject, seed, count)][:count]
+    with audited_control_plane(directory, subject) as (plane, audit):
+        violations, facts = judge(subject, plane, audit, directory, seed, names)
+    assert violations == []
+    print(f"{subject.__name__}: {len(names)} faults, no violation; {facts}")
+    return facts

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.chaos.run import Run, audited_control_plane, judge, schedule
+from tests.chaos.workload import HerdsAndJobSets
 from trimtab.testing import eventually
 
 SEEDS = [int(seed) for seed in os.environ.get("CHAOS_SEEDS", "1,2,3,4").split(",")]
@@ -13,8 +14,9 @@ FAULTS_PER_SEED = int(os.environ.get("CHAOS_FAULTS", "52"))
 
 @pytest.fixture(scope="module")
 def audited(tmp_path_factory):
-    with audited_control_plane(tmp_path_factory.mktemp("control-plane")) as plane_and_audit:
-        yield plane_and_audit
+    directory = tmp_path_factory.mktemp("control-plane")
+    with audited_control_plane(directory, HerdsAndJobSets) as (plane, audit):
+        yield HerdsAndJobSets, plane, audit
 
 
 @pytest.mark.timeout(600)
@@ -44,18 +46,19 @@ def test_the_checker_fails_an_engine_without_its(audited, tmp_path, sabotage, fa
 
         def is_caught():
             run.endure(fault)
-            return any(each.startswith(verdict) for each in run.violations())
+            return any(each.startswith(verdict) for each in run.subject.violations())
 
         eventually(is_caught, timeout=150)
 
 
 @pytest.mark.slow
+@pytest.mark.chaos
 @pytest.mark.timeout(3600)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_long_run(audited, tmp_path, seed):
     """Odd seeds run under a Sentinel."""
     sentinel = bool(seed % 2)
-    faults = schedule(seed, FAULTS_PER_SEED, sentinel=sentinel)
+    faults = schedule(HerdsAndJobSets, seed, FAULTS_PER_SEED, sentinel=sentinel)
     violations, facts = judge(*audited, tmp_path, seed, faults, sentinel=sentinel)
     assert violations == [], f"repeat it with: make chaos CHAOS_SEEDS={seed}"
     print(f"seed {seed}: {len(faults)} faults, no violation; {facts}")

@@ -1,15 +1,21 @@
-"""What users do during a run. It follows from the seed alone, whatever the faults."""
+"""The engine's own subject: herds, which record every pass, and JobSets."""
 
-import random
-from contextlib import suppress
+from contextlib import contextmanager
+from functools import partial
+from typing import ClassVar
 
-from tests.chaos.herds import Herd
+from tests.chaos import checker, herds
+from tests.chaos.herds import MISDEEDS, Herd
+from tests.chaos.run import FLEET_LIMIT
+from tests.chaos.subject import Subject
+from tests.jobset.driver import script_pods
 from tests.jobset.manifests import after, jobset, replicated
-from trimtab import AlreadyExists, ConfigMap, Job, NotFound
+from trimtab import ConfigMap, Job, Service
 from trimtab.controllers.jobset import JobSet
 from trimtab.kube.compare import merged
 from trimtab.testing import eventually
 
+TEAM_LIMIT = 3
 HERDS_AT_ONCE = 8
 JOBSET_EVERY = 4
 
@@ -31,39 +37,59 @@ JOBSETS = {
 }
 
 
-class Workload:
-    def __init__(self, seed, cluster):
-        self._random = random.Random(f"workload {seed}")
-        self._cluster = cluster
+@contextmanager
+def reconcile_does(misdeed, run):
+    order = run.directory / misdeed
+    order.touch()
+    yield
+    eventually(lambda: not order.exists())
+
+
+class HerdsAndJobSets(Subject):
+    controllers = ("jobset",)
+    load = (herds.__file__,)
+    kinds = (Herd, ConfigMap, JobSet, Job, Service)
+    faults: ClassVar = {f"reconcile: {each}": partial(reconcile_does, each) for each in MISDEEDS}
+
+    def __init__(self, run):
+        super().__init__(run)
         self._made = self._steps = 0
         self._paused = []
         self.sizes = {}
 
+    def settings(self):
+        team = {"directory": str(self.run.directory), "concurrency": TEAM_LIMIT}
+        return {"jobset": {}, "east": team, "west": team}
+
+    def prepare(self):
+        (self.run.directory / "outside").mkdir()
+        script_pods(self.cluster, run_seconds="0.5")
+
     def step(self):
         """Resize most herds, replace one now and then, and start or resume a JobSet."""
         self._steps += 1
-        if self.sizes and self._random.random() < 0.3:
-            self._delete(self._random.choice(sorted(self.sizes)))
-        for name in self._random.sample(sorted(self.sizes), len(self.sizes) * 3 // 4):
-            self.sizes[name] = (self.sizes[name] + self._random.randint(1, 4)) % 5
-            self._insist(self._cluster.patch, Herd, name, {"spec": {"size": self.sizes[name]}})
+        if self.sizes and self.random.random() < 0.3:
+            self._delete(self.random.choice(sorted(self.sizes)))
+        for name in self.random.sample(sorted(self.sizes), len(self.sizes) * 3 // 4):
+            self.sizes[name] = (self.sizes[name] + self.random.randint(1, 4)) % 5
+            self.insist(self.cluster.patch, Herd, name, {"spec": {"size": self.sizes[name]}})
         while len(self.sizes) < HERDS_AT_ONCE:
             self._create_herd()
         if self._steps % JOBSET_EVERY == 1:
             self._next_jobset()
 
-    def herds_have_converged(self):
-        herds = {each["metadata"]["name"]: each.get("status") for each in self._cluster.list(Herd)}
+    def has_converged(self):
+        herds = {each["metadata"]["name"]: each.get("status") for each in self.cluster.list(Herd)}
         owners = [
-            each["metadata"]["labels"]["herd"] for each in self._cluster.list(ConfigMap, "herd")
+            each["metadata"]["labels"]["herd"] for each in self.cluster.list(ConfigMap, "herd")
         ]
         return herds == {name: {"size": size} for name, size in self.sizes.items()} and all(
             owners.count(name) == size for name, size in self.sizes.items()
         )
 
-    def all_has_ended(self):
+    def has_ended(self):
         """Kubernetes' garbage collector has done its part too."""
-        jobsets = self._cluster.list(JobSet)
+        jobsets = self.cluster.list(JobSet)
         names = {each["metadata"]["name"] for each in jobsets}
         for each in jobsets:
             status, name = each.get("status", {}), each["metadata"]["name"]
@@ -72,41 +98,45 @@ class Workload:
             )
             if "expiring" in name or not (paused or "terminalState" in status):
                 return False
-        owners = {job["metadata"]["ownerReferences"][0]["name"] for job in self._cluster.list(Job)}
-        children = len(self._cluster.list(ConfigMap, "herd"))
+        owners = {job["metadata"]["ownerReferences"][0]["name"] for job in self.cluster.list(Job)}
+        children = len(self.cluster.list(ConfigMap, "herd"))
         return owners <= names and children == sum(self.sizes.values())
+
+    def end_state(self):
+        return checker.end_state(self.cluster, self.run.directory)
+
+    def violations(self):
+        records = checker.read_records(self.run.directory)
+        yield from checker.two_holders(records)
+        yield from checker.limits_passed(records, FLEET_LIMIT, TEAM_LIMIT)
+        yield from checker.unseen_writes(records, self.run.blind_spells)
+        yield from checker.unaccounted_children(records, self.run.writes())
+
+    def facts(self):
+        passes = checker.tenures(checker.read_records(self.run.directory))
+        return {"passes": len(passes), "most at once": checker.most_at_once(passes)}
 
     def _create_herd(self):
         self._made += 1
-        name, size = f"herd{self._made}", self._random.randint(1, 4)
-        labels = {"team": self._random.choice(["east", "west"])}
+        name, size = f"herd{self._made}", self.random.randint(1, 4)
+        labels = {"team": self.random.choice(["east", "west"])}
         self.sizes[name] = size
-        self._insist(
-            self._cluster.create,
+        self.insist(
+            self.cluster.create,
             Herd(metadata={"name": name, "labels": labels}, spec={"size": size}).to_json(),
         )
 
     def _delete(self, name):
         del self.sizes[name]
-        self._insist(self._cluster.delete, Herd, name)
+        self.insist(self.cluster.delete, Herd, name)
 
     def _next_jobset(self):
-        if self._paused and self._random.random() < 0.5:
-            self._insist(
-                self._cluster.patch, JobSet, self._paused.pop(), {"spec": {"suspend": False}}
+        if self._paused and self.random.random() < 0.5:
+            self.insist(
+                self.cluster.patch, JobSet, self._paused.pop(), {"spec": {"suspend": False}}
             )
-        shape = self._random.choice(sorted(JOBSETS))
+        shape = self.random.choice(sorted(JOBSETS))
         name = f"{shape}{self._steps}"
-        self._insist(self._cluster.create, JOBSETS[shape](name))
+        self.insist(self.cluster.create, JOBSETS[shape](name))
         if shape == "paused":
             self._paused.append(name)
-
-    def _insist(self, action, *arguments):
-        """Through any outage. An earlier try may have gone through."""
-
-        def attempt():
-            with suppress(AlreadyExists, *([NotFound] if action == self._cluster.delete else [])):
-                action(*arguments)
-            return True
-
-        eventually(attempt, timeout=120)
