@@ -1,12 +1,14 @@
 """python -m benchmarks [MEASURE ...]"""
 
+import importlib
+import pkgutil
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
 import click
 
-from benchmarks import alone, compare, report
+from benchmarks import alone, compare, controllers, report
 from benchmarks.contenders import contenders
 from benchmarks.stage import new_stage
 
@@ -68,16 +70,23 @@ def idle(rounds: int) -> str:
 MEASURES: dict[str, Callable[[int], str]] = {
     measure.__name__: measure for measure in (throughput, latency, scaling, size, recovery, idle)
 }
+CONTROLLERS = [module.name for module in pkgutil.iter_modules(controllers.__path__)]
 
 
 @click.command()
-@click.option("--rounds", type=click.IntRange(min=1), default=5)
-@click.argument("names", nargs=-1, type=click.Choice(list(MEASURES)))
-def main(rounds: int, names: tuple[str, ...]) -> None:
+@click.option("--rounds", type=click.IntRange(min=1), default=5, help="For the engine's measures.")
+@click.option(
+    "--shrink", type=click.IntRange(min=1), default=1, help="Divides the controllers' sizes."
+)
+@click.argument("names", nargs=-1, type=click.Choice([*MEASURES, *CONTROLLERS]))
+def main(rounds: int, shrink: int, names: tuple[str, ...]) -> None:
     """Run the named measures, or all. Leave the machine otherwise idle."""
     BUILD.mkdir(exist_ok=True)
-    for name in names or MEASURES:
-        click.echo(MEASURES[name](rounds))
+    for name in names or [*MEASURES, *CONTROLLERS]:
+        if name in MEASURES:
+            click.echo(MEASURES[name](rounds))
+        else:
+            click.echo(importlib.import_module(f"{controllers.__name__}.{name}").measure(shrink))
 
 
 if __name__ == "__main__":

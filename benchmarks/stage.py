@@ -14,6 +14,7 @@ from benchmarks import widgets
 from benchmarks.widgets import Widget
 from trimtab import JSON, ConfigMap
 from trimtab.kube.crd import crd_for
+from trimtab.kube.objects import Object
 from trimtab.sandbox.control_plane import ControlPlane
 from trimtab.sandbox.processes import Process
 from trimtab.testing import Cluster, Fleet, eventually
@@ -96,15 +97,22 @@ class Scene:
 
 
 @contextmanager
-def new_stage() -> Iterator[Stage]:
+def audited_stage(kinds: Sequence[type[Object]]) -> Iterator[Stage]:
     with tempfile.TemporaryDirectory(prefix="trimtab-bench-") as name:
         directory = Path(name)
-        audit = AuditLog(directory, [Widget.kind, ConfigMap.kind], [*WRITES, "list", "watch"])
+        audit = AuditLog(directory, [each.kind for each in kinds], [*WRITES, "list", "watch"])
         with running_control_plane(directory, **audit.flags) as plane:
-            default = Cluster(plane.api, "default")
-            default.create(crd_for([Widget]))
-            eventually(lambda: default.list(Widget) == [])
             yield Stage(plane, audit, directory)
+
+
+@contextmanager
+def new_stage() -> Iterator[Stage]:
+    """One for Widgets."""
+    with audited_stage([Widget, ConfigMap]) as stage:
+        default = Cluster(stage.plane.api, "default")
+        default.create(crd_for([Widget]))
+        eventually(lambda: default.list(Widget) == [])
+        yield stage
 
 
 def is_status_write(entry: Entry) -> bool:
