@@ -22,7 +22,7 @@ from trimtab.engine.declarations import (
     Sweep,
     UpstreamConfig,
 )
-from trimtab.engine.permissions import Permissions
+from trimtab.engine.permissions import Permission, Permissions
 from trimtab.engine.reader import Reader
 from trimtab.engine.review import Review
 from trimtab.engine.settings import Settings
