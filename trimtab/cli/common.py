@@ -81,8 +81,6 @@ def _options(given: dict[str, Any], need: str) -> Options:
     if need == "required" and not (names or load):
         choices = ",".join(installed())
         raise ConfigError(f"say which controllers to run: --controllers {choices}, or --load FILE")
-    if need != "required" and not (names or load):
-        names = installed()
     return Options(
         controllers=names,
         load=load,

@@ -3,12 +3,14 @@
 import signal
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from trimtab.cli.common import command
 from trimtab.config.options import Options
+from trimtab.config.registry import installed
 from trimtab.errors import ConfigError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -48,6 +50,8 @@ def dev(
         raise ConfigError("--run-path is for pods that run: pass --run-image too")
     if Path("/") in paths:
         raise ConfigError("--run-path /: name the folder that holds the programs")
+    if not (options.controllers or options.load):
+        options = replace(options, controllers=installed())
     pods = ProcessPods(images=images, paths=paths) if images else None
     for number in _STOP_SIGNALS:
         signal.signal(number, _stop_once)
