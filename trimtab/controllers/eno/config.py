@@ -1,0 +1,124 @@
+"""The controller's settings, and Eno's flags translated into them."""
+
+from collections.abc import Mapping
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+
+from trimtab import JSON, Duration, Fault, Invalid, Settings, is_dns_label
+from trimtab.controllers.eno import bundle
+from trimtab.controllers.eno.portable.literals import boolean
+
+
+def _pairs(given: object) -> object:
+    if not isinstance(given, str):
+        return given
+    pairs = [each.strip().partition("=") for each in given.split(",") if each.strip()]
+    if not all(name and equals for name, equals, _ in pairs):
+        raise ValueError("must be written as key=value,key=value")
+    return {name: value for name, _, value in pairs}
+
+
+def _zero_or_duration(given: object) -> object:
+    return 1e-9 if given in (0, "0", "0s", "0m", "0ms") else given
+
+
+Pairs = Annotated[dict[str, str], BeforeValidator(_pairs)]
+Pause = Annotated[Duration, BeforeValidator(_zero_or_duration)]
+Words = Annotated[list[str], Field(min_length=1)]
+
+
+class EnoSettings(Settings):
+    executor_image: str = ""
+    synthesizer_pod_namespace: str = ""
+    synthesizer_pod_service_account: str = ""
+    create_service_account: bool = False
+    """`trimtab install` makes that account, with the permissions that the executor needs."""
+    synthesizer_pod_labels: Pairs = Field(default_factory=dict)
+    synthesizer_pod_annotations: Pairs = Field(default_factory=dict)
+    taint_toleration: str = ""
+    node_affinity: str = ""
+    installer_command: Words = ["trimtab", "eno", "install-executor"]  # noqa: RUF012
+    executor_command: Words = bundle.command_in(bundle.MOUNT)
+
+    concurrency_limit: int = Field(default=10, ge=1)
+    rollout_cooldown: Pause = 60
+    pod_timeout: Duration = 30
+    container_creation_ttl: Duration = 3
+    watchdog_threshold: Duration = 180
+
+    readiness_poll_interval: Duration = 5
+    min_reconcile_interval: Pause = 1
+    default_reconcile_interval: Duration = 300
+
+    input_resources: list[str] = ["*.*"]  # noqa: RUF012
+    """What may be read as an input, as kubectl names resources. Only RBAC is made from it."""
+    output_resources: list[str] = ["*.*"]  # noqa: RUF012
+    """What may be written as output."""
+
+    def lacks(self) -> str | None:
+        if not self.executor_image:
+            return "a value is required in --executor-image or EXECUTOR_IMAGE"
+        if not self.synthesizer_pod_namespace:
+            return "a value is required in --synthesizer-pod-namespace or POD_NAMESPACE"
+        return None
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        namespace = self.synthesizer_pod_namespace
+        if namespace and not is_dns_label(namespace):
+            raise ValueError("synthesizer_pod_namespace is not the name of a namespace")
+        if namespace and self.namespaces and namespace not in self.namespaces:
+            raise ValueError("namespaces must include synthesizer_pod_namespace")
+        if self.create_service_account and not self.synthesizer_pod_service_account:
+            raise ValueError("create_service_account needs synthesizer_pod_service_account")
+        if self.selector:
+            raise ValueError("selector is not supported: one fleet schedules all Compositions")
+        return self
+
+
+_SETTINGS = (
+    *("executor-image", "taint-toleration", "node-affinity", "qps", "burst"),
+    *(f"synthesizer-pod-{each}" for each in ("namespace", "service-account")),
+    *(f"synthesizer-pod-{each}" for each in ("labels", "annotations")),
+    *("concurrency-limit", "rollout-cooldown", "pod-timeout", "container-creation-ttl"),
+    *("watchdog-threshold", "readiness-poll-interval"),
+    *("min-reconcile-interval", "default-reconcile-interval"),
+)
+_LISTENERS = {"metrics-addr": "metrics", "health-probe-addr": "health"}
+_IGNORED = (
+    *("input-qps", "remote-qps", "timeout", "self-healing-grace-period", "status-log-frequency"),
+    *("max-concurrent-reconciles", "namespace-cleanup", "ns-creation-grace-period"),
+    *(f"leader-election{each}" for each in ("", "-namespace", "-resource-lock", "-id")),
+    *(f"leader-election-lease-{each}" for each in ("duration", "renew-deadline", "retry")),
+)
+_UNSUPPORTED = (
+    *("disable-ssa", "fail-open", "remote-kubeconfig", "resource-filter"),
+    *("composition-namespace", "composition-label-selector"),
+    *("migrating-field-managers", "migrating-fields"),
+)
+FLAGS = (*_SETTINGS, *_LISTENERS, *_IGNORED, *_UNSUPPORTED)
+VARIABLES = {"EXECUTOR_IMAGE": "executor-image", "POD_NAMESPACE": "synthesizer-pod-namespace"}
+
+
+def translate(document: JSON | None, flags: Mapping[str, str]) -> JSON:
+    if document is not None:
+        raise Invalid([Fault("", "Eno has no config file of its own")])
+    asked = [name for name in _UNSUPPORTED if flags.get(name) and boolean(flags[name]) is not False]
+    if asked:
+        raise Invalid(Fault(f"--{name}", "not supported by Trimtab") for name in asked)
+
+    given = {flag: flags[name] for name, flag in VARIABLES.items() if name in flags}
+    given |= {name: flags[name] for name in _SETTINGS if name in flags}
+    section = {name.replace("-", "_"): value for name, value in given.items()}
+    try:
+        EnoSettings.model_validate(section)
+    except ValidationError as error:
+        faults = Invalid.of(error, EnoSettings).faults
+        raise Invalid(Fault(_flag(each.field), each.problem) for each in faults) from None
+    listeners = {key: {"address": flags[name]} for name, key in _LISTENERS.items() if name in flags}
+    return {"controllers": {"eno": section}, **listeners}
+
+
+def _flag(setting: str) -> str:
+    return setting and "--" + setting.replace("_", "-")

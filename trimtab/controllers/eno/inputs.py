@@ -1,0 +1,90 @@
+"""Keeps the revision of each bound input in its Composition's status."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from trimtab import Context, Controller, Key, View
+from trimtab.controllers.eno import access
+from trimtab.controllers.eno.controller import compositions
+from trimtab.controllers.eno.lookup import look_up_any, synthesizer_of
+from trimtab.controllers.eno.models import Composition, InputRevision, Ref, Synthesizer
+from trimtab.controllers.eno.portable.revisions import revision_of
+
+inputs = Controller(
+    "eno-inputs",
+    Composition,
+    parent=compositions,
+    changes=lambda composition: composition.generation,
+    permissions=access.to_read_inputs,
+)
+
+
+@inputs.index(Composition)
+def by_synthesizer(composition: Composition) -> list[str]:
+    return [composition.spec.synthesizer.name]
+
+
+@inputs.index(Composition)
+def by_binding(composition: Composition) -> list[str]:
+    return _with_and_without_namespace(each.resource.key for each in composition.spec.bindings)
+
+
+@inputs.index(Synthesizer)
+def by_own_binding(synthesizer: Synthesizer) -> list[str]:
+    return _with_and_without_namespace(filter(None, map(_own_binding, synthesizer.spec.refs)))
+
+
+@inputs.index(Synthesizer)
+def input_kinds(synthesizer: Synthesizer) -> list[str]:
+    return [f"{ref.resource.api_version}/{ref.resource.kind}" for ref in synthesizer.spec.refs]
+
+
+@inputs.watch(Synthesizer, changes=lambda synthesizer: synthesizer.generation)
+def its_compositions(synthesizer: Synthesizer) -> list[Key]:
+    return [by_synthesizer.having(synthesizer.name)]
+
+
+@inputs.watch_kinds_in(input_kinds, permissions=access.to_watch_inputs)
+def those_bound_to_it(obj: View) -> list[Key]:
+    return [by_binding.having(str(obj.key)), by_own_binding.having(str(obj.key))]
+
+
+@inputs.reconcile
+def record_revisions(composition: Composition, ctx: Context) -> None:
+    synthesizer = synthesizer_of(composition, ctx)
+    if synthesizer is None:
+        return
+    bound = [
+        (ref, look_up_any(ctx, ref.resource.api_version, ref.resource.kind, key))
+        for ref, key in _bindings(composition, synthesizer)
+    ]
+    revisions = list(revisions_of(bound, composition.status.input_revisions))
+    if revisions != composition.status.input_revisions:
+        ctx.set_status(composition, composition.with_status(input_revisions=revisions).status)
+
+
+def revisions_of(
+    bound: Sequence[tuple[Ref, View | None]], known: Sequence[InputRevision]
+) -> Iterator[InputRevision]:
+    """A required input that has been deleted keeps its last revision."""
+    last = {each.key: each for each in known}
+    for ref, obj in bound:
+        if obj:
+            yield InputRevision.model_validate(revision_of(ref.key, obj.metadata))
+        elif ref.key in last and not ref.optional:
+            yield last[ref.key]
+
+
+def _bindings(composition: Composition, synthesizer: Synthesizer) -> Iterator[tuple[Ref, Key]]:
+    explicit = {each.key: each.resource.key for each in composition.spec.bindings}
+    for ref in synthesizer.spec.refs:
+        if key := explicit.get(ref.key) or _own_binding(ref):
+            yield ref, key
+
+
+def _with_and_without_namespace(bound: Iterable[Key]) -> list[str]:
+    """A binding may give a namespace, which is ignored, for an object that has none."""
+    return [str(each) for key in bound for each in (key, Key("", key.name))]
+
+
+def _own_binding(ref: Ref) -> Key | None:
+    return Key(ref.resource.namespace or "", ref.resource.name) if ref.resource.name else None

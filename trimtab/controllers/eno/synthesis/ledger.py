@@ -1,0 +1,79 @@
+"""The one object through which slots are handed out, so that two schedulers cannot both do it.
+
+A grant names a Composition and the resourceVersion at which it may be dispatched. The dispatch
+carries that version as a precondition. So once the Composition has moved on and is not active,
+the slot is free for certain, however late a paused scheduler wakes up.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+
+from trimtab import AlreadyExists, ConfigMap, Conflict, Context, Key
+from trimtab.controllers.eno.lookup import look_up
+from trimtab.controllers.eno.models import Composition
+
+LEDGER = "eno-synthesis-slots"
+_VOIDED = "trimtab/voided-grant"
+
+
+class Ledger:
+    """Read it before the Compositions that a decision rests on."""
+
+    def __init__(self, ctx: Context, namespace: str) -> None:
+        self._ctx = ctx
+        self._namespace = namespace
+        self._stored = ctx.get(ConfigMap, LEDGER, namespace=namespace, live=True)
+        self._grants = _grants_in(self._stored)
+
+    def holders(self) -> dict[Key, Composition]:
+        """Those whose dispatch is active, or may yet land."""
+        found = filter(None, map(self._composition, self._grants))
+        return {each.key: each for each in found if _is_active(each) or self._may_land(each)}
+
+    def grant(self, holders: Iterable[Composition], chosen: Iterable[Composition]) -> None:
+        """Raises `Conflict` if another scheduler has granted anything since the ledger was read."""
+        grants = {str(e.key): self._grants.get(e.key, e.resource_version) for e in holders}
+        grants |= {str(each.key): each.resource_version for each in chosen}
+        # The turn makes each write a change: a patch that changes nothing would not be sent.
+        turn = self._stored.resource_version if self._stored else ""
+        data = {"grants": json.dumps(grants), "after": turn}
+        if self._stored:
+            self._ctx.patch(self._stored, {"data": data})
+            return
+        metadata = {"name": LEDGER, "namespace": self._namespace}
+        try:
+            self._ctx.create(ConfigMap(metadata=metadata, data=data), owned=False)
+        except AlreadyExists:
+            raise Conflict("another scheduler has made the ledger") from None
+
+    def void(self, holder: Composition) -> None:
+        """Free a slot whose dispatch never landed, by moving the Composition past its grant."""
+        if not _is_active(holder):
+            note = {_VOIDED: holder.resource_version}
+            self._ctx.patch(holder, {"metadata": {"annotations": note}})
+
+    def _composition(self, key: Key) -> Composition | None:
+        cached = look_up(self._ctx, Composition, key)
+        if cached and _order(cached.resource_version) >= _order(self._grants[key]):
+            return cached
+        return look_up(self._ctx, Composition, key, live=True)
+
+    def _may_land(self, composition: Composition) -> bool:
+        return composition.resource_version == self._grants[composition.key]
+
+
+def _is_active(composition: Composition) -> bool:
+    return composition.active is not None and composition.is_managed
+
+
+def _order(version: str) -> tuple[int, str]:
+    return len(version), version
+
+
+def _grants_in(stored: ConfigMap | None) -> Mapping[Key, str]:
+    """One that someone has spoiled counts as empty: active Compositions are counted anyway."""
+    try:
+        grants = json.loads(stored.data["grants"]) if stored else {}
+        return {Key.parse(key): str(version) for key, version in grants.items()}
+    except (ValueError, LookupError, AttributeError):
+        return {}

@@ -1,0 +1,111 @@
+"""The one cluster-wide decision: which Compositions are synthesized next."""
+
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from functools import cache, partial
+from uuid import uuid4
+
+from trimtab import Context, Key, Requeue
+from trimtab.controllers.eno import metrics
+from trimtab.controllers.eno.config import EnoSettings
+from trimtab.controllers.eno.dependencies import waiting_to_synthesize
+from trimtab.controllers.eno.lookup import look_up
+from trimtab.controllers.eno.models import Composition, Simplified, Synthesizer
+from trimtab.controllers.eno.synthesis.controller import by_turn, syntheses, what_matters
+from trimtab.controllers.eno.synthesis.decision import (
+    NEVER,
+    Want,
+    cooldown_end,
+    decide,
+    synthesis_for,
+)
+from trimtab.controllers.eno.synthesis.ledger import Ledger
+from trimtab.controllers.eno.synthesis.reasons import ACTIVE, URGENT_TURNS, Reason, reasons_for
+
+
+@syntheses.sweep(every=60)
+def schedule(ctx: Context) -> Requeue | None:
+    settings = ctx.settings(EnoSettings)
+    ledger = Ledger(ctx, settings.synthesizer_pod_namespace)
+    holders = {each.key: each for each in ctx.find(by_turn, ACTIVE, namespace="")}
+    holders |= ledger.holders()
+    wants, cooled_at = _Census(ctx).take(holders, settings)
+
+    decision = decide(wants, holders, settings.concurrency_limit, cooled_at, ctx.now)
+
+    chosen = {want.composition.key: want.composition for want in decision.dispatch}
+    if chosen:
+        ledger.grant(holders.values(), chosen.values())
+        ctx.parallel(partial(_dispatch, ctx), decision.dispatch)
+        ctx.observe(metrics.SCHEDULING_SECONDS, (datetime.now(UTC) - ctx.now).total_seconds())
+    for key in holders.keys() - chosen.keys():
+        ledger.void(holders[key])
+    if decision.next_due == NEVER:
+        return None
+    return Requeue(after=min((decision.next_due - ctx.now).total_seconds(), 3600))
+
+
+@syntheses.watch(Composition, changes=what_matters)
+def schedule_for_a_composition(composition: Composition) -> list[Key]:
+    return [syntheses.key_of(schedule)]
+
+
+@syntheses.watch(Synthesizer, changes=lambda synthesizer: synthesizer.generation)
+def schedule_for_a_synthesizer(synthesizer: Synthesizer) -> list[Key]:
+    return [syntheses.key_of(schedule)]
+
+
+class _Census:
+    """Reads as few Compositions as the decision needs."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._synthesizer = cache(lambda name: look_up(ctx, Synthesizer, Key("", name)))
+        self._composition = cache(lambda key: look_up(ctx, Composition, key))
+
+    def take(
+        self, holders: Mapping[Key, Composition], settings: EnoSettings
+    ) -> tuple[list[Want], datetime]:
+        """What is wanted, and when deferred work is due."""
+        wants = self._wants(holders.values())
+        urgent = self._most_urgent(settings.concurrency_limit - len(holders), holders)
+        if urgent is not None:
+            return wants + urgent, NEVER
+        everyone = self._ctx.list(Composition, namespace="")
+        wants += self._wants(each for each in everyone if each.key not in holders)
+        return wants, cooldown_end(everyone, settings.rollout_cooldown)
+
+    def _most_urgent(self, free: int, holders: Mapping[Key, Composition]) -> list[Want] | None:
+        """Enough urgent work to fill the free slots, or `None` if there is not that much."""
+        found: list[Want] = []
+        for reason, turn in URGENT_TURNS:
+            if len(found) >= free:
+                return found
+            filed = self._ctx.find(by_turn, turn, namespace="")
+            waiting = self._wants(each for each in filed if each.key not in holders)
+            found += (want for want in waiting if want.reason is reason)
+        return None
+
+    def _wants(self, compositions: Iterable[Composition]) -> list[Want]:
+        return [
+            Want(each, synthesizer, reason)
+            for each in compositions
+            if (synthesizer := self._synthesizer(each.spec.synthesizer.name))
+            for reason in reasons_for(each, synthesizer)
+            if not waiting_to_synthesize(each, self._composition)
+        ]
+
+
+def _dispatch(ctx: Context, want: Want) -> None:
+    composition, synthesis = want.composition, synthesis_for(want, str(uuid4()), ctx.now)
+    summary = Simplified(status="Synthesizing")
+    dispatched = composition.with_status(in_flight_synthesis=synthesis, simplified=summary)
+    ctx.set_status(composition, dispatched.status)
+    ctx.log.info(
+        "dispatched a synthesis",
+        composition=str(composition.key),
+        uuid=synthesis.uuid,
+        reason=want.reason.name,
+    )
+    if want.reason is Reason.InitialSynthesis:
+        ctx.observe(metrics.WAIT_SECONDS, (ctx.now - composition.created_at).total_seconds())

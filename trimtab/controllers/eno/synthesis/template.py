@@ -1,0 +1,116 @@
+"""The pod that runs one synthesis. All pure."""
+
+import hashlib
+from collections.abc import Collection
+from itertools import count
+
+from trimtab import JSON, Pod, merged
+from trimtab.controllers.eno.bundle import MOUNT
+from trimtab.controllers.eno.config import EnoSettings
+from trimtab.controllers.eno.models import Composition, Synthesizer
+from trimtab.controllers.eno.portable import keys
+
+OURS = {keys.MANAGED_BY: "eno"}
+EXECUTOR = "executor"
+
+_PREFIX = "synthesis-"
+_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_LOCKED_DOWN = {
+    "runAsUser": 65532,
+    "runAsGroup": 65532,
+    "runAsNonRoot": True,
+    "readOnlyRootFilesystem": True,
+    "allowPrivilegeEscalation": False,
+    "capabilities": {"drop": ["ALL"]},
+    "seccompProfile": {"type": "RuntimeDefault"},
+}
+
+
+def name_for(uuid: str, taken: Collection[str]) -> str:
+    """The same on every worker, so that a repeated create cannot make a second pod."""
+    digests = (hashlib.sha256(f"{uuid}/{n}".encode()).hexdigest() for n in count())
+    return next(name for digest in digests if (name := _PREFIX + digest[:10]) not in taken)
+
+
+def pod_for(
+    composition: Composition, synthesizer: Synthesizer, uuid: str, name: str, settings: EnoSettings
+) -> Pod:
+    overrides = synthesizer.spec.pod_overrides
+    identity = {
+        keys.COMPOSITION_NAME: composition.name,
+        keys.COMPOSITION_NAMESPACE: composition.namespace,
+        keys.SYNTHESIS_UUID: uuid,
+        keys.SYNTHESIZER_NAME: synthesizer.name,
+    }
+    shared = {"volumeMounts": [{"name": "sharedfs", "mountPath": MOUNT}]}
+    installer = {
+        "name": "synth-installer",
+        "image": settings.executor_image,
+        "command": settings.installer_command,
+        "securityContext": _LOCKED_DOWN,
+    }
+    executor = {
+        "name": EXECUTOR,
+        "image": synthesizer.spec.image,
+        "command": settings.executor_command,
+        "env": _variables(composition, synthesizer, uuid),
+        "resources": overrides.resources,
+        "securityContext": _LOCKED_DOWN,
+    }
+    return Pod(
+        metadata={
+            "name": name,
+            "generateName": _PREFIX,
+            "namespace": settings.synthesizer_pod_namespace,
+            "labels": settings.synthesizer_pod_labels | overrides.labels | OURS | identity,
+            "annotations": settings.synthesizer_pod_annotations | overrides.annotations,
+        },
+        spec={
+            "restartPolicy": "OnFailure",
+            "serviceAccountName": settings.synthesizer_pod_service_account,
+            "initContainers": [installer | shared],
+            "containers": [executor | shared],
+            "volumes": [{"name": "sharedfs", "emptyDir": {}}],
+            "tolerations": _tolerations(settings.taint_toleration),
+            "affinity": _affinity(settings.node_affinity, overrides.affinity),
+        },
+    )
+
+
+def _variables(composition: Composition, synthesizer: Synthesizer, uuid: str) -> list[JSON]:
+    ours = {
+        "COMPOSITION_NAME": composition.name,
+        "COMPOSITION_NAMESPACE": composition.namespace,
+        "SYNTHESIS_UUID": uuid,
+        "IMAGE": synthesizer.spec.image,
+    }
+    theirs = [(e.name, e.value or "") for e in composition.spec.synthesis_env if e.name not in ours]
+    return [{"name": name, "value": value} for name, value in (*ours.items(), *theirs)]
+
+
+def _tolerations(flag: str) -> list[JSON]:
+    key, _, value = flag.partition("=")
+    test = {"operator": "Equal", "value": value} if value else {"operator": "Exists"}
+    return [{"key": key, **test, "effect": "NoSchedule"}] if key else []
+
+
+def _affinity(flag: str, override: JSON) -> JSON:
+    apart = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": OURS}}
+    spread = [{"weight": 100, "podAffinityTerm": apart}]
+    spread += _list_at(override, "podAntiAffinity", _PREFERRED)
+    ours: JSON = {"podAntiAffinity": {_PREFERRED: spread}}
+
+    key, _, value = flag.partition("=")
+    if key:
+        test = {"operator": "In", "values": [value]} if value else {"operator": "Exists"}
+        terms = [{"matchExpressions": [{"key": key, **test}]}]
+        terms += _list_at(override, "nodeAffinity", _REQUIRED, "nodeSelectorTerms")
+        ours["nodeAffinity"] = {_REQUIRED: {"nodeSelectorTerms": terms}}
+    return merged(override, ours)
+
+
+def _list_at(value: object, *path: str) -> list[JSON]:
+    for step in path:
+        value = value.get(step) if isinstance(value, dict) else None
+    return value if isinstance(value, list) else []

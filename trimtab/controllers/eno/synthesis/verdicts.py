@@ -1,0 +1,101 @@
+"""When a synthesis is given up, and when its pod is removed. All pure."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from trimtab import Pod
+from trimtab.controllers.eno.models import Composition, Synthesis, Synthesizer
+from trimtab.controllers.eno.portable import keys
+from trimtab.controllers.eno.synthesis.template import EXECUTOR
+
+COMMIT_GRACE = timedelta(seconds=5)
+YOUTH = timedelta(seconds=1)
+
+
+class Surroundings(NamedTuple):
+    """What a pod was made for, as it is now."""
+
+    composition: Composition | None
+    synthesizer: Synthesizer | None
+    namespace_terminating: bool
+
+
+class Removal(NamedTuple):
+    result: str
+    due: datetime
+
+
+def deadline_of(
+    synthesis: Synthesis, pods: Iterable[Pod], timeout: float, now: datetime
+) -> datetime:
+    """When to cancel it: at its timeout, or soon after a pod ended without committing."""
+    ends = [_finished_at(pod) + COMMIT_GRACE for pod in pods if pod.phase == "Succeeded"]
+    return min([(synthesis.initialized or now) + timedelta(seconds=timeout), *ends])
+
+
+def removal_of(
+    pod: Pod, around: Surroundings, siblings: Sequence[Pod], ttl: float
+) -> Removal | None:
+    """The earliest reason to remove a pod, if nothing changes first."""
+    reasons = []
+    if (scheduled := _scheduled_at(pod)) and not pod.status.get("containerStatuses"):
+        reasons.append(Removal("kubelet_timeout", scheduled + timedelta(seconds=ttl)))
+    if result := _lost_purpose(around):
+        reasons.append(Removal(result, pod.created_at))
+    elif result := _outdated(pod, around) or _duplicated(pod, siblings):
+        reasons.append(Removal(result, pod.created_at + YOUTH))
+    return min(reasons, key=lambda each: each.due, default=None)
+
+
+def has_image_of(synthesizer: Synthesizer, pod: Pod) -> bool:
+    # An admission webhook may have pointed the container itself at a mirror.
+    return _variable(pod, "IMAGE") == synthesizer.spec.image
+
+
+def _lost_purpose(around: Surroundings) -> str | None:
+    if around.composition is None or around.composition.terminating:
+        return "composition_deleted"
+    if around.namespace_terminating:
+        return "namespace_terminating"
+    return "synthesizer_deleted" if around.synthesizer is None else None
+
+
+def _outdated(pod: Pod, around: Surroundings) -> str | None:
+    assert around.composition and around.synthesizer
+    uuid = pod.labels.get(keys.SYNTHESIS_UUID)
+    flight, current = around.composition.in_flight, around.composition.current
+    if not has_image_of(around.synthesizer, pod):
+        return "image_changed"
+    if flight and flight.canceled:
+        return "timeout"
+    if flight:
+        return "superseded" if flight.uuid != uuid else None
+    return "success" if current and current.uuid == uuid else "orphaned"
+
+
+def _duplicated(pod: Pod, siblings: Sequence[Pod]) -> str | None:
+    uuid = pod.labels.get(keys.SYNTHESIS_UUID)
+    twins = (each for each in siblings if each.labels.get(keys.SYNTHESIS_UUID) == uuid)
+    is_younger = any((each.created_at, each.name) < (pod.created_at, pod.name) for each in twins)
+    return "superseded" if is_younger else None
+
+
+def _variable(pod: Pod, name: str) -> str | None:
+    containers = (each for each in pod.spec["containers"] if each["name"] == EXECUTOR)
+    variables = (variable for each in containers for variable in each.get("env", []))
+    return next((each.get("value", "") for each in variables if each["name"] == name), None)
+
+
+def _scheduled_at(pod: Pod) -> datetime | None:
+    for each in pod.status.get("conditions") or []:
+        if (each["type"], each["status"]) == ("PodScheduled", "True"):
+            time = each.get("lastTransitionTime")
+            return datetime.fromisoformat(time) if time else pod.created_at
+    return None
+
+
+def _finished_at(pod: Pod) -> datetime:
+    states = (each.get("state", {}) for each in pod.status.get("containerStatuses") or [])
+    times = (state.get("terminated", {}).get("finishedAt") for state in states)
+    return max(map(datetime.fromisoformat, filter(None, times)), default=pod.created_at)

@@ -1,0 +1,93 @@
+"""The Compositions that a Symphony asks for, and the status that they give it. All pure."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
+from trimtab import JSON
+from trimtab.controllers.eno.dependencies import caught_in_cycles
+from trimtab.controllers.eno.models import (
+    Composition,
+    CompositionSpec,
+    Reference,
+    Symphony,
+    SymphonyStatus,
+    Synthesis,
+    Variation,
+)
+
+Members = Mapping[str, Composition]
+"""A Symphony's Compositions, by the name of their Synthesizer."""
+
+
+def variations_of(symphony: Symphony) -> dict[str, Variation]:
+    """Of two with one Synthesizer, the first counts."""
+    named: dict[str, Variation] = {}
+    for each in symphony.spec.variations:
+        if each.synthesizer.name:
+            named.setdefault(each.synthesizer.name, each)
+    return named
+
+
+def resolvable(symphony: Symphony, members: Members) -> Iterator[Variation]:
+    """The variations whose dependencies exist, and lead into no cycle."""
+    variations = variations_of(symphony)
+    needs = {name: [d.synthesizer for d in each.depends_on] for name, each in variations.items()}
+    cyclic = caught_in_cycles(needs)
+    for name, variation in variations.items():
+        if name not in cyclic and all(n in variations and n in members for n in needs[name]):
+            yield variation
+
+
+def spec_for(symphony: Symphony, variation: Variation, members: Members) -> CompositionSpec:
+    shared = symphony.spec
+    bindings = {each.key: each for each in (*shared.bindings, *variation.bindings)}
+    variables = {each.name: each for each in (*shared.synthesis_env, *variation.synthesis_env)}
+    needed = (members[each.synthesizer] for each in variation.depends_on)
+    return CompositionSpec(
+        synthesizer=variation.synthesizer,
+        bindings=list(bindings.values()),
+        synthesis_env=list(variables.values()),
+        depends_on=[Reference(name=each.name, namespace=each.namespace) for each in needed],
+    )
+
+
+def patch_for(member: Composition | None, variation: Variation, spec: CompositionSpec) -> JSON:
+    """A merge patch that brings a Composition, or nothing, into line."""
+    stale = member.spec.to_json() if member else {}
+    fields = {name: value or None for name, value in spec.to_json().items()}
+    fields["synthesizer"] = dict.fromkeys(stale.get("synthesizer", {})) | spec.synthesizer.to_json()
+    metadata = {
+        field: {name: value or None for name, value in wanted.items()}
+        for field, wanted in (("labels", variation.labels), ("annotations", variation.annotations))
+        if any(wanted.values()) or (member and wanted.keys() & getattr(member, field).keys())
+    }
+    return {"metadata": metadata, "spec": fields}
+
+
+def annotation_removals(member: Composition, variation: Variation) -> list[str]:
+    return [
+        k for k, value in variation.annotations.items() if not value and k in member.annotations
+    ]
+
+
+def status_of(symphony: Symphony, members: Members) -> SymphonyStatus:
+    required = [name for name, each in variations_of(symphony).items() if not each.optional]
+    syntheses = [_up_to_date(members.get(name)) for name in required]
+
+    def latest(field: str) -> datetime | None:
+        times: list[datetime] = [time for each in syntheses if (time := getattr(each, field, None))]
+        return max(times) if times and len(times) == len(syntheses) else None
+
+    return SymphonyStatus(
+        observed_generation=symphony.generation,
+        synthesized=latest("synthesized"),
+        reconciled=latest("reconciled"),
+        ready=latest("ready"),
+    )
+
+
+def _up_to_date(member: Composition | None) -> Synthesis | None:
+    if member is None or member.terminating or member.current is None:
+        return None
+    is_behind = member.current.observed_composition_generation != member.generation
+    return None if is_behind else member.current
