@@ -17,7 +17,7 @@ from trimtab.testing import Cluster, eventually
 
 HOME = "synthesis"
 """The namespace of synthesizer pods."""
-PATIENCE = 40
+PATIENCE = 120
 HOLD = "example.com/hold"
 PARTS = ("eno-inputs", "eno-syntheses", "eno", "eno-slices", "eno-symphonies")
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))

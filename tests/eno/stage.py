@@ -41,11 +41,11 @@ def require_namespaces():
 
 
 @contextmanager
-def running_plane(logs):
+def running_plane(logs, api_flags=None):
     require_namespaces()
     pods = ProcessPods(images=["run/*", "docker.io/ubuntu:*"], backoff_seconds=2, sync_seconds=0.5)
     with tempfile.TemporaryDirectory() as state:
-        plane = ControlPlane(find_programs(), Path(state), logs, pods=pods)
+        plane = ControlPlane(find_programs(), Path(state), logs, api_flags, pods=pods)
         try:
             plane.start()
             plane.await_ready()

@@ -4,8 +4,9 @@ import threading
 from collections import Counter
 
 from tests.eno.manifests import E
-from trimtab import Pod
+from trimtab import ApiError, Pod
 from trimtab.controllers.eno import Composition
+from trimtab.kube.client import WatchEvent
 from trimtab.kube.kinds import is_newer
 from trimtab.testing import eventually
 
@@ -15,26 +16,45 @@ class Witness:
 
     def __init__(self, api, kind, namespace=""):
         self._api, self._kind, self._namespace = api, kind.kind, namespace
+        self._over, self._watch = threading.Event(), None
         self.events = []
+        self.gaps = 0
+        """How often it had to list, because a restarted API server had forgotten the past."""
 
     def __enter__(self):
-        version = self._api.latest_version(self._kind, self._namespace)
-        self._watch = self._api.watch(self._kind, version, 3600, self._namespace)
-        self._began = self._reached = version
+        self._reached = self._api.latest_version(self._kind, self._namespace)
         threading.Thread(target=self._listen, daemon=True).start()
         return self
-
-    def _listen(self):
-        for event in self._watch:
-            if event.type != "BOOKMARK":
-                self.events.append(event)
-            self._reached = event.body["metadata"]["resourceVersion"]
 
     def __exit__(self, *_):
         for body in self._api.list(self._kind, self._namespace):
             version = body["metadata"]["resourceVersion"]
             eventually(lambda version=version: not is_newer(version, self._reached))
-        self._watch.close()
+        self._over.set()
+        if self._watch:
+            self._watch.close()
+
+    def _listen(self):
+        while not self._over.is_set():
+            try:
+                self._watch = self._api.watch(self._kind, self._reached, 3600, self._namespace)
+                for event in self._watch:
+                    self.events += [] if event.type == "BOOKMARK" else [event]
+                    self._reached = event.body["metadata"]["resourceVersion"]
+            except ApiError as error:
+                if error.status == 410:
+                    eventually(self._catch_up)
+                self._over.wait(0.1)
+
+    def _catch_up(self):
+        (page,) = self._api.pages(self._kind, self._namespace, size=10_000)
+        last = {each.body["metadata"]["uid"]: each for each in self.events}
+        self.events += [each._replace(type="DELETED") for each in last.values()]
+        for body in page.items:
+            type = "MODIFIED" if body["metadata"]["uid"] in last else "ADDED"
+            self.events.append(WatchEvent(type, body, 0))
+        self._reached, self.gaps = page.version, self.gaps + 1
+        return True
 
     def moments(self):
         """All the objects, after each event."""

@@ -47,6 +47,9 @@ class EnoSettings(Settings):
     container_creation_ttl: Duration = 3
     watchdog_threshold: Duration = 180
 
+    input_qps: float | None = Field(default=None, ge=1)
+    """Writes of input revisions per second, in the whole fleet."""
+
     readiness_poll_interval: Duration = 5
     min_reconcile_interval: Pause = 1
     default_reconcile_interval: Duration = 300
@@ -78,7 +81,7 @@ class EnoSettings(Settings):
 
 
 _SETTINGS = (
-    *("executor-image", "taint-toleration", "node-affinity", "qps", "burst"),
+    *("executor-image", "taint-toleration", "node-affinity", "qps", "burst", "input-qps"),
     *(f"synthesizer-pod-{each}" for each in ("namespace", "service-account")),
     *(f"synthesizer-pod-{each}" for each in ("labels", "annotations")),
     *("concurrency-limit", "rollout-cooldown", "pod-timeout", "container-creation-ttl"),
@@ -87,7 +90,7 @@ _SETTINGS = (
 )
 _LISTENERS = {"metrics-addr": "metrics", "health-probe-addr": "health"}
 _IGNORED = (
-    *("input-qps", "remote-qps", "timeout", "self-healing-grace-period", "status-log-frequency"),
+    *("remote-qps", "timeout", "self-healing-grace-period", "status-log-frequency"),
     *("max-concurrent-reconciles", "namespace-cleanup", "ns-creation-grace-period"),
     *(f"leader-election{each}" for each in ("", "-namespace", "-resource-lock", "-id")),
     *(f"leader-election-lease-{each}" for each in ("duration", "renew-deadline", "retry")),

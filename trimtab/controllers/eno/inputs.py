@@ -1,9 +1,11 @@
 """Keeps the revision of each bound input in its Composition's status."""
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 
 from trimtab import Context, Controller, Key, View
 from trimtab.controllers.eno import access
+from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.controller import compositions
 from trimtab.controllers.eno.lookup import look_up_any, synthesizer_of
 from trimtab.controllers.eno.models import Composition, InputRevision, Ref, Synthesizer
@@ -14,6 +16,7 @@ inputs = Controller(
     Composition,
     parent=compositions,
     changes=lambda composition: composition.generation,
+    concurrency=4,
     permissions=access.to_read_inputs,
 )
 
@@ -60,6 +63,13 @@ def record_revisions(composition: Composition, ctx: Context) -> None:
     revisions = list(revisions_of(bound, composition.status.input_revisions))
     if revisions != composition.status.input_revisions:
         ctx.set_status(composition, composition.with_status(input_revisions=revisions).status)
+        _keep_pace(ctx.settings(EnoSettings))
+
+
+def _keep_pace(settings: EnoSettings) -> None:
+    """Only so many passes run at once in the fleet, so the length of each bounds their rate."""
+    if settings.input_qps:
+        time.sleep((settings.concurrency or inputs.concurrency) / settings.input_qps)
 
 
 def revisions_of(

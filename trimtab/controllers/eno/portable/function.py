@@ -6,14 +6,17 @@ import subprocess
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import accumulate, islice, takewhile
 from typing import IO, Any, NamedTuple
 
 from .keys import JSON
 from .manifests import compact, faults_of, shape_fault
 
 MAX_OUTPUT_BYTES = 32 << 20
-MAX_RESULTS = 100
+MAX_RESULTS_BYTES = 64 << 10
+"""A Composition's status holds the results of three syntheses."""
 MAX_MESSAGE_LENGTH = 4096
+MAX_TAGS, MAX_TAG_LENGTH = 10, 256
 
 _INVALID_JSON = "the synthesizer process wrote invalid json to stdout"
 
@@ -93,9 +96,7 @@ def _parsed(printed: bytes) -> Output:
         document = json.loads(text, parse_int=_whole, parse_float=_real, parse_constant=_real)
         items, results = document.get("items") or [], document.get("results") or []
         compact(document).encode()  # Half of a surrogate pair can be escaped, but not stored.
-        # Errors first, so that none is cut off.
-        kept = sorted(results, key=_is_not_error) if len(results) > MAX_RESULTS else results
-        output = Output(items, [_result(each) for each in kept[:MAX_RESULTS]])
+        output = Output(items, _that_fit([_result(each) for each in results]))
     except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
         raise _Failure(_INVALID_JSON) from None
     if not isinstance(items, list):
@@ -112,12 +113,17 @@ def _check(items: Sequence[Any]) -> None:
             raise _Failure(f"items[{position}]{name} is invalid: {fault}")
 
 
-def _is_not_error(result: JSON) -> bool:
-    return result.get("severity") != "error"
+def _that_fit(results: Sequence[JSON]) -> list[JSON]:
+    """In their own order. Errors are the last to be dropped."""
+    ranked = sorted(range(len(results)), key=lambda n: results[n].get("severity") != "error")
+    sizes = accumulate(len(compact(results[n]).encode()) for n in ranked)
+    fitting = sum(1 for _ in takewhile(lambda size: size <= MAX_RESULTS_BYTES, sizes))
+    return [results[n] for n in sorted(ranked[:fitting])]
 
 
 def _result(given: JSON) -> JSON:
-    tags = {name: str(value) for name, value in (given.get("tags") or {}).items()}
+    pairs = islice((given.get("tags") or {}).items(), MAX_TAGS)
+    tags = {name[:MAX_TAG_LENGTH]: str(value)[:MAX_TAG_LENGTH] for name, value in pairs}
     texts = {
         name: str(given.get(name) or "")[:MAX_MESSAGE_LENGTH] for name in ("message", "severity")
     }

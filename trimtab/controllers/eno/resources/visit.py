@@ -4,7 +4,7 @@ import time
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from trimtab import ApiError, Context, Invalid, Key, View
+from trimtab import ApiError, Conflict, Context, Invalid, Key, View
 from trimtab.controllers.eno import metrics
 from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.lookup import look_up_any
@@ -33,6 +33,8 @@ def visit(entry: Entry, composition: Composition, ctx: Context, *, deleting: boo
     began = time.monotonic()
     try:
         return _converge(entry, composition, ctx, deleting)
+    except Conflict:
+        return Visit(entry.state, failed=True)
     except (ApiError, Invalid) as error:
         summary = error.summary if isinstance(error, ApiError) else error.reason
         ctx.log.warning("cannot reconcile a resource", resource=_describe(entry), error=summary)
