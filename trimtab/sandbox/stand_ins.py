@@ -42,7 +42,7 @@ def serve_stand_ins(setup: Setup, host: str, port: int) -> None:
 
 def _by_first_step(applications: Mapping[str, WSGIApplication]) -> WSGIApplication:
     def dispatch(environ: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
-        name = shift_path_info(environ)
+        name = shift_path_info(environ) or ""
         if name in applications:
             return applications[name](environ, respond)
         respond("200 OK" if name == "readyz" else "404 Not Found", [])

@@ -1,0 +1,83 @@
+"""Fills in the `{{ .name }}` placeholders of a command line. Pure."""
+
+import re
+from collections.abc import Callable, Iterable
+from decimal import Decimal
+
+from flyteidl2.core.literals_pb2 import Literal, LiteralMap, Primitive
+
+from trimtab.controllers.flyte.attempt import Attempt
+from trimtab.controllers.flyte.errors import PluginError
+from trimtab.controllers.flyte.locations import CHECKPOINTS, INPUTS
+
+Inputs = Callable[[], LiteralMap]
+"""Called only if a placeholder names an input, since that takes a trip to the store."""
+
+_PLACEHOLDER = re.compile(r"{{\s*[.$](?:inputs\.(?P<input>[^{}\s]+)|(?P<name>\w+))\s*}}", re.I)
+
+
+def rendered(words: Iterable[str], attempt: Attempt, inputs: Inputs) -> list[str]:
+    """In one pass, so that a value which looks like a placeholder stays text."""
+    values = _values(attempt)
+
+    def fill(match: re.Match[str]) -> str:
+        if match["name"]:
+            return values.get(match["name"].lower(), match[0])
+        name, given = match["input"], inputs().literals
+        if name not in given:
+            raise PluginError(f"{match[0]}: the task has no such input")
+        return _text_of(given[name], name)
+
+    return [_PLACEHOLDER.sub(fill, word) for word in words]
+
+
+def _values(attempt: Attempt) -> dict[str, str]:
+    outputs, earlier = attempt.output_folder, attempt.number - 1
+    checkpoint = attempt.output_folder_of(earlier) / CHECKPOINTS if earlier else '""'
+    identifier = re.sub(r"\W+", "_", re.sub(r"^[^a-zA-Z_]+", "a", attempt.name))
+    return {
+        "input": str(attempt.input_folder / INPUTS),
+        "inputprefix": str(attempt.input_folder),
+        "outputprefix": str(outputs),
+        "rawoutputdataprefix": str(outputs),
+        "checkpointoutputprefix": str(outputs / CHECKPOINTS),
+        "prevcheckpointprefix": str(checkpoint),
+        "perretryuniquekey": identifier,
+        "namespace": attempt.action.namespace,
+        "tasktemplatepath": "inline://taskTemplate",
+    }
+
+
+def _text_of(literal: Literal, name: str) -> str:
+    if literal.HasField("collection"):
+        return f"[{','.join(_text_of(each, name) for each in literal.collection.literals)}]"
+    match literal.scalar.WhichOneof("value"):
+        case "primitive" if literal.scalar.primitive.WhichOneof("value"):
+            return _primitive(literal.scalar.primitive)
+        case "blob":
+            return str(literal.scalar.blob.uri)
+        case "schema":
+            return str(literal.scalar.schema.uri)
+    raise PluginError(f"input {name} is of a type that cannot be put on a command line")
+
+
+def _primitive(primitive: Primitive) -> str:
+    match primitive.WhichOneof("value"):
+        case "boolean":
+            return str(primitive.boolean).lower()
+        case "float_value":
+            return _as_go_prints(primitive.float_value)
+        case "datetime":
+            return re.sub(r"(\.\d*?)0+Z", r"\1Z", primitive.datetime.ToJsonString())
+        case "duration":
+            return str(primitive.duration.ToJsonString())
+        case field:
+            return str(getattr(primitive, field))
+
+
+def _as_go_prints(number: float) -> str:
+    if 1e-4 <= abs(number) < 1e21:
+        return f"{Decimal(repr(number)).normalize():f}"
+    return {"inf": "+Inf", "-inf": "-Inf", "nan": "NaN"}.get(
+        repr(number), repr(number).removesuffix(".0")
+    )

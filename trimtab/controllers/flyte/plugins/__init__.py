@@ -1,0 +1,1 @@
+"""What runs a task. Each plugin serves some task types."""

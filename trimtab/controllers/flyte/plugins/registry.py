@@ -1,0 +1,26 @@
+"""Which plugin runs which task type."""
+
+from trimtab.controllers.flyte.models import TaskAction
+from trimtab.controllers.flyte.plugins.base import Plugin
+from trimtab.controllers.flyte.plugins.clustered import ClusteredPlugin
+from trimtab.controllers.flyte.plugins.connector import ConnectorPlugin
+from trimtab.controllers.flyte.plugins.pod import PodPlugin
+from trimtab.controllers.flyte.plugins.sleep import SleepPlugin
+from trimtab.controllers.flyte.settings import FlyteSettings
+from trimtab.controllers.flyte.settings.extensions import installed_plugins
+
+_BUILT_IN: list[type[Plugin]] = [PodPlugin, ClusteredPlugin, SleepPlugin, ConnectorPlugin]
+
+
+class Registry:
+    """Settings win over other packages' plugins, and those over ours."""
+
+    def __init__(self, settings: FlyteSettings) -> None:
+        by_id = {each.id: each(settings) for each in (*_BUILT_IN, *installed_plugins())}
+        chosen = settings.tasks.task_plugins.default_for_task_types
+        self._default = by_id[PodPlugin.id]
+        self._by_type = {type: plugin for plugin in by_id.values() for type in plugin.task_types}
+        self._by_type |= {type: by_id[id] for type, id in chosen.items() if id in by_id}
+
+    def plugin_for(self, action: TaskAction) -> Plugin:
+        return self._by_type.get(action.spec.task_type, self._default)

@@ -1,0 +1,1 @@
+"""From a task to its pod, and from that pod to a report. All pure."""

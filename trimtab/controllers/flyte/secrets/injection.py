@@ -1,0 +1,64 @@
+"""Changes to a pod's spec, in place, that reach every one of its containers."""
+
+import base64
+import re
+
+from trimtab import JSON
+from trimtab.controllers.flyte.settings.secrets import InitContainer
+
+FOLDER = "/etc/flyte/secrets"
+_UNPACKED, _PACKED = "embedded-secret-vol", "SECRETS"
+_UNPACK = (
+    f'printf %s "${_PACKED}" | while IFS= read -r line; do'
+    f' printf %s "${{line#*=}}" | base64 -d > "{FOLDER}/${{line%%=*}}" || exit; done'
+)
+
+
+def set_text(spec: JSON, name: str, text: str) -> None:
+    """Unescaped, Kubernetes would expand a `$(NAME)` in the text and halve a `$$`."""
+    set_variable(spec, {"name": name, "value": re.sub(r"\$(?=[$(])", "$$", text)})
+
+
+def set_variable(spec: JSON, variable: JSON) -> None:
+    """It goes first, so that others may refer to it."""
+    for container in _containers(spec):
+        others = (each for each in container.get("env", []) if each["name"] != variable["name"])
+        container["env"] = [variable, *others]
+
+
+def mount(spec: JSON, volume: JSON, path: str) -> JSON:
+    """Returns the pod's volume of that name, which may have been there before."""
+    for container in _containers(spec):
+        mounts = container.setdefault("volumeMounts", [])
+        if all(each["name"] != volume["name"] for each in mounts):
+            mounts.append({"name": volume["name"], "mountPath": path, "readOnly": True})
+    set_text(spec, "FLYTE_SECRETS_DEFAULT_DIR", FOLDER)
+    set_text(spec, "FLYTE_SECRETS_FILE_PREFIX", "")
+    return _named(spec.setdefault("volumes", []), volume)
+
+
+def add_file(spec: JSON, name: str, content: bytes, settings: InitContainer) -> None:
+    """An init container, ahead of the task's own, writes the file to memory."""
+    unpacker = {
+        "name": settings.container_name,
+        "image": settings.image,
+        "command": ["sh", "-c", _UNPACK],
+        "resources": settings.resources,
+        "volumeMounts": [{"name": _UNPACKED, "mountPath": FOLDER}],
+    }
+    variables = _named(spec.setdefault("initContainers", []), unpacker).setdefault("env", [])
+    packed = _named(variables, {"name": _PACKED})
+    packed["value"] = f"{packed.get('value', '')}{name}={base64.b64encode(content).decode()}\n"
+    mount(spec, {"name": _UNPACKED, "emptyDir": {"medium": "Memory"}}, FOLDER)
+
+
+def _containers(spec: JSON) -> list[JSON]:
+    return [*spec.get("initContainers", []), *spec.get("containers", [])]
+
+
+def _named(items: list[JSON], new: JSON) -> JSON:
+    """The item with the new one's name, which is put in first if there is none."""
+    found = next((each for each in items if each["name"] == new["name"]), None)
+    if found is None:
+        items.insert(0, new)
+    return found or new
