@@ -1,5 +1,6 @@
 """Serves every controller's `dev_service`: python -m trimtab.sandbox.stand_ins HOST PORT"""
 
+import io
 import socket
 import sys
 from collections.abc import Iterable, Mapping
@@ -26,7 +27,12 @@ class _Quiet(WSGIRequestHandler):
 
 
 def wsgi_server(host: str, port: int, application: WSGIApplication) -> WSGIServer:
-    return make_server(host, port, application, _Server, _Quiet)
+    def with_whole_body(environ: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:
+        """wsgiref hands over the socket, where a read past the body's end would wait for ever."""
+        body = environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
+        return application(environ | {"wsgi.input": io.BytesIO(body)}, respond)
+
+    return make_server(host, port, with_whole_body, _Server, _Quiet)
 
 
 def serve_stand_ins(setup: Setup, host: str, port: int) -> None:
