@@ -67,12 +67,17 @@ def fleet(control_plane, crd, store, services, overrides, controllers, tmp_path_
             "cacheServiceURL": services.cache.url,
             "requeueDuration": "500ms",
             "cluster": "east",
+            "gc": {"interval": "2s"},
         },
         "plugins": {"connector-service": connectors},
         "storage": store.settings,
         "secrets": {"secrets-prefix": str(folder / "secrets")},
     }
-    config = {"controllers": {"flyte": merged(settings, overrides)}, "lease": 3}
+    config = {
+        "controllers": {"flyte": merged(settings, overrides)},
+        "lease": 3,
+        "metrics": {"secure": True},
+    }
     env = {"TRIMTAB_METRICS__SECURE": "true", "FLYTE_SECRET_TEAM_TOKEN": GLOBAL_SECRET}
     with Fleet(control_plane, folder, controllers=controllers, config=config, env=env) as fleet:
         fleet.install()

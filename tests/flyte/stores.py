@@ -2,20 +2,12 @@
 
 import json
 import shutil
-import socket
 from contextlib import contextmanager
 from pathlib import Path
-
-import pytest
 
 from tests.flyte.services import Switchable
 from trimtab.sandbox.processes import Process, free_port
 from trimtab.testing import eventually
-
-needs_isolation = pytest.mark.skipif(
-    [name for _, name in socket.if_nameindex()] != ["lo"],
-    reason="real clients run only where there is no route out: use `make test-flyte`",
-)
 
 
 class FileStore:
@@ -99,6 +91,7 @@ class SeaweedFS(Switchable):
             "s3",
             f"-filer=127.0.0.1:{self._filer}.{self._filer_grpc}",
             f"-port={self.port}",
+            "-port.iceberg=0",
             f"-port.grpc={free_port()}",
             f"-config={self._folder}/s3.json",
         )

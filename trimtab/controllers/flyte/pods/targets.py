@@ -1,5 +1,7 @@
 """The pod as the task's template gives it, before any setting."""
 
+from typing import Any
+
 from flyteidl2.core.tasks_pb2 import Container, Resources, TaskTemplate
 from pydantic import Field, ValidationError
 
@@ -93,10 +95,21 @@ def _container(given: Container, name: str) -> JSON:
 
 def _given_pod(template: TaskTemplate) -> tuple[JSON, str]:
     try:
-        spec = _PodSpec.model_validate(as_json(template.k8s_pod.pod_spec)).to_json()
+        spec = _PodSpec.model_validate(_whole(as_json(template.k8s_pod.pod_spec))).to_json()
     except ValidationError as error:
         raise BadTask(f"k8s_pod.pod_spec: {Invalid.of(error, _PodSpec)}") from None
     primary = template.config.get(keys.PRIMARY_CONTAINER) or template.k8s_pod.primary_container_name
     if all(each["name"] != primary for each in spec["containers"]):
         raise BadTask(f"config.{keys.PRIMARY_CONTAINER}: must name one of the pod's containers")
     return spec, primary
+
+
+def _whole(value: Any) -> Any:
+    """In a Struct every number is a float, and the API server takes no `80.0` for a port."""
+    if isinstance(value, dict):
+        return {key: _whole(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [_whole(item) for item in value]
+    return (
+        int(value) if isinstance(value, float) and abs(value) < 2**63 and not value % 1 else value
+    )

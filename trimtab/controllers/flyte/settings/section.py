@@ -38,7 +38,11 @@ class Section(BaseModel):
             return given
         known = {str(each.alias).lower(): each.alias for each in cls.model_fields.values()}
         unused = {name.lower() for name in cls.unused}
-        return {known.get(k.lower(), k): v for k, v in given.items() if k.lower() not in unused}
+        return {
+            known.get(str(k).lower(), k): v
+            for k, v in given.items()
+            if str(k).lower() not in unused
+        }
 
 
 def _zero_or(value: object, duration: ValidatorFunctionWrapHandler) -> Any:

@@ -51,7 +51,8 @@ def translate(document: JSON | None, flags: Mapping[str, str]) -> JSON:
     section = merged(section, _general_settings(section))
 
     try:
-        otel = FlyteSettings.model_validate(section).otel
+        # Flags are checked later, together with what they override.
+        otel = FlyteSettings.model_validate(section if document else {}).otel
     except ValidationError as error:
         raise Invalid.of(error, FlyteSettings) from None
     if otel.collector:
@@ -88,7 +89,9 @@ def _taken(sections: JSON, dotted: str) -> Any:
     section = sections.get(name)
     if not isinstance(section, dict):
         return None
-    return next((section.pop(each) for each in list(section) if each.lower() == key.lower()), None)
+    return next(
+        (section.pop(each) for each in list(section) if str(each).lower() == key.lower()), None
+    )
 
 
 def _nested(dotted: str, value: object) -> JSON:
