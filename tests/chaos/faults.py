@@ -13,6 +13,8 @@ import redis
 
 from trimtab.testing import eventually
 
+LONGEST_API_FAULT = 10
+
 
 def _victim(run, role):
     """The leader, among watchers. Any, among the rest."""
@@ -89,8 +91,12 @@ def api_restarted(run):
 
 @contextmanager
 def api_answers(run, fault, share, applies=lambda request: True):
+    # It also ends by itself, or a change whose admission hook needs the API would wait for ever.
+    ends_at = time.monotonic() + LONGEST_API_FAULT
     run.proxy.fault = lambda request: (
-        fault if applies(request) and run.dice.random() < share else None
+        fault
+        if time.monotonic() < ends_at and applies(request) and run.dice.random() < share
+        else None
     )
     if fault == "expired":
         run.proxy.cut_watches()

@@ -40,7 +40,7 @@ class Run(ExitStack):
         super().__init__()
         self.plane, self.directory, self.seed, self.blind_spells = plane, directory, seed, []
         self.random, self.dice = random.Random(f"victims {seed}"), random.Random(f"dice {seed}")
-        self._audit, self._sentinel, self._sabotage = audit, sentinel, sabotage
+        self.audit, self._sentinel, self._sabotage = audit, sentinel, sabotage
         self.cluster = Cluster.in_new_namespace(plane.api)
         self.subject = subject(self)
 
@@ -134,7 +134,7 @@ class Run(ExitStack):
             self.fleet.await_idle(name)
 
     def writes(self):
-        mine = (each for each in self._audit.entries() if each.namespace == self.cluster.namespace)
+        mine = (each for each in self.audit.entries() if each.namespace == self.cluster.namespace)
         return [each for each in mine if each.agent.startswith("trimtab/")]
 
     def late_writes(self):
