@@ -33,7 +33,7 @@ from trimtab.kube.compare import merged, same_meaning
 from trimtab.kube.conditions import Condition, with_condition
 from trimtab.kube.kinds import Key
 from trimtab.kube.models import Column, KeyedBy, Model, Resource, Rule
-from trimtab.kube.names import is_dns_label, is_dns_subdomain, is_label_value
+from trimtab.kube.names import is_dns_label, is_dns_subdomain, is_label_key, is_label_value
 from trimtab.kube.objects import At, View
 from trimtab.kube.quantities import format_quantity, parse_quantity
 
@@ -76,6 +76,7 @@ __all__ = [
     "format_quantity",
     "is_dns_label",
     "is_dns_subdomain",
+    "is_label_key",
     "is_label_value",
     "merged",
     "parse_quantity",

@@ -29,6 +29,8 @@ def crd_for(versions: Sequence[type[Resource]]) -> JSON:
     }
     if stored.short_names:
         names["shortNames"] = list(stored.short_names)
+    if stored.categories:
+        names["categories"] = list(stored.categories)
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -56,11 +58,14 @@ def _version(model: type[Resource], *, storage: bool) -> JSON:
         "storage": storage,
         "schema": {"openAPIV3Schema": schema},
     }
+    if model.deprecated:
+        version["deprecated"] = True
     if "status" in schema["properties"]:
         version["subresources"] = {"status": {}}
     if model.columns:
         version["additionalPrinterColumns"] = [
             {"name": column.name, "type": column.type, "jsonPath": column.json_path}
+            | ({"priority": 1} if column.wide else {})
             for column in model.columns
         ]
     return version

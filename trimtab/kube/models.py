@@ -68,11 +68,12 @@ def _jsonable(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class Column:
-    """A column of `kubectl get`."""
+    """A column of `kubectl get`. A `wide` one shows only with `-o wide`."""
 
     name: str
     json_path: str
     type: str = "string"
+    wide: bool = False
 
 
 class Resource(Model, Object):
@@ -83,6 +84,8 @@ class Resource(Model, Object):
 
     columns: ClassVar[Sequence[Column]] = ()
     short_names: ClassVar[Sequence[str]] = ()
+    categories: ClassVar[Sequence[str]] = ()
+    deprecated: ClassVar[bool] = False
 
     metadata: JSON = Field(default_factory=dict)
     _stored: bytes = b""
