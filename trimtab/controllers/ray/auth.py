@@ -1,0 +1,48 @@
+"""Ray's token authentication."""
+
+import base64
+import secrets
+from typing import Literal
+
+from trimtab import JSON, Secret
+from trimtab.controllers.ray import keys, names
+from trimtab.controllers.ray.models.cluster import ClusterSpec, RayCluster
+
+TOKEN_KEY = "auth_token"
+
+
+def mode_of(spec: ClusterSpec) -> Literal["token", "disabled"] | None:
+    """`None` leaves it to Ray and the template. From 2.61, Ray will not start without a choice."""
+    if spec.auth_options is not None:
+        return spec.auth_options.mode or "token"
+    groups = spec.head, *spec.worker_group_specs
+    by_hand = any(each.name.startswith("RAY_AUTH_") for group in groups for each in group.ray.env)
+    return "token" if spec.ray_is_at_least(2, 61) and not by_hand else None
+
+
+def secret_name(cluster: RayCluster) -> str:
+    return _users_secret(cluster) or names.short(cluster.name)
+
+
+def needs_our_secret(cluster: RayCluster) -> bool:
+    return mode_of(cluster.spec) == "token" and not _users_secret(cluster)
+
+
+def new_secret(cluster: RayCluster) -> Secret:
+    return Secret(
+        metadata={"name": secret_name(cluster), "labels": {keys.CLUSTER: cluster.name}},
+        stringData={TOKEN_KEY: base64.b64encode(secrets.token_bytes(32)).decode()},
+    )
+
+
+def variables(cluster: RayCluster) -> list[JSON]:
+    mode = mode_of(cluster.spec)
+    if mode is None:
+        return []
+    source = {"secretKeyRef": {"name": secret_name(cluster), "key": TOKEN_KEY}}
+    token: list[JSON] = [{"name": "RAY_AUTH_TOKEN", "valueFrom": source}]
+    return [{"name": "RAY_AUTH_MODE", "value": mode}, *(token if mode == "token" else [])]
+
+
+def _users_secret(cluster: RayCluster) -> str | None:
+    return cluster.spec.auth_options.secret_name if cluster.spec.auth_options else None

@@ -1,0 +1,1 @@
+"""RayCluster: a head, groups of workers, and what they need around them."""

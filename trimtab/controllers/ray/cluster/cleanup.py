@@ -1,0 +1,71 @@
+"""The Job that removes a deleted cluster's state from its external Redis. All pure."""
+
+import shlex
+from datetime import datetime, timedelta
+
+from trimtab import Job
+from trimtab.controllers.ray import auth, keys, names
+from trimtab.controllers.ray.models import RayCluster
+from trimtab.controllers.ray.pods.build import head_template
+from trimtab.controllers.ray.pods.containers import add_missing, bash, fixed_size, plain
+from trimtab.controllers.ray.settings import RaySettings
+
+PATIENCE_SECONDS = 300
+
+_SCRIPT = """\
+import os
+from urllib.parse import urlsplit
+from ray._private.gcs_utils import cleanup_redis_storage
+
+first = os.environ.get("RAY_REDIS_ADDRESS", "").partition(",")[0].strip()
+url = urlsplit(first if "://" in first else "redis://" + first)
+login = {"password": os.environ.get("REDIS_PASSWORD") or url.password or ""}
+if os.environ.get("REDIS_USERNAME"):
+    login["username"] = os.environ["REDIS_USERNAME"]
+cleaned = cleanup_redis_storage(
+    host=url.hostname,
+    port=url.port or 6379,
+    use_ssl=url.scheme == "rediss",
+    storage_namespace=os.environ.get("RAY_external_storage_namespace"),
+    **login,
+)
+raise SystemExit(0 if cleaned else 1)
+"""
+_CONNECTING = {
+    "RAY_redis_db_connect_retries": "120",
+    "RAY_redis_db_connect_wait_milliseconds": "500",
+}
+_DROPPED = ("livenessProbe", "readinessProbe", "startupProbe", "lifecycle")
+
+
+def job_name(cluster: RayCluster) -> str:
+    return names.label(f"{cluster.name}-redis-cleanup")
+
+
+def gives_up_at(cluster: RayCluster) -> datetime:
+    text = cluster.annotations.get(keys.DELETION_TIMEOUT, "")
+    seconds = int(text) if text.isdecimal() and len(text) < 10 else 0
+    deleted = datetime.fromisoformat(cluster.metadata["deletionTimestamp"])
+    return deleted + timedelta(seconds=seconds or PATIENCE_SECONDS)
+
+
+def cleanup_job(cluster: RayCluster, settings: RaySettings) -> Job:
+    metadata, spec = head_template(cluster, settings)
+    metadata["labels"] |= keys.CREATED_BY_US | {keys.NODE_TYPE: "redis-cleanup"}
+    metadata.pop("finalizers", None)
+    ray = {field: value for field, value in spec["containers"][0].items() if field not in _DROPPED}
+    ray |= {
+        "command": bash(settings),
+        "args": [f"python -c {shlex.quote(_SCRIPT)}"],
+        "resources": fixed_size("200m", "256Mi"),
+        # The token's Secret, like the autoscaler's account, may have been collected already.
+        "env": [each for each in ray["env"] if each not in auth.variables(cluster)],
+    }
+    add_missing(ray, "env", plain(_CONNECTING))
+    if not cluster.spec.head.template.spec.service_account_name:
+        spec.pop("serviceAccountName", None)
+    pod = {"metadata": metadata, "spec": spec | {"containers": [ray], "restartPolicy": "Never"}}
+    return Job(
+        metadata=metadata | {"name": job_name(cluster)},
+        spec={"backoffLimit": 0, "activeDeadlineSeconds": PATIENCE_SECONDS, "template": pod},
+    )

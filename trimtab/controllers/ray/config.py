@@ -1,0 +1,188 @@
+"""KubeRay's `Configuration` file, flags and variables, translated into Trimtab's settings."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic.alias_generators import to_camel
+
+from trimtab import JSON, Fault, Invalid, is_dns_label
+from trimtab.controllers.ray.models.templates import Container, Variable
+
+FLAGS = (
+    "metrics-addr",
+    "enable-leader-election",
+    "leader-election-namespace",
+    "reconcile-concurrency",
+    "watch-namespace",
+    "log-stdout-encoder",
+    "enable-batch-scheduler",
+    "batch-scheduler",
+    "forced-cluster-upgrade",
+    "use-kubernetes-proxy",
+    "enable-metrics",
+    "qps",
+    "burst",
+    "feature-gates",
+)
+_SWITCHES = {
+    "ENABLE_INIT_CONTAINER_INJECTION": "inject_init_container",
+    "ENABLE_PROBES_INJECTION": "inject_probes",
+    "ENABLE_GCS_FT_REDIS_CLEANUP": "clean_up_redis",
+    "ENABLE_RAY_HEAD_CLUSTER_IP_SERVICE": "head_cluster_ip",
+    "ENABLE_LOGIN_SHELL": "login_shell",
+    "ENABLE_DETERMINISTIC_HEAD_POD_NAME": "fixed_head_name",
+    "ENABLE_RANDOM_POD_DELETE": "delete_surplus_under_autoscaler",
+    "ENABLE_ZERO_DOWNTIME": "zero_downtime",
+    "ENABLE_WEBHOOKS": "register_webhooks",
+    "USE_INGRESS_ON_OPENSHIFT": "ingress_on_openshift",
+    "DELETE_RAYJOB_CR_AFTER_JOB_FINISHES": "delete_finished_jobs",
+}
+_SECONDS = {
+    "RAYCLUSTER_DEFAULT_REQUEUE_SECONDS_ENV": "poll_clusters",
+    "RAYJOB_STATUS_CHECK_TIMEOUT_SECONDS": "job_status_timeout",
+    "RAYJOB_DEPLOYMENT_STATUS_TRANSITION_GRACE_PERIOD_SECONDS": "job_grace_period",
+}
+VARIABLES = ("CLUSTER_DOMAIN", *_SWITCHES, *_SECONDS)
+
+_BUILT_IN_GATES = ("RayClusterStatusConditions", "RayMultiHostIndexing")
+# Objects that use these are reported one by one, so the gates themselves change nothing.
+_HARMLESS_GATES = ("RayJobDeletionPolicy", "RayServiceIncrementalUpgrade")
+_ALPHA_GATES = (
+    "RayCronJob",
+    "SidecarSubmitterRestart",
+    "RayClusterNetworkPolicy",
+    "GCSFaultToleranceEmbeddedStorage",
+    "RayClusterMTLS",
+    "RayClusterHistoryServer",
+    "KubernetesWAS",
+)
+_UNLIMITED_QPS = 1e6
+
+
+class _Options(BaseModel):
+    """What both the file and the flags can say."""
+
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", coerce_numbers_to_str=True)
+
+    metrics_addr: str | None = None
+    enable_leader_election: bool | None = None
+    """Unused, like the next: watchers always elect, through Redis."""
+    leader_election_namespace: str | None = None
+    reconcile_concurrency: int | None = Field(default=None, ge=0)
+    watch_namespace: str | None = None
+    log_stdout_encoder: Literal["json", "console", ""] = ""
+    enable_batch_scheduler: bool = False
+    batch_scheduler: str = ""
+    forced_cluster_upgrade: bool | None = None
+    use_kubernetes_proxy: bool | None = None
+    enable_metrics: bool | None = None
+    qps: float | None = Field(default=None, allow_inf_nan=False)
+    burst: int | None = Field(default=None, ge=0)
+
+
+class _Configuration(_Options):
+    api_version: Literal["config.ray.io/v1alpha1"]
+    kind: Literal["Configuration"]
+    probe_addr: str | None = None
+    log_file: str | None = None
+    log_file_encoder: Literal["json", "console", ""] = ""
+    delete_ray_job_after_job_finishes: bool | None = None
+    head_sidecar_containers: list[Container] | None = None
+    worker_sidecar_containers: list[Container] | None = None
+    default_container_envs: list[Variable] | None = None
+    default_pod_labels: dict[str, str] | None = None
+    default_pod_annotations: dict[str, str] | None = None
+
+
+def translate(document: JSON | None, flags: Mapping[str, str]) -> JSON:
+    fleet, ours = _from_flags(flags) if document is None else _from_file(document)
+    return _given(fleet) | {"controllers": {"ray": _given(ours)}}
+
+
+def _from_file(document: JSON) -> tuple[JSON, JSON]:
+    try:
+        file = _Configuration.model_validate(document)
+    except ValidationError as error:
+        raise Invalid.of(error, _Configuration) from None
+    fleet, ours = _from_options(file)
+    return fleet | {
+        "health": _address(file.probe_addr),
+        "log_file": file.log_file,
+        "log_file_format": file.log_file_encoder,
+    }, ours | {
+        "delete_finished_jobs": file.delete_ray_job_after_job_finishes,
+        "head_sidecars": document.get("headSidecarContainers"),
+        "worker_sidecars": document.get("workerSidecarContainers"),
+        "default_env": document.get("defaultContainerEnvs"),
+        "default_labels": file.default_pod_labels,
+        "default_annotations": file.default_pod_annotations,
+    }
+
+
+def _from_flags(given: Mapping[str, str]) -> tuple[JSON, JSON]:
+    if faults := list(_gate_faults(given.get("feature-gates", ""))):
+        raise Invalid(faults)
+    flag_of = {to_camel(flag.replace("-", "_")): flag for flag in FLAGS if flag != "feature-gates"}
+    try:
+        values = {key: given[flag] for key, flag in flag_of.items() if flag in given}
+        fleet, ours = _from_options(_Options.model_validate(values))
+    except (ValidationError, Invalid) as error:
+        invalid = error if isinstance(error, Invalid) else Invalid.of(error, _Options)
+        raise Invalid(Fault(f"--{flag_of[f.field]}", f.problem) for f in invalid.faults) from None
+    ours["cluster_domain"] = given.get("CLUSTER_DOMAIN")
+    for name in given.keys() & _SWITCHES.keys():
+        ours[_SWITCHES[name]] = _boolean(given[name], name)
+    for name in given.keys() & _SECONDS.keys():
+        if not (given[name].isdecimal() and given[name].strip("0")):
+            raise Invalid([Fault(name, "must be a positive number of seconds")])
+        ours[_SECONDS[name]] = given[name]
+    return fleet, ours
+
+
+def _from_options(options: _Options) -> tuple[JSON, JSON]:
+    if options.enable_batch_scheduler and options.batch_scheduler:
+        raise Invalid([Fault("batchScheduler", "cannot be set beside enableBatchScheduler")])
+    if options.batch_scheduler not in ("", "volcano"):
+        raise Invalid([Fault("batchScheduler", "only volcano is supported by Trimtab")])
+    namespaces = [n.strip() for n in (options.watch_namespace or "").split(",") if n.strip()]
+    if not all(map(is_dns_label, namespaces)):
+        raise Invalid([Fault("watchNamespace", "must be names of namespaces, with commas between")])
+    fleet = {"metrics": _address(options.metrics_addr), "log_format": options.log_stdout_encoder}
+    return fleet, {
+        "concurrency": options.reconcile_concurrency or None,
+        "namespaces": namespaces or None,
+        "batch_scheduler": "volcano" if options.enable_batch_scheduler else options.batch_scheduler,
+        "forced_upgrade": options.forced_cluster_upgrade,
+        "use_kubernetes_proxy": options.use_kubernetes_proxy,
+        "metrics": options.enable_metrics,
+        # As in Go, zero means the default and a negative rate means no limit.
+        "qps": _UNLIMITED_QPS if (options.qps or 0) < 0 else options.qps or None,
+        "burst": options.burst or None,
+    }
+
+
+def _gate_faults(text: str) -> Iterator[Fault]:
+    for name, _, value in (each.strip().partition("=") for each in text.split(",") if each.strip()):
+        on = _boolean(value, f"--feature-gates: {name}")
+        if name not in (*_BUILT_IN_GATES, *_HARMLESS_GATES, *_ALPHA_GATES):
+            yield Fault("--feature-gates", f"unknown gate {name}")
+        elif name in _BUILT_IN_GATES and not on:
+            yield Fault("--feature-gates", f"{name} cannot be turned off in Trimtab")
+        elif name in _ALPHA_GATES and on:
+            yield Fault("--feature-gates", f"the alpha gate {name} is not supported by Trimtab")
+
+
+def _boolean(text: str, field: str) -> bool:
+    try:
+        return TypeAdapter(bool).validate_python(text.strip())
+    except ValidationError:
+        raise Invalid([Fault(field, "must be true or false")]) from None
+
+
+def _address(address: str | None) -> JSON | None:
+    return {"address": address} if address else None
+
+
+def _given(settings: JSON) -> JSON:
+    return {name: value for name, value in settings.items() if value not in (None, "")}

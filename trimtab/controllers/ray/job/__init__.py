@@ -1,0 +1,1 @@
+"""RayJob: one job, from making its cluster to taking it down."""

@@ -1,0 +1,200 @@
+"""The RayJob reconcile: one step of its state machine."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from trimtab import Context, Controller, Job, Permission, Requeue, Service
+from trimtab.controllers.ray import keys, names, networking, volcano
+from trimtab.controllers.ray.cluster.controller import clusters
+from trimtab.controllers.ray.dashboard import (
+    PATIENCE,
+    Dashboard,
+    Unanswered,
+    dashboard_permissions,
+    explained,
+)
+from trimtab.controllers.ray.job import machine, submission
+from trimtab.controllers.ray.job.validation import objection_to
+from trimtab.controllers.ray.kinds import PodGroup
+from trimtab.controllers.ray.models import RayCluster
+from trimtab.controllers.ray.models.job import HTTP, K8S_JOB, AlphaRayJob, JobStatus, RayJob
+from trimtab.controllers.ray.settings import RaySettings
+from trimtab.controllers.ray.statuses import changed
+from trimtab.controllers.ray.vetting import UNSUPPORTED, is_ours
+from trimtab.controllers.ray.writes import Writes
+
+_OF_JOBS = f"{keys.ORIGIN_KIND}=RayJob"
+
+
+def _permissions(settings: RaySettings) -> Iterator[Permission]:
+    yield from dashboard_permissions(settings)
+    if settings.delete_finished_jobs:
+        yield Permission(RayJob, "delete")
+    if settings.batch_scheduler:
+        yield Permission(PodGroup, "get", "create", "patch")
+
+
+jobs = Controller(
+    "ray-job",
+    RayJob,
+    owns={RayCluster: _OF_JOBS, Service: _OF_JOBS, Job: keys.OUR_JOBS},
+    defines=[RayJob, AlphaRayJob],
+    permissions=_permissions,
+    parent=clusters,
+)
+
+
+@jobs.reconcile
+def reconcile(job: RayJob, ctx: Context) -> Requeue | None:
+    if not is_ours(job):
+        return None
+    if objection := objection_to(job, ctx.settings(RaySettings)):
+        if objection.reason != UNSUPPORTED and job.state in (machine.NEW, machine.INVALID):
+            ctx.set_status(job, machine.rejected(job, str(objection)))
+        raise objection
+    if status := machine.interrupted(job, ctx.now):
+        ctx.set_status(job, status)
+        return None
+
+    writes = Writes(job, ctx)
+    match job.state:
+        case machine.INITIALIZING:
+            return _initialize(job, writes, ctx)
+        case machine.WAITING:
+            ctx.set_status(job, machine.identified(job))
+            return _wake(job, ctx)
+        case machine.RUNNING:
+            return _follow(job, writes, ctx)
+        case machine.SUSPENDING | machine.SUSPENDED | machine.RETRYING:
+            _tear_down(job, writes, ctx)
+        case machine.COMPLETE | machine.FAILED:
+            return _shut_down(job, writes, ctx)
+        case _:
+            ctx.set_status(job, machine.started(job, ctx.now))
+    return None
+
+
+def _is_served(job: RayJob, ctx: Context) -> bool:
+    return is_ours(job) and not objection_to(job, ctx.settings(RaySettings))
+
+
+@jobs.finalize(keys.JOB_FINALIZER, when=_is_served)
+def stop(job: RayJob, ctx: Context) -> None:
+    status = job.status
+    unfinished = status.dashboard_url and status.job_status not in machine.RAY_ENDINGS
+    if unfinished and status.job_id and (cluster := _find_cluster(job, ctx)):
+        with suppress(Unanswered):
+            Dashboard(cluster, ctx).stop(status.job_id)
+
+
+def _initialize(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
+    settings, cluster = ctx.settings(RaySettings), _cluster(job, writes, ctx)
+    status = job.status
+    if cluster and cluster.status.state == "ready":
+        _point_service(job, cluster, writes, ctx)
+        if job.spec.mode == K8S_JOB and not ctx.owned(Job):
+            writes.create(submission.submitter(job, cluster, settings), "RayJobSubmitter")
+        status = machine.launched(job, networking.dashboard_address(cluster, settings))
+    ctx.set_status(job, _mirroring(status, cluster))
+    return _wake(job, ctx, settings.poll_jobs if job.borrows_cluster else None)
+
+
+def _follow(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
+    settings, cluster = ctx.settings(RaySettings), _cluster(job, writes, ctx)
+    submitter = next(iter(ctx.owned(Job)), None)
+    answer: machine.Answer = Unanswered(f"RayCluster {job.status.ray_cluster_name} does not exist")
+    if cluster:
+        _point_service(job, cluster, writes, ctx)
+        answer = _ask(job, cluster, submitter, writes, ctx)
+    status = machine.followed(job, submitter, answer, settings, ctx.now)
+    ctx.set_status(job, _mirroring(status, cluster))
+    return _wake(job, ctx, settings.poll_jobs * (PATIENCE if isinstance(answer, Unanswered) else 1))
+
+
+def _ask(
+    job: RayJob, cluster: RayCluster, submitter: Job | None, writes: Writes, ctx: Context
+) -> machine.Answer:
+    """And submit the job if Ray does not know it."""
+    dashboard = Dashboard(cluster, ctx)
+    try:
+        report = dashboard.job(job.status.job_id or "")
+        if not machine.needs_submitting(job, submitter, report):
+            return report
+        if job.spec.mode == HTTP:
+            writes.confirm_still_wanted()
+            dashboard.submit(submission.request(job))
+            return None
+    except Unanswered as error:
+        writes.warn_now_and_then("DashboardUnavailable", explained(error))
+        return error
+    writes.create(submission.submitter(job, cluster, ctx.settings(RaySettings)), "RayJobSubmitter")
+    return None
+
+
+def _tear_down(job: RayJob, writes: Writes, ctx: Context) -> None:
+    own_clusters, submitters = ctx.owned(RayCluster), ctx.owned(Job)
+    writes.delete(own_clusters, "RayCluster")
+    writes.delete(submitters, "RayJobSubmitter")
+    if not (own_clusters or submitters):
+        _release_gang(job, None, writes, ctx)
+        ctx.set_status(job, machine.cleared(job))
+
+
+def _shut_down(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
+    remaining = machine.shutdown_in(job, ctx.now)
+    if remaining is None or remaining > 0:
+        _release_gang(job, _find_cluster(job, ctx), writes, ctx)
+        return None if remaining is None else Requeue(after=remaining)
+    if ctx.settings(RaySettings).delete_finished_jobs:
+        ctx.delete(job)
+    else:
+        writes.delete(ctx.owned(RayCluster), "RayCluster")
+        _release_gang(job, None, writes, ctx)
+    return None
+
+
+def _find_cluster(job: RayJob, ctx: Context) -> RayCluster | None:
+    name = job.status.ray_cluster_name or ""
+    if job.borrows_cluster:
+        return ctx.get(RayCluster, name) if name else None
+    return next((each for each in ctx.owned(RayCluster) if each.name == name), None)
+
+
+def _cluster(job: RayJob, writes: Writes, ctx: Context) -> RayCluster | None:
+    """The job's own is created if it is missing, and found by the next pass."""
+    cluster, spec = _find_cluster(job, ctx), job.spec.ray_cluster_spec
+    name = job.status.ray_cluster_name
+    if job.borrows_cluster or spec is None:
+        if cluster is None:
+            writes.warn_now_and_then("RayClusterNotFound", f"RayCluster {name} does not exist")
+        return cluster
+    if ctx.settings(RaySettings).batch_scheduler:
+        pod = submission.submitter_template(job, spec).spec if job.spec.mode == K8S_JOB else None
+        writes.size_gang(volcano.pod_group(job, cluster.spec if cluster else spec, pod))
+    if cluster is None:
+        labels = {**job.labels, **names.origin(job), keys.SUBMISSION_MODE: job.spec.mode}
+        metadata = {"name": name, "labels": labels, "annotations": names.inherited(job.annotations)}
+        writes.create(RayCluster(metadata=metadata, spec=spec))
+    return cluster
+
+
+def _point_service(job: RayJob, cluster: RayCluster, writes: Writes, ctx: Context) -> None:
+    if not job.borrows_cluster:
+        writes.point(networking.stable_head_service(job, cluster, ctx.settings(RaySettings)))
+
+
+def _release_gang(job: RayJob, cluster: RayCluster | None, writes: Writes, ctx: Context) -> None:
+    """Volcano holds a queue's capacity for as long as the group asks for it."""
+    if ctx.settings(RaySettings).batch_scheduler and not job.borrows_cluster:
+        remains = cluster.spec if cluster and not cluster.terminating else None
+        writes.size_gang(volcano.pod_group(job, remains), create=False)
+
+
+def _mirroring(status: JobStatus, cluster: RayCluster | None) -> JobStatus:
+    return changed(status, ray_cluster_status=cluster.status) if cluster else status
+
+
+def _wake(job: RayJob, ctx: Context, poll: float | None = None) -> Requeue | None:
+    waits = [(each - ctx.now).total_seconds() for each in machine.deadlines(job).values()]
+    waits += [poll] if poll else []
+    return Requeue(after=min(waits)) if waits else None

@@ -1,0 +1,120 @@
+"""How a job reaches Ray: as a request of ours, or through a pod that runs `ray job submit`."""
+
+import re
+import shlex
+
+from trimtab import JSON, Job
+from trimtab.controllers.ray import auth, keys, names, volcano
+from trimtab.controllers.ray.documents import compact, parse_amounts, parse_mapping
+from trimtab.controllers.ray.models import RayCluster, RayJob
+from trimtab.controllers.ray.models.cluster import ClusterSpec
+from trimtab.controllers.ray.models.templates import PodTemplate
+from trimtab.controllers.ray.networking import dashboard_address
+from trimtab.controllers.ray.pods.containers import add_missing, bash, extend, plain
+from trimtab.controllers.ray.settings import RaySettings
+
+_RETRIES = 2
+_IS_UP = (
+    "import sys, urllib.request as web; "
+    'sys.exit(b"success" not in web.urlopen(sys.argv[1], timeout=10).read())'
+)
+# A pod that starts again finds the job there, and only follows it.
+_SCRIPT = """\
+until python -c '{is_up}' {health} 2>/dev/null; do
+  echo "Waiting for Ray's dashboard."
+  sleep 2
+done
+if ! ray job status {address} {id} >/dev/null 2>&1; then
+  ray job submit {address} --no-wait {options} -- {entrypoint}
+fi
+ray job logs {address} --follow {id}
+"""
+
+
+def request(job: RayJob) -> JSON:
+    """The body of a POST to Ray's job API."""
+    spec = job.spec
+    optional = {
+        "runtime_env": parse_mapping(spec.runtime_env_yaml, "spec.runtimeEnvYAML"),
+        "metadata": spec.metadata,
+        "submission_id": job.status.job_id,
+        "entrypoint_num_cpus": spec.entrypoint_num_cpus,
+        "entrypoint_num_gpus": spec.entrypoint_num_gpus,
+        "entrypoint_resources": parse_amounts(spec.entrypoint_resources or "{}"),
+    }
+    return {"entrypoint": spec.entrypoint or ""} | {k: v for k, v in optional.items() if v}
+
+
+def script(job: RayJob, dashboard: str) -> str:
+    fields = request(job)
+    entrypoint = fields.pop("entrypoint").strip()
+    text = _SCRIPT.format(
+        is_up=_IS_UP,
+        health=shlex.quote(f"http://{dashboard}/api/gcs_healthz"),
+        address=f"--address {shlex.quote(f'http://{dashboard}')}",
+        id=_positional(job.status.job_id or ""),
+        options=" ".join(_option(name, value) for name, value in fields.items()),
+        entrypoint=entrypoint,
+    )
+    return text.replace("$$", "$$$$")  # The kubelet turns each pair into one.
+
+
+def submitter_template(job: RayJob, spec: ClusterSpec) -> PodTemplate:
+    if job.spec.submitter_pod_template:
+        return job.spec.submitter_pod_template
+    container = {
+        "name": "ray-job-submitter",
+        "image": spec.head.ray.image,
+        "resources": {
+            "requests": {"cpu": "500m", "memory": "200Mi"},
+            "limits": {"cpu": "1", "memory": "1Gi"},
+        },
+    }
+    return PodTemplate.model_validate({"spec": {"containers": [container]}})
+
+
+def submitter(job: RayJob, cluster: RayCluster, settings: RaySettings) -> Job:
+    template, address = submitter_template(job, cluster.spec), dashboard_address(cluster, settings)
+    labels = names.origin(job) | keys.CREATED_BY_US
+    pod: JSON = {
+        "metadata": template.metadata.to_json() | {"labels": template.metadata.labels | labels},
+        "spec": {"restartPolicy": "Never"} | template.spec.to_json(),
+    }
+    container = pod["spec"]["containers"][0]
+    if not container.get("command"):
+        container |= {"command": bash(settings, "e"), "args": [script(job, address)]}
+    variables = {
+        "PYTHONUNBUFFERED": "1",
+        "RAY_DASHBOARD_ADDRESS": address,
+        "RAY_JOB_SUBMISSION_ID": (job.status.job_id or "").replace("$", "$$"),
+    }
+    extend(container, "env", plain(variables))
+    add_missing(container, "env", auth.variables(cluster))
+    if settings.batch_scheduler and not job.borrows_cluster:
+        pod = volcano.enrolled(pod, job, "submittergroup")
+    retries = job.spec.submitter_config.backoff_limit
+    return Job(
+        metadata={"name": job.name, "labels": labels},
+        spec={"backoffLimit": _RETRIES if retries is None else retries, "template": pod},
+    )
+
+
+def _option(name: str, value: object) -> str:
+    flag = "--" + name.replace("_", "-")
+    if isinstance(value, dict):
+        suffix = "" if name == "entrypoint_resources" else "-json"
+        return f"{flag}{suffix} {_quoted(compact(value))}"
+    return f"{flag} {_word(value)}" if isinstance(value, str) else f"{flag} {value:f}"
+
+
+def _positional(text: str) -> str:
+    return f"-- {_word(text)}" if text.startswith("-") else _word(text)
+
+
+def _word(text: str) -> str:
+    return text if shlex.quote(text) == text else _quoted(text)
+
+
+def _quoted(text: str) -> str:
+    """Safe from the shell, and from the kubelet, which would fill in `$(NAME)`."""
+    return '"' + re.sub(r'([\\"$`])', r"\\\1", text).replace("$(", '$""(') + '"'

@@ -1,0 +1,72 @@
+"""What is wrong with a RayJob. All pure."""
+
+from collections.abc import Iterator
+
+from trimtab import Fault, Invalid, TerminalError
+from trimtab.controllers.ray import keys
+from trimtab.controllers.ray.cluster import validation as of_cluster
+from trimtab.controllers.ray.documents import parse_amounts, parse_mapping
+from trimtab.controllers.ray.models.job import HTTP, INTERACTIVE, K8S_JOB, SIDECAR, JobSpec, RayJob
+from trimtab.controllers.ray.settings import RaySettings
+from trimtab.controllers.ray.vetting import objection
+
+
+def objection_to(job: RayJob, settings: RaySettings) -> TerminalError | None:
+    return objection(job, _unsupported(job, settings), _faults(job))
+
+
+def _unsupported(job: RayJob, settings: RaySettings) -> Iterator[str]:
+    if job.spec.submission_mode == SIDECAR:
+        yield SIDECAR
+    if job.spec.deletion_strategy is not None:
+        yield "deletionStrategy"
+    if job.spec.ray_cluster_spec and not job.borrows_cluster:
+        yield from of_cluster.unsupported(job.spec.ray_cluster_spec, job, settings)
+
+
+def _faults(job: RayJob) -> Iterator[Fault]:
+    spec = job.spec
+    if job.borrows_cluster:
+        yield from _selector_faults(spec)
+    elif spec.ray_cluster_spec:
+        yield from of_cluster.embedded_faults(spec.ray_cluster_spec, job, "spec.rayClusterSpec")
+    else:
+        yield Fault("spec", "needs rayClusterSpec or clusterSelector")
+    yield from _lifecycle_faults(spec)
+    yield from _submission_faults(spec)
+
+
+def _selector_faults(spec: JobSpec) -> Iterator[Fault]:
+    if not spec.cluster_selector.get(keys.CLUSTER):
+        yield Fault("spec.clusterSelector", f"must name a cluster under {keys.CLUSTER}")
+    for field, used in (("suspend", spec.suspend), ("backoffLimit", spec.backoff_limit > 0)):
+        if used:
+            yield Fault(f"spec.{field}", "cannot be used with clusterSelector")
+
+
+def _lifecycle_faults(spec: JobSpec) -> Iterator[Fault]:
+    ttl = spec.ttl_seconds_after_finished
+    for field, used in (("suspend", spec.suspend), ("ttlSecondsAfterFinished", ttl > 0)):
+        if used and not spec.shutdown_after_job_finishes:
+            yield Fault(f"spec.{field}", "needs shutdownAfterJobFinishes")
+    for field, number in (("ttlSecondsAfterFinished", ttl), ("backoffLimit", spec.backoff_limit)):
+        if number < 0:
+            yield Fault(f"spec.{field}", "cannot be negative")
+    if spec.active_deadline_seconds is not None and spec.active_deadline_seconds <= 0:
+        yield Fault("spec.activeDeadlineSeconds", "must be positive")
+
+
+def _submission_faults(spec: JobSpec) -> Iterator[Fault]:
+    if spec.mode not in (K8S_JOB, HTTP, INTERACTIVE):
+        yield Fault("spec.submissionMode", f"must be {K8S_JOB}, {HTTP} or {INTERACTIVE}")
+    if spec.mode == INTERACTIVE and spec.backoff_limit > 0:
+        yield Fault("spec.backoffLimit", f"cannot be used in {INTERACTIVE}")
+    template = spec.submitter_pod_template
+    if spec.mode == K8S_JOB and template and not template.spec.containers:
+        yield Fault("spec.submitterPodTemplate.spec.containers", "needs a container")
+    if spec.entrypoint_resources and parse_amounts(spec.entrypoint_resources) is None:
+        yield Fault("spec.entrypointResources", "must be a JSON object of numbers")
+    try:
+        parse_mapping(spec.runtime_env_yaml, "spec.runtimeEnvYAML")
+    except Invalid as error:
+        yield from error.faults

@@ -1,0 +1,7 @@
+"""The `ray.io` API."""
+
+from trimtab.controllers.ray.models.cluster import RayCluster
+from trimtab.controllers.ray.models.job import RayJob
+from trimtab.controllers.ray.models.service import RayService
+
+__all__ = ["RayCluster", "RayJob", "RayService"]

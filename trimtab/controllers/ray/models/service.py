@@ -1,0 +1,79 @@
+"""RayService."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from trimtab import JSON, Column, Model, Resource
+from trimtab.controllers.ray.models.cluster import (
+    ClusterSpec,
+    ClusterStatus,
+    Conditioned,
+    Int32,
+    Manager,
+)
+from trimtab.controllers.ray.models.templates import ServiceTemplate
+
+
+class ServiceUpgrade(Model):
+    type: str | None = None
+    """`NewCluster`, or `None` to ignore edits of the cluster."""
+    cluster_upgrade_options: JSON | None = None
+
+
+class ServiceSpec(Model):
+    ray_cluster_config: ClusterSpec
+    serve_config_v2: str | None = None
+    """Ray Serve's config, as YAML."""
+    serve_service: ServiceTemplate | None = None
+    upgrade_strategy: ServiceUpgrade = Field(default_factory=ServiceUpgrade)
+    exclude_head_pod_from_serve_svc: bool | None = None
+    ray_cluster_deletion_delay_seconds: Int32 | None = Field(default=None, ge=0)
+    """How long a replaced cluster has to finish its requests. 60 by default."""
+    managed_by: Manager | None = None
+    suspend: bool | None = None
+    service_unhealthy_second_threshold: Int32 | None = None
+    """Ignored."""
+    deployment_unhealthy_second_threshold: Int32 | None = None
+    """Ignored."""
+
+
+class DeploymentStatus(Model):
+    status: str | None = None
+    message: str | None = None
+
+
+class ApplicationStatus(DeploymentStatus):
+    serve_deployment_statuses: dict[str, DeploymentStatus] = Field(default_factory=dict)
+
+
+class ServedStatus(Model):
+    ray_cluster_name: str | None = None
+    ray_cluster_status: ClusterStatus = Field(default_factory=ClusterStatus)
+    application_statuses: dict[str, ApplicationStatus] = Field(default_factory=dict)
+
+
+class ServiceStatus(Conditioned):
+    service_status: str | None = None
+    num_serve_endpoints: int | None = None
+    active_service_status: ServedStatus = Field(default_factory=ServedStatus)
+    pending_service_status: ServedStatus = Field(default_factory=ServedStatus)
+    observed_generation: int | None = None
+    last_update_time: datetime | None = None
+
+
+class RayService(Resource, group="ray.io", version="v1"):
+    """Ray Serve applications, on a cluster that is replaced without downtime."""
+
+    categories = ("all",)
+    columns = (
+        Column("service status", ".status.serviceStatus"),
+        Column("num serve endpoints", ".status.numServeEndpoints"),
+    )
+
+    spec: ServiceSpec
+    status: ServiceStatus = Field(default_factory=ServiceStatus)
+
+
+class AlphaRayService(RayService, group="ray.io", version="v1alpha1", kind="RayService"):
+    deprecated = True

@@ -1,0 +1,1 @@
+"""From a RayCluster to its pods. All pure."""

@@ -1,0 +1,124 @@
+"""Whole pods."""
+
+from collections.abc import Mapping
+
+from trimtab import JSON, Pod
+from trimtab.controllers.ray import keys, names, volcano
+from trimtab.controllers.ray.hashes import digest, spec_hash
+from trimtab.controllers.ray.models.cluster import Group, HeadGroup, RayCluster, WorkerGroup
+from trimtab.controllers.ray.networking import head_host
+from trimtab.controllers.ray.pods import companions
+from trimtab.controllers.ray.pods.containers import add_missing, bash, extend, mount_empty_dir
+from trimtab.controllers.ray.pods.environment import (
+    add_environment,
+    head_address,
+    storage_namespace,
+)
+from trimtab.controllers.ray.pods.probes import probes
+from trimtab.controllers.ray.pods.start import METRICS_PORT, script, start_command
+from trimtab.controllers.ray.settings import RaySettings
+
+
+def head_pod(cluster: RayCluster, settings: RaySettings) -> Pod:
+    metadata, spec = head_template(cluster, settings)
+    name = names.pod_name(cluster.name, keys.HEAD)
+    metadata |= {"name": name} if settings.fixed_head_name else {"generateName": f"{name}-"}
+    metadata["annotations"] |= recreate_stamp(cluster)
+    return _finished(cluster, metadata, spec, settings)
+
+
+def worker_pod(
+    cluster: RayCluster, group: WorkerGroup, place: Mapping[str, str], settings: RaySettings
+) -> Pod:
+    """`place` holds the labels that say which replica and host it is."""
+    metadata = _metadata(cluster, group, keys.WORKER, group.group_name, settings)
+    prefix = names.pod_name(f"{cluster.name}-{group.group_name}", keys.WORKER)
+    metadata["generateName"] = f"{prefix}-"
+    metadata["labels"] |= place
+    spec = _spec(cluster, group, settings)
+    extend(spec, "containers", (each.to_json() for each in settings.worker_sidecars))
+    return _finished(cluster, metadata, spec, settings)
+
+
+def head_template(cluster: RayCluster, settings: RaySettings) -> tuple[JSON, JSON]:
+    head = cluster.spec.head
+    metadata = _metadata(cluster, head, keys.HEAD, keys.HEAD_GROUP, settings)
+    metadata["annotations"][keys.FAULT_TOLERANT] = str(cluster.fault_tolerant).lower()
+    if cluster.fault_tolerant:
+        metadata["annotations"][keys.STORAGE_NAMESPACE] = storage_namespace(cluster)
+    spec = _spec(cluster, head, settings)
+    if cluster.spec.autoscaled:
+        spec["serviceAccountName"] = autoscaler_account(cluster)
+        extend(spec, "containers", [companions.autoscaler(cluster, settings)])
+        for container in (spec["containers"][0], spec["containers"][-1]):
+            mount_empty_dir(spec, container, "ray-logs", "/tmp/ray", {})
+    extend(spec, "containers", (each.to_json() for each in settings.head_sidecars))
+    return metadata, spec
+
+
+def autoscaler_account(cluster: RayCluster) -> str:
+    return cluster.spec.head.template.spec.service_account_name or names.short(cluster.name)
+
+
+def recreate_stamp(cluster: RayCluster) -> dict[str, str]:
+    return {keys.RECREATE_HASH: spec_hash(cluster.spec), keys.STAMPED_BY: keys.VERSION}
+
+
+def _metadata(
+    cluster: RayCluster, group: Group, node_type: str, group_name: str, settings: RaySettings
+) -> JSON:
+    given = group.template.metadata
+    labels = {
+        **settings.default_labels,
+        **keys.APP,
+        **names.identity(cluster.name, node_type),
+        keys.IS_RAY_NODE: "yes",
+        **given.labels,
+        **group.labels,
+        keys.CLUSTER: cluster.name,
+        keys.NODE_TYPE: node_type,
+        keys.GROUP: group_name,
+    }
+    if cluster.origin_kind == "RayService":
+        labels[keys.SERVE] = str(node_type == keys.WORKER).lower()
+    annotations = settings.default_annotations | given.annotations
+    if keys.is_on(cluster.annotations, keys.OWN_COMMAND):
+        annotations[keys.OWN_COMMAND] = "true"
+    finalizers = {name: value for name, value in given.to_json().items() if name == "finalizers"}
+    return finalizers | {"labels": labels, "annotations": annotations}
+
+
+def _spec(cluster: RayCluster, group: Group, settings: RaySettings) -> JSON:
+    spec, host = group.template.spec.to_json(), head_host(cluster, settings)
+    ray = spec["containers"][0]
+    start = start_command(cluster.spec, group, host)
+    marks = cluster.annotations, group.template.metadata.annotations
+    untouched = any(keys.is_on(each, keys.OWN_COMMAND) for each in marks)
+    if not untouched and (text := script(group.ray, start)):
+        ray |= {"command": bash(settings), "args": [text]}
+    add_environment(ray, cluster, group, host, start, settings)
+    add_missing(ray, "ports", [{"name": "metrics", "containerPort": METRICS_PORT}])
+    if settings.inject_probes:
+        ray |= {name: probe for name, probe in probes(cluster, group).items() if not ray.get(name)}
+    if "plasma-directory" not in group.ray_start_params:
+        size = (group.ray.resources.requests | group.ray.resources.limits).get("memory")
+        options = {"medium": "Memory"} | ({"sizeLimit": size} if size else {})
+        mount_empty_dir(spec, ray, "shared-mem", "/dev/shm", options)
+
+    if settings.inject_init_container and not isinstance(group, HeadGroup):
+        extend(spec, "initContainers", [companions.wait_for_head(cluster, group, host, settings)])
+    for container in spec.get("initContainers", []):
+        extend(container, "env", head_address(host))
+    if cluster.spec.autoscaled and cluster.spec.autoscaler_options.version == "v2":
+        spec["restartPolicy"] = "Never"
+    return spec
+
+
+def _finished(cluster: RayCluster, metadata: JSON, spec: JSON, settings: RaySettings) -> Pod:
+    if settings.forced_upgrade:
+        shapes = [[c["name"], c.get("image"), c.get("resources")] for c in spec["containers"]]
+        metadata["annotations"][keys.CONTAINERS_DIGEST] = digest(shapes)
+    pod: JSON = {"metadata": metadata, "spec": spec}
+    if settings.batch_scheduler:
+        pod = volcano.enrolled(pod, cluster, metadata["labels"][keys.GROUP])
+    return Pod(**pod)

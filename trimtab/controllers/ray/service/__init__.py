@@ -1,0 +1,1 @@
+"""RayService: Serve applications, moved from cluster to cluster without downtime."""

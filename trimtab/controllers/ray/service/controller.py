@@ -1,0 +1,123 @@
+"""The RayService reconcile: line up its clusters, configure the newest, and move the traffic."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from trimtab import Context, Controller, Key, Permission, Pod, Requeue, Service
+from trimtab.controllers.ray import keys, networking
+from trimtab.controllers.ray.cluster.controller import clusters
+from trimtab.controllers.ray.dashboard import PATIENCE, dashboard_permissions
+from trimtab.controllers.ray.kinds import EndpointSlice
+from trimtab.controllers.ray.models import RayCluster
+from trimtab.controllers.ray.models.service import AlphaRayService, RayService
+from trimtab.controllers.ray.service import upgrade
+from trimtab.controllers.ray.service.serving import Serving, label_head, serve
+from trimtab.controllers.ray.service.status import rejected, status_of
+from trimtab.controllers.ray.service.validation import objection_to
+from trimtab.controllers.ray.settings import RaySettings
+from trimtab.controllers.ray.vetting import UNSUPPORTED, is_ours
+from trimtab.controllers.ray.writes import Writes
+
+_OF_SERVICES = f"{keys.ORIGIN_KIND}=RayService"
+
+
+def _permissions(settings: RaySettings) -> Iterator[Permission]:
+    yield from dashboard_permissions(settings)
+    yield Permission(Pod, "patch")
+    if settings.use_kubernetes_proxy:
+        yield Permission(Pod, "get", subresource="proxy")
+
+
+services = Controller(
+    "ray-service",
+    RayService,
+    owns={RayCluster: _OF_SERVICES, Service: _OF_SERVICES},
+    defines=[RayService, AlphaRayService],
+    permissions=_permissions,
+    parent=clusters,
+)
+
+
+@services.watch(Pod, selector=f"{keys.SERVE},{keys.NODE_TYPE}={keys.HEAD}")
+def only_cached(head: Pod) -> Iterable[Key]:
+    """What matters of a head arrives in its cluster's status."""
+    return []
+
+
+@services.watch(EndpointSlice, selector=f"{_OF_SERVICES},{keys.SERVE}")
+def service_of(endpoints: EndpointSlice) -> Iterable[Key]:
+    return [Key(endpoints.namespace, endpoints.labels[keys.ORIGIN_NAME])]
+
+
+@services.index(EndpointSlice)
+def slices_by_service(endpoints: EndpointSlice) -> Iterable[str]:
+    return [endpoints.labels.get("kubernetes.io/service-name", "")]
+
+
+@services.reconcile
+def reconcile(service: RayService, ctx: Context) -> Requeue | None:
+    if not is_ours(service):
+        return None
+    settings = ctx.settings(RaySettings)
+    if objection := objection_to(service, settings):
+        if objection.reason != UNSUPPORTED:
+            ctx.set_status(service, rejected(service, str(objection), ctx.now))
+        raise objection
+    own, writes = {each.name: each for each in ctx.owned(RayCluster)}, Writes(service, ctx)
+    entrance = networking.serve_service_name(service, service.spec.serve_service)
+    selected = next(
+        (networking.selected_cluster(s) for s in ctx.owned(Service) if s.name == entrance), None
+    )
+    lineup = upgrade.decide(service, own, selected, settings)
+
+    _write_clusters(service, lineup, writes, ctx)
+    newest = lineup.newest
+    serving = serve(service, newest, writes, ctx) if newest else Serving()
+    for cluster in (lineup.active, lineup.pending if serving.applications else None):
+        if cluster:
+            label_head(service, cluster, writes, ctx)
+    if newest and (serving.is_ready or selected == newest.name):
+        writes.point(networking.serve_service(service, newest, service.spec.serve_service))
+        writes.point(networking.stable_head_service(service, newest, settings))
+        lineup = lineup.promoted()
+
+    slices = ctx.find(slices_by_service, entrance)
+    ctx.set_status(service, status_of(service, lineup, serving.applications, slices, ctx.now))
+    in_use = selected, lineup.pending_name, lineup.active and lineup.active.name
+    _retire(service, [each for name, each in own.items() if name not in in_use], writes, ctx)
+    return Requeue(after=settings.poll_services * (PATIENCE if serving.in_trouble else 1))
+
+
+def _is_served(service: RayService, ctx: Context) -> bool:
+    return is_ours(service) and not objection_to(service, ctx.settings(RaySettings))
+
+
+@services.finalize(keys.SERVICE_FINALIZER, when=_is_served)
+def await_clusters(service: RayService, ctx: Context) -> Requeue | None:
+    own = ctx.owned(RayCluster)
+    if not own:
+        return None
+    # The cache may not show yet that an orphaning deletion has let go of them.
+    if "orphan" not in service.finalizers:
+        Writes(service, ctx).delete(own, "RayCluster")
+    return Requeue(after=ctx.settings(RaySettings).poll_services)
+
+
+def _write_clusters(
+    service: RayService, lineup: upgrade.Lineup, writes: Writes, ctx: Context
+) -> None:
+    if lineup.create and lineup.pending_name:
+        writes.create(upgrade.new_cluster(service, lineup.pending_name))
+    if lineup.edit and lineup.newest:
+        with writes.reported("Update", "RayCluster", [lineup.newest.name]):
+            ctx.patch(lineup.newest, lineup.edit)
+
+
+def _retire(service: RayService, idle: Sequence[RayCluster], writes: Writes, ctx: Context) -> None:
+    """The time is kept on the cluster, so the delay holds whatever restarts."""
+    for cluster in idle:
+        due = upgrade.deletion_time(service, cluster)
+        if due is None and not cluster.terminating:
+            mark = {keys.RETIRED_AT: ctx.now.isoformat()}
+            ctx.patch(cluster, {"metadata": {"annotations": mark}})
+        elif due and due <= ctx.now:
+            writes.delete([cluster], "RayCluster")

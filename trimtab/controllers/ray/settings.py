@@ -1,0 +1,43 @@
+"""The `ray` section of the config file. docs/ray.md says what each key does."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from trimtab import Duration, Settings
+from trimtab.controllers.ray.models.templates import Container, Variable
+
+
+class RaySettings(Settings):
+    qps: float | None = Field(default=100, gt=0)
+    burst: int = Field(default=200, ge=1)
+    register_webhooks: bool = False
+
+    cluster_domain: str = Field(default="cluster.local", min_length=1)
+    batch_scheduler: Literal["", "volcano"] = ""
+    use_kubernetes_proxy: bool = False
+    metrics: bool = False
+
+    head_sidecars: list[Container] = Field(default_factory=list)
+    worker_sidecars: list[Container] = Field(default_factory=list)
+    default_env: list[Variable] = Field(default_factory=list)
+    default_labels: dict[str, str] = Field(default_factory=dict)
+    default_annotations: dict[str, str] = Field(default_factory=dict)
+    inject_init_container: bool = True
+    inject_probes: bool = True
+    login_shell: bool = False
+    fixed_head_name: bool = False
+
+    head_cluster_ip: bool = False
+    ingress_on_openshift: bool = False
+    forced_upgrade: bool = False
+    delete_surplus_under_autoscaler: bool = False
+    clean_up_redis: bool = True
+    zero_downtime: bool = True
+    delete_finished_jobs: bool = False
+
+    poll_clusters: Duration = 300
+    poll_jobs: Duration = 3
+    poll_services: Duration = 2
+    job_status_timeout: Duration = 300
+    job_grace_period: Duration = 300
