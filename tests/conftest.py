@@ -3,7 +3,12 @@ import os
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("tests.support", "tests.flyte", "tests.jobset", "tests.chaos")
+pytest.register_assert_rewrite(
+    *(
+        f"tests.{name}"
+        for name in ("support", "chaos", "jobset", "ray", "eno", "codeflare", "flyte")
+    )
+)
 pytest_plugins = ["trimtab.testing.plugin", "tests.support.fixtures"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
