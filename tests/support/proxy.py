@@ -42,6 +42,8 @@ class Proxy:
     def __init__(self, transport, directory):
         self.requests = []
         self.fault = lambda request: None
+        self.pods = None
+        """If set, `pods(request, headers, body)` answers calls that are meant for a pod."""
         self.watches_flow = threading.Event()
         self.watches_flow.set()
         self.transport = transport
@@ -120,6 +122,8 @@ class Handler(BaseHTTPRequestHandler):
             return self.reply(200, b'{"type": "ERROR", "object": {"code": 410}}\n')
         if fault == "hang":
             return proxy.closed.wait()
+        if proxy.pods and "/proxy/" in self.path:
+            return self.reply(*proxy.pods(request, self.headers, body))
 
         headers = {name: self.headers[name] for name in FORWARDED_HEADERS if name in self.headers}
         if request.is_watch:

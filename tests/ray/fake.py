@@ -1,0 +1,104 @@
+"""Stands in for the dashboards of simulated heads. test_real.py holds it to the real one."""
+
+import json
+import re
+import time
+from collections import defaultdict
+from urllib.parse import unquote
+
+_PROXIED = re.compile(r"/api/v1/namespaces/([^/]+)/(?:services|pods)/([^/%]+)%3A\d+/proxy(/.*)")
+_JOB = re.compile(r"/api/jobs/([^/]+)(/stop)?")
+_ENDINGS = ("STOPPED", "SUCCEEDED", "FAILED")
+APPLICATIONS = "/api/serve/applications/"
+
+
+def _json(value):
+    return 200, json.dumps(value).encode()
+
+
+def _now():
+    return int(time.time() * 1000)
+
+
+class Dashboard:
+    def __init__(self):
+        self.jobs, self.applications, self.calls = {}, {}, []
+        self.token = None
+        self.trouble = None
+        """If set, `trouble()` gives the status and body of every reply."""
+        self.new_job_status, self.new_application_status = "RUNNING", "RUNNING"
+
+    def sent(self, method, path):
+        return [body for called, body in self.calls if called == (method, path)]
+
+    def report(self, job_id, status, **fields):
+        job = {"submission_id": job_id, "start_time": _now(), "message": "As the test says"}
+        ending = {"status": status, "end_time": _now() if status in _ENDINGS else None}
+        self.jobs[job_id] = self.jobs.get(job_id, job) | ending | fields
+
+    def set_applications(self, status):
+        self.new_application_status = status
+        self.applications = dict.fromkeys(self.applications, status)
+
+    def answer(self, method, path, headers, body):
+        if self.trouble:
+            return self.trouble()
+        if self.token and headers.get("x-ray-authorization") != f"Bearer {self.token}":
+            return (403 if headers.get("x-ray-authorization") else 401), b"Who are you?"
+        request = json.loads(body) if body else None
+        self.calls.append(((method, path), request))
+        if path.startswith(APPLICATIONS):
+            return self._deploy(request) if method == "PUT" else self._describe()
+        if (method, path) == ("POST", "/api/jobs/"):
+            return self._submit(request["submission_id"])
+        quoted, stop = _JOB.fullmatch(path).groups()
+        job_id = unquote(quoted)
+        if job_id not in self.jobs:
+            return 404, b"No such job"
+        if not stop:
+            return _json(self.jobs[job_id])
+        if stopped := self.jobs[job_id]["status"] not in _ENDINGS:
+            self.report(job_id, "STOPPED")
+        return _json({"stopped": stopped})
+
+    def _submit(self, job_id):
+        if job_id in self.jobs:
+            return 500, b"That id is taken"
+        self.report(job_id, self.new_job_status)
+        return _json({"job_id": job_id, "submission_id": job_id})
+
+    def _deploy(self, config):
+        if "applications" not in config:
+            return 400, b"applications: field required"
+        names = (each.get("name", "default") for each in config["applications"])
+        self.applications = dict.fromkeys(names, self.new_application_status)
+        return 200, b""
+
+    def _describe(self):
+        def described(status):
+            health = "HEALTHY" if status == "RUNNING" else "UPDATING"
+            deployments = {"Front": {"status": health, "message": ""}}
+            return {"status": status, "message": "", "deployments": deployments}
+
+        return _json({"applications": {n: described(s) for n, s in self.applications.items()}})
+
+
+class Heads:
+    """Answers in the API server's place, whenever a worker calls a pod through it."""
+
+    def __init__(self):
+        self.defaults = defaultdict(dict)
+        """By namespace, attributes for each dashboard that is yet to be called."""
+        self.unhealthy_pods = set()
+        self._dashboards = {}
+
+    def dashboard(self, namespace, service):
+        fresh = Dashboard()
+        vars(fresh).update(self.defaults[namespace])
+        return self._dashboards.setdefault((namespace, service), fresh)
+
+    def __call__(self, request, headers, body):
+        namespace, name, path = _PROXIED.fullmatch(request.path).groups()
+        if path == "/-/healthz":
+            return (503, b"") if name in self.unhealthy_pods else (200, b"success")
+        return self.dashboard(namespace, name).answer(request.method, path, headers, body)
