@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Any, Literal, TypeVar
 
-from trimtab.engine import children, events
+from trimtab.engine import children, events, notes
 from trimtab.engine.backend import Backend, Change
 from trimtab.engine.declarations import Counter, Histogram
 from trimtab.engine.reader import Reader
@@ -180,6 +180,11 @@ class Context(Reader):
     def shared(self, name: str) -> Any:
         """What `share` kept, or `None`."""
         return self._backend.shared(name)
+
+    def explain(self, why: Mapping[Key, str]) -> None:
+        """Give `trimtab explain` a sentence on each of these objects, in place of all earlier."""
+        for name, page in notes.pages_of(self._backend.enabled.name, why):
+            self.share(name, page, seconds=notes.KEPT_SECONDS)
 
     def proxy(
         self,
