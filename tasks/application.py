@@ -56,4 +56,4 @@ def create_app(setup: Setup) -> Celery:
 
 
 with one_line_exit():
-    app = create_app(Setup.from_environment())
+    app = create_app(Setup.from_environment(uses_api="worker" in sys.argv[1:]))

@@ -32,11 +32,16 @@ def read_document(path: Path) -> JSON:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise ConfigError(f"{path}: larger than 1 MiB")
-        documents = [each for each in yaml.load_all(data, _Loader) if each is not None]
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
+    return parse_document(data, path)
+
+
+def parse_document(data: bytes, path: Path | str) -> JSON:
+    if len(data) > MAX_BYTES:
+        raise ConfigError(f"{path}: larger than 1 MiB")
+    try:
+        documents = [each for each in yaml.load_all(data, _Loader) if each is not None]
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise ConfigError(f"{path}: {line}{error.problem}") from None
@@ -49,7 +54,7 @@ def read_document(path: Path) -> JSON:
     return _without_blanks(documents[0], path) if documents else {}
 
 
-def _without_blanks(document: JSON, path: Path) -> JSON:
+def _without_blanks(document: JSON, path: Path | str) -> JSON:
     """A key with nothing after it is a key not given. Also bounds what aliases expand to."""
     budget = iter(range(MAX_VALUES))
 

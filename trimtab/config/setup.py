@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from pydantic_settings import EnvSettingsSource, SettingsError
 
+from trimtab.config import config_maps
 from trimtab.config.development import development_defaults
 from trimtab.config.files import checked, in_file, read_document
 from trimtab.config.go_logging import GO_FLAGS, logging_settings
@@ -17,9 +18,15 @@ from trimtab.config.registry import find_controllers, installed
 from trimtab.config.schema import Config
 from trimtab.engine.controller import Controller
 from trimtab.engine.enabled import Enabled
+from trimtab.engine.settings import ConfigMapSettings
 from trimtab.errors import ConfigError, Invalid, field_path, unknown
+from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.compare import merged
+from trimtab.kube.transport import Transport
+
+_Stored = Mapping[str, tuple[str, JSON]]
+"""By controller: the name of its ConfigMap, and the document in it."""
 
 
 @dataclass(frozen=True)
@@ -29,17 +36,41 @@ class Setup:
     """By name, parts included."""
 
     @classmethod
-    def from_environment(cls) -> "Setup":
+    def from_environment(cls, *, uses_api: bool = True) -> "Setup":
         """For a role started without the CLI, which serves all installed controllers by default."""
-        return cls.load(Options.from_environment())
+        return cls.load(Options.from_environment(), uses_api=uses_api)
 
     @classmethod
-    def load(cls, options: Options) -> "Setup":
-        """With no controller named, all installed ones that have the settings they need."""
+    def load(cls, options: Options, *, uses_api: bool = False) -> "Setup":
+        """With no controller named, all installed ones that have the settings they need.
+
+        With `uses_api`, it waits for the API server if a controller has a ConfigMap there.
+        """
+        setup = cls._assemble(options, {})
+        if not (uses_api and setup._in_cluster):
+            return setup
+        api = Api(Transport())
+        stored = {
+            name: (f"ConfigMap {each.config_map_key}", config_maps.document_for(each, api))
+            for name, each in setup._in_cluster.items()
+            if each.config_map
+        }
+        setup = cls._assemble(options, stored)
+        for each in setup._in_cluster.values():
+            config_maps.require_secrets(each, api)
+        return setup
+
+    @classmethod
+    def _assemble(cls, options: Options, stored: _Stored) -> "Setup":
         named = bool(options.controllers or options.load)
         controllers = find_controllers(options.controllers if named else installed(), options.load)
         _refuse_unknown_flags(options.flags, controllers)
-        document = read_document(options.config) if options.config else {}
+        document = {}
+        if config_map := config_maps.name_in_flag(options.config, controllers):
+            options = replace(options, config=None)
+            document = {"controllers": {controllers[0].name: {"config_map": config_map}}}
+        elif options.config:
+            document = read_document(options.config)
         is_upstream_file = "kind" in document
         if is_upstream_file and not (len(controllers) == 1 and controllers[0].upstream):
             raise ConfigError(
@@ -55,7 +86,10 @@ class Setup:
         for controller in controllers:
             section = dict(sections.get(controller.name, {}))
             path = options.config if is_upstream_file else _upstream_path(section, options.config)
-            filed, flagged = _translate(controller, path, options.flags)
+            if path and issubclass(controller.settings, ConfigMapSettings):
+                section["config_map"] = ""
+            source = (str(path), read_document(path)) if path else stored.get(controller.name)
+            filed, flagged = _translate(controller, source, options.flags)
             layers = [_section_in(filed, controller), section, _section_in(flagged, controller)]
             wishes = reduce(merged, layers, development_defaults(controller))
             enabled |= _enable(controller, wishes, options.config)
@@ -67,7 +101,15 @@ class Setup:
             raise ConfigError("; ".join(f"{name}: {why}" for name, why in lacking.items()))
         enabled = {name: each for name, each in enabled.items() if each.family not in lacking}
         config = _config(merged(from_files, ours), from_flags, options)
-        return cls(config, enabled)
+        setup = cls(config, enabled)
+        for each in setup._in_cluster.values():
+            each._installation, each._home = config.installation, config.namespace
+        return setup
+
+    @property
+    def _in_cluster(self) -> dict[str, ConfigMapSettings]:
+        by_name = {each.name: each.settings for each in self.families}
+        return {name: s for name, s in by_name.items() if isinstance(s, ConfigMapSettings)}
 
     @property
     def families(self) -> list[Enabled]:
@@ -106,9 +148,10 @@ def _upstream_path(section: JSON, beside: Path | None) -> Path | None:
 
 
 def _translate(
-    controller: Controller[Any], path: Path | None, flags: Mapping[str, str]
+    controller: Controller[Any], source: tuple[str, JSON] | None, flags: Mapping[str, str]
 ) -> tuple[JSON, JSON]:
     """An upstream file, and upstream flags and variables, each in the shape of our config file."""
+    path, document = source or ("", {})
     if controller.upstream is None:
         if path:
             raise ConfigError(f"controllers.{controller.name}.config: it takes no file of its own")
@@ -117,7 +160,7 @@ def _translate(
     given = {name: flags[name] for name in heeded if name in flags}
     given |= {name: text for name in controller.upstream.variables if (text := os.getenv(name))}
     try:
-        filed = controller.upstream.translate(read_document(path), {}) if path else {}
+        filed = controller.upstream.translate(document, {}) if path else {}
     except Invalid as error:
         raise ConfigError(f"{path}: {error}") from None
     try:

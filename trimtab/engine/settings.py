@@ -1,12 +1,15 @@
 """What users can set for each controller."""
 
 import re
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, ClassVar
 
 import durationpy
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from trimtab.errors import ConfigError
+from trimtab.kube.codec import JSON
+from trimtab.kube.kinds import Key
 from trimtab.kube.names import is_dns_label
 from trimtab.kube.selectors import Selector
 
@@ -72,3 +75,37 @@ class Settings(BaseModel):
     def lacks(self) -> str | None:
         """Why the controller cannot start yet. Commands that were not told to run it skip it."""
         return None
+
+
+class ConfigMapSettings(Settings):
+    """For a replaced operator that reads a ConfigMap as it starts, and creates it if it is absent.
+
+    The ConfigMap's one key is handed to `upstream_config`, as a file would be.
+    """
+
+    config_map: str = Field(default="", pattern=r"^[a-z0-9.-]{0,253}$")
+    """Empty means that none is read."""
+    config_map_namespace: DnsLabel | None = None
+    """By default, `home`."""
+
+    first_document: ClassVar[JSON] = {}
+    """What a ConfigMap that was absent is created with."""
+    _installation: str = ""
+    _home: str = ""
+
+    @property
+    def installation(self) -> str:
+        return self._installation
+
+    @property
+    def home(self) -> str:
+        """The installation's own namespace."""
+        return self._home
+
+    @property
+    def config_map_key(self) -> Key:
+        return Key(self.config_map_namespace or self.home, self.config_map)
+
+    def required_secrets(self) -> Iterable[tuple[Key, str]]:
+        """Secrets, each with a key, without which workers refuse to start."""
+        return ()

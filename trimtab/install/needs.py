@@ -8,6 +8,7 @@ from trimtab.config.setup import Setup
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.pauses import pause_list
 from trimtab.engine.permissions import Permission
+from trimtab.engine.settings import ConfigMapSettings
 from trimtab.install.credentials import GENERATED
 from trimtab.install.labels import name_of
 from trimtab.install.layout import Component
@@ -25,7 +26,7 @@ def needs_of(setup: Setup, component: Component) -> Iterator[Need]:
     of_controller = {"watch": _to_watch, "worker": _to_reconcile, "webhook": _to_admit}
     yield from _placed(_to_run(setup, component), [setup.config.namespace])
     for enabled in component.controllers:
-        wanted = of_controller[component.role](enabled)
+        wanted = [*_to_configure(enabled, component), *of_controller[component.role](enabled)]
         yield from _placed(wanted, enabled.settings.namespaces or [""])
 
 
@@ -33,6 +34,19 @@ def _placed(permissions: Iterable[Permission], by_default: list[str]) -> Iterato
     for each in permissions:
         for namespace in by_default if each.namespace is None else [each.namespace]:
             yield Need(namespace, each)
+
+
+def _to_configure(enabled: Enabled, component: Component) -> Iterator[Permission]:
+    settings = enabled.settings
+    if not isinstance(settings, ConfigMapSettings) or component.role == "webhook":
+        return
+    namespace, name = settings.config_map_key
+    if name:
+        yield Permission(ConfigMap, "get", names=[name], namespace=namespace)
+    if name and component.role == "worker":
+        yield Permission(ConfigMap, "create", namespace=namespace)
+    for secret, _ in settings.required_secrets() if component.role == "worker" else ():
+        yield Permission(Secret, "get", names=[secret.name], namespace=secret.namespace)
 
 
 def _to_watch(enabled: Enabled) -> Iterator[Permission]:
