@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, ValidationError
@@ -46,12 +47,16 @@ class Model(BaseModel):
         for name, field in type(self).__pydantic_fields__.items():
             value = getattr(self, name)
             given = name in self.model_fields_set
-            if value is None or (
-                not given and value == field.get_default(call_default_factory=True)
-            ):
+            if value is None or (not given and value == _default_of(type(self), name)):
                 continue
             body[field.alias or name] = _jsonable(value)
         return body | (self.model_extra or {})
+
+
+@cache
+def _default_of(model: type[Model], name: str) -> Any:
+    """For comparing only. pydantic inspects the factory's signature at each call, which is slow."""
+    return model.__pydantic_fields__[name].get_default(call_default_factory=True)
 
 
 def _jsonable(value: Any) -> Any:
