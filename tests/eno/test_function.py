@@ -112,6 +112,7 @@ def test_tombstones_are_carried_until_reconciled():
                 entry(config_map("now-patched", "n")),
                 entry(patch_of("was-patched", "n")),
                 entry(item("example.com/v1", "Gadget", "upgraded")),
+                {"manifest": "edited by hand"},
             ]
         },
         "status": {"resources": [{"reconciled": True}, {}, {"reconciled": True}]},

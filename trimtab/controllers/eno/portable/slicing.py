@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, repeat
+from typing import Any
 
 from . import keys
 from .keys import JSON
@@ -22,10 +23,18 @@ def _tombstones(items: Sequence[JSON], outgoing: Iterable[JSON]) -> Iterator[JSO
     for old in outgoing:
         states: Iterator[JSON] = chain(old.get("status", {}).get("resources") or [], repeat({}))
         for entry, state in zip(old["spec"].get("resources") or [], states, strict=False):
-            item = json.loads(entry["manifest"])
+            item = _parsed(entry.get("manifest", ""))
             finished = entry.get("deleted") and state.get("reconciled")
             if not (finished or shape_fault(item) or is_patch(item) or identity_of(item) in kept):
                 yield {"manifest": entry["manifest"], "deleted": True}
+
+
+def _parsed(manifest: str) -> Any:
+    """Someone may have edited the slice."""
+    try:
+        return json.loads(manifest)
+    except (ValueError, RecursionError):
+        return None
 
 
 def _packed(entries: Iterable[JSON]) -> list[list[JSON]]:

@@ -11,7 +11,7 @@ from trimtab.controllers.eno.synthesis.reasons import turns_of
 
 
 def what_matters(composition: Composition) -> object:
-    status = composition.status.model_copy(update={"simplified": None}).to_json()
+    status = composition.stored_json().get("status", {}) | {"simplified": None}
     return [composition.generation, composition.annotations, composition.is_managed, status]
 
 

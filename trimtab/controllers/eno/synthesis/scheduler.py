@@ -11,6 +11,7 @@ from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.dependencies import waiting_to_synthesize
 from trimtab.controllers.eno.lookup import look_up
 from trimtab.controllers.eno.models import Composition, Simplified, Synthesizer
+from trimtab.controllers.eno.portable import keys
 from trimtab.controllers.eno.synthesis.controller import by_turn, syntheses, what_matters
 from trimtab.controllers.eno.synthesis.decision import (
     NEVER,
@@ -21,6 +22,8 @@ from trimtab.controllers.eno.synthesis.decision import (
 )
 from trimtab.controllers.eno.synthesis.ledger import Ledger
 from trimtab.controllers.eno.synthesis.reasons import ACTIVE, URGENT_TURNS, Reason, reasons_for
+
+_LOGGED = ("operationID", "operationOrigin")
 
 
 @syntheses.sweep(every=60)
@@ -106,6 +109,7 @@ def _dispatch(ctx: Context, want: Want) -> None:
         composition=str(composition.key),
         uuid=synthesis.uuid,
         reason=want.reason.name,
+        **{n: v for n in _LOGGED if (v := composition.annotations.get(keys.PREFIX + n))},
     )
     if want.reason is Reason.InitialSynthesis:
         ctx.observe(metrics.WAIT_SECONDS, (ctx.now - composition.created_at).total_seconds())
