@@ -38,7 +38,7 @@ test-codeflare: $(INSTALLED)  ## Test CodeFlare under both sets of CRDs, and wit
 	$(BIN)/pytest tests/codeflare -m "not chaos" $(ARGS)
 
 test-eno: $(INSTALLED)  ## Test Eno under both sets of CRDs, in an empty root, and in `trimtab dev`
-	$(BIN)/pytest tests/eno -m "not chaos" $(ARGS)
+	$(BIN)/pytest tests/eno tests/engine/test_declared_extras.py -m "not chaos" $(ARGS)
 
 test-flyte: $(INSTALLED) build/flyte-sdk/installed  ## With the real SDK, and the SeaweedFS on PATH
 	$(BIN)/pytest tests/flyte -m "not chaos" $(ARGS)

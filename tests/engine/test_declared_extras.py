@@ -14,6 +14,7 @@ from trimtab.install.listing import manifests
 from trimtab.testing import Fleet, eventually
 
 
+@pytest.mark.slow
 def test_a_named_kind_is_watched_while_it_is_named_and_across_leaders(
     control_plane, cluster, tmp_path
 ):

@@ -1,0 +1,62 @@
+"""A scheduler that was paused at any point cannot take a slot that another has given away."""
+
+import pytest
+
+from tests.eno import manifests
+from tests.eno.stage import SETTINGS
+from trimtab import Conflict, Context
+from trimtab.controllers.eno import Composition
+from trimtab.controllers.eno.config import EnoSettings
+from trimtab.controllers.eno.synthesis.controller import syntheses
+from trimtab.controllers.eno.synthesis.ledger import Ledger
+from trimtab.engine.backend import Backend
+from trimtab.engine.enabled import Enabled
+from trimtab.engine.writer import Writer
+from trimtab.kube.builtin import CustomResourceDefinition
+from trimtab.kube.crd import crd_for
+from trimtab.testing import eventually
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module", autouse=True)
+def crd(control_plane):
+    control_plane.api.apply(CustomResourceDefinition.kind, crd_for([Composition]), "test")
+
+
+@pytest.fixture
+def scheduler(cluster):
+    def scheduler():
+        backend = Backend(Enabled(syntheses, EnoSettings(**SETTINGS)), cluster.api)
+        ctx = Context(backend, Writer(backend), None)
+        return ctx, Ledger(ctx, cluster.namespace)
+
+    return scheduler
+
+
+def waiting(cluster, name):
+    return Composition.from_json(
+        eventually(lambda: cluster.create(manifests.composition(name, "s")))
+    )
+
+
+def test_of_two_decisions_from_one_reading_only_the_first_counts(scheduler, cluster):
+    chosen = waiting(cluster, "a")
+    for _ in ("with no ledger yet", "with the same grant in it"):
+        (_, paused), (_, awake) = scheduler(), scheduler()
+        awake.grant([], [chosen])
+        with pytest.raises(Conflict):
+            paused.grant([], [chosen])
+
+
+def test_a_grant_holds_its_slot_until_its_dispatch_can_no_longer_land(scheduler, cluster):
+    chosen = waiting(cluster, "a")
+    paused, ledger = scheduler()
+    ledger.grant([], [chosen])
+
+    _, ledger = scheduler()
+    (holder,) = ledger.holders().values()
+    ledger.void(holder)
+    assert scheduler()[1].holders() == {}
+    with pytest.raises(Conflict):
+        paused.set_status(chosen, {"inFlightSynthesis": {"uuid": "late"}})
