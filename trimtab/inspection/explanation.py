@@ -1,9 +1,11 @@
 """One object's story. These models are the format of `trimtab explain -o json`."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from pydantic import BaseModel
 
+from trimtab.engine.notes import note_on
 from trimtab.engine.pauses import is_paused
 from trimtab.errors import NotFound
 from trimtab.inspection.sight import Sight
@@ -11,6 +13,7 @@ from trimtab.inspection.targets import Target
 from trimtab.inspection.verdicts import Evidence, verdict
 from trimtab.kube.codec import JSON
 from trimtab.kube.objects import controlling_owner
+from trimtab.store.declared import shared
 from trimtab.store.history import Pass
 
 
@@ -20,6 +23,8 @@ class Account(BaseModel):
     why: str
     stuck: str | None
     """What the controller's own test found, at its last run."""
+    note: str | None
+    """What the controller last had to say of the object, such as why it waits."""
     reconciles: Sequence[Pass]
     """Newest first."""
 
@@ -66,6 +71,7 @@ def _account(
         state=state,
         why=why,
         stuck=sight.upkeep.judged_stuck(name).get(target.key),
+        note=note_on(name, target.key, partial(shared, sight.store, states[name].about.family)),
         reconciles=queue.passes,
     )
 

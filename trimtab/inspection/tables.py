@@ -104,6 +104,7 @@ def show_explanation(explanation: Explanation) -> str:
 def _account(account: Account) -> str:
     summary = [f"{account.controller}: {account.state}: {account.why}."]
     summary += [f"It is stuck: {account.stuck}"] if account.stuck else []
+    summary += [f"It says: {account.note}."] if account.note else []
     rows = (
         (_age(each.at), each.result, duration(each.seconds), each.worker, each.id, each.cause)
         for each in account.reconciles
