@@ -1,0 +1,1 @@
+"""Machines on demand, for wrappers that wait for capacity."""

@@ -1,0 +1,126 @@
+"""The one key that admits: observe every wrapper, decide, commit to the ledger, then write."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+
+from trimtab import ApiError, Context, Key, Node, NotFound, Pod, Requeue
+from trimtab.controllers.codeflare.config import CodeFlareSettings, Queueing
+from trimtab.controllers.codeflare.controller import wrappers
+from trimtab.controllers.codeflare.items import REFUSALS
+from trimtab.controllers.codeflare.ledger import ADMISSIONS, Ledger
+from trimtab.controllers.codeflare.models import AppWrapper, Status
+from trimtab.controllers.codeflare.pods import requests_of, ties_of
+from trimtab.controllers.codeflare.queueing import notices
+from trimtab.controllers.codeflare.queueing.decision import Decision, Outcome, decide
+from trimtab.controllers.codeflare.queueing.orders import ORDERS, Order, still_owed
+from trimtab.controllers.codeflare.queueing.survey import Survey
+from trimtab.controllers.codeflare.quota.models import QuotaSubtree
+from trimtab.controllers.codeflare.times import TICK
+
+MAX_NOTICES = 500
+"""Statuses of waiting wrappers that one pass writes. The next pass goes on."""
+
+Change = tuple[AppWrapper, Status]
+
+
+@wrappers.index(AppWrapper)
+def wrappers_by_need(wrapper: AppWrapper) -> Iterable[str]:
+    return ["admission"] if wrapper.waiting else []
+
+
+@wrappers.sweep(every=60)
+def admit(ctx: Context) -> Requeue | None:
+    if not ctx.find(wrappers_by_need, "admission"):
+        ctx.explain({})
+        return None
+    settings, now = ctx.settings(CodeFlareSettings), ctx.now.timestamp()
+    ledger = Ledger(ADMISSIONS, ORDERS, ctx)
+    everyone = ctx.list(AppWrapper, settings.selector, live=True)
+    by_key, by_uid = {w.key: w for w in everyone}, {w.uid: w for w in everyone}
+    orders = still_owed(ledger.entries, by_uid)
+    survey = Survey.around(everyone, orders, ctx, now)
+
+    decision = decide(survey.snapshot, settings.mcad)
+
+    if decision.admitted:
+        orders += (Order.to("evict", by_key[victim.key]) for victim in decision.victims)
+        orders += (Order.to("admit", by_key[waiter.key]) for waiter in decision.admitted)
+        ledger.commit(orders)
+    ctx.explain(dict(notices.explanations(decision)))
+    evicted = [by_uid[order.uid] for order in orders if order.action == "evict"]
+    admitted = [by_uid[order.uid] for order in orders if order.action == "admit"]
+    evictions = [(each, notices.evicted_status(each, now)) for each in evicted]
+    ctx.parallel(partial(_write, survey, ctx), evictions)
+    news = islice(_news(survey, decision, by_key, settings.mcad), MAX_NOTICES)
+    ctx.parallel(partial(_write_or_warn, survey, ctx), [*_admissions(admitted, survey), *news])
+    return _next_look(decision, settings.mcad, now)
+
+
+def _admissions(admitted: Sequence[AppWrapper], survey: Survey) -> Iterator[Change]:
+    """Their times keep their order, from which the quota trees are filled again."""
+    for turn, wrapper in enumerate(admitted):
+        at = survey.snapshot.now + turn * TICK
+        yield wrapper, notices.admitted_status(wrapper, survey.rank_of(wrapper), at)
+
+
+def _news(
+    survey: Survey, decision: Decision, by_key: dict[Key, AppWrapper], policy: Queueing
+) -> Iterator[Change]:
+    now = survey.snapshot.now
+    for key, problem in survey.malformed.items():
+        yield by_key[key], notices.malformed_status(by_key[key], problem, now)
+    for verdict in decision.verdicts:
+        if verdict.outcome is not Outcome.ADMITTED:
+            wrapper = by_key[verdict.waiter.key]
+            status = notices.waiting_status(wrapper, verdict, policy, now)
+            if status.to_json() != wrapper.status.to_json() or survey.missing_labels(wrapper):
+                yield wrapper, status
+
+
+def _write(survey: Survey, ctx: Context, change: Change) -> None:
+    wrapper, status = change
+    with suppress(NotFound):
+        if labels := survey.missing_labels(wrapper):
+            ctx.patch(wrapper, {"metadata": {"labels": labels}})
+        ctx.set_status(wrapper, status)
+
+
+def _write_or_warn(survey: Survey, ctx: Context, change: Change) -> None:
+    """A wrapper that some policy keeps us from writing must not set back the whole queue."""
+    try:
+        _write(survey, ctx, change)
+    except ApiError as error:
+        if error.status not in REFUSALS:
+            raise
+        ctx.event(change[0], "NotQueued", str(error), warning=True)
+
+
+def _next_look(decision: Decision, policy: Queueing, now: float) -> Requeue:
+    timers = [each.until - now for each in decision.verdicts if each.until]
+    return Requeue(after=min([*timers, max(policy.backoff_time, 1)]))
+
+
+@wrappers.watch(AppWrapper)
+def wrapper_changed(wrapper: AppWrapper) -> Iterator[Key]:
+    if not wrapper.ended:
+        yield wrappers.key_of(admit)
+
+
+@wrappers.watch(
+    Pod, changes=lambda pod: [pod.node_name, pod.phase, [*requests_of(pod)], [*ties_of(pod)]]
+)
+def pod_changed(pod: Pod) -> Iterator[Key]:
+    if pod.node_name:
+        yield wrappers.key_of(admit)
+
+
+@wrappers.watch(Node, changes=lambda node: [node.spec, node.status.get("allocatable")])
+def node_changed(node: Node) -> Iterator[Key]:
+    yield wrappers.key_of(admit)
+
+
+@wrappers.watch(QuotaSubtree)
+def quota_changed(subtree: QuotaSubtree) -> Iterator[Key]:
+    yield wrappers.key_of(admit)

@@ -1,0 +1,1 @@
+"""Quota trees: how they are declared, and who may hold what in them."""
