@@ -34,8 +34,19 @@ test-browser: $(INSTALLED)  ## Look at Flower in the Chromium on PATH, or in CHR
 test-pods: $(INSTALLED)  ## Run pods as processes, and end `trimtab dev` with each signal
 	$(BIN)/pytest tests/pods $(ARGS)
 
-test-codeflare: $(INSTALLED)  ## Test CodeFlare under both sets of CRDs, and with its real SDK
+test-codeflare: $(INSTALLED)  ## Test CodeFlare under both sets of CRDs
 	$(BIN)/pytest tests/codeflare -m "not chaos" $(ARGS)
+
+.PHONY: test-codeflare-sdk
+test-codeflare-sdk: $(INSTALLED) build/codeflare-sdk/installed  ## With its real SDK, and no route out
+	$(BIN)/python -c 'from trimtab.sandbox.programs import find_programs; find_programs()'
+	unshare --map-root-user --net sh -c 'ip link set lo up && $(BIN)/pytest tests/codeflare/test_sdk.py $(ARGS)'
+
+# This SDK cannot be imported on Python 3.11, so it gets conda-forge's 3.10.
+build/codeflare-sdk/installed: | $(INSTALLED)
+	"$$($(BIN)/python -c 'from trimtab.sandbox import programs as p; print(p._fetched("python", ["python=3.10"]))')/python" -m venv $(@D)
+	$(@D)/bin/pip install codeflare-sdk==0.14.1
+	@touch $@
 
 test-eno: $(INSTALLED)  ## Test Eno under both sets of CRDs, in an empty root, and in `trimtab dev`
 	$(BIN)/pytest tests/eno tests/engine/test_declared_extras.py -m "not chaos" $(ARGS)
