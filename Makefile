@@ -51,8 +51,11 @@ build/codeflare-sdk/installed: | $(INSTALLED)
 test-eno: $(INSTALLED)  ## Test Eno under both sets of CRDs, in an empty root, and in `trimtab dev`
 	$(BIN)/pytest tests/eno tests/engine/test_declared_extras.py -m "not chaos" $(ARGS)
 
+# Real clients may look for cloud services, so all of it runs where there is no route out.
 test-flyte: $(INSTALLED) build/flyte-sdk/installed  ## With the real SDK, and the SeaweedFS on PATH
-	$(BIN)/pytest tests/flyte -m "not chaos" $(ARGS)
+	$(BIN)/python -c 'from trimtab.sandbox import programs as p; p.find_programs(); p.find_pod_programs()'
+	unshare --map-root-user --net sh -c 'PATH=$$PATH:/usr/sbin ip link set lo up && exec "$$@"' - \
+		$(BIN)/pytest tests/flyte -m "not chaos" $(ARGS)
 
 build/flyte-sdk/installed:
 	$(PYTHON) -m venv $(@D)

@@ -34,9 +34,9 @@ class FileStore:
 
 
 class SeaweedFS(Switchable):
-    """The bucket `b`, behind a key. Only its S3 gateway goes down."""
+    """The bucket `bucket`, behind a key. Only its S3 gateway goes down."""
 
-    top = "s3://b"
+    top = "s3://bucket"
 
     def __init__(self, folder):
         from obstore.store import S3Store
@@ -72,7 +72,7 @@ class SeaweedFS(Switchable):
             "stow": {"kind": "s3", "config": config | {"secret_key": keys["secretKey"]}}
         }
         self._client = S3Store(
-            "b",
+            "bucket",
             **config,
             secret_access_key=keys["secretKey"],
             client_options={"allow_http": True},
@@ -95,7 +95,7 @@ class SeaweedFS(Switchable):
             f"-port.grpc={free_port()}",
             f"-config={self._folder}/s3.json",
         )
-        eventually(self._takes_writes, 180)
+        eventually(self._takes_writes, 90)
 
     def _takes_writes(self):
         from obstore.exceptions import BaseError

@@ -1,5 +1,6 @@
 """A bucket of S3, or of a server that speaks its protocol."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -14,6 +15,8 @@ from trimtab.controllers.flyte.settings.storage import StowConfig
 
 _PATIENCE = timedelta(seconds=10)
 _CHUNK_BYTES = 1 << 20
+_REFUSAL = re.compile(r"status code: (?!408|429)[34]\d\d|redirect without LOCATION")
+"""The client has one error for these and for outages, and only its text tells them apart."""
 
 
 class Bucket:
@@ -66,4 +69,5 @@ def _translated(location: Location) -> Iterator[None]:
         yield
     except (BaseError, OSError, ValueError) as error:
         problem = f"{location}: {str(error).splitlines()[0]}"
-        raise (Unreachable if isinstance(error, GenericError) else PluginError)(problem) from None
+        is_down = isinstance(error, GenericError) and not _REFUSAL.search(problem)
+        raise (Unreachable if is_down else PluginError)(problem) from None

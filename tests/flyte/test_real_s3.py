@@ -1,0 +1,42 @@
+"""The scenarios that use the data store, with SeaweedFS as S3."""
+
+import pytest
+
+from tests.flyte.outages import StoreTroubles
+from tests.flyte.real import needs_isolation, needs_seaweedfs
+from tests.flyte.scenarios import Scenarios as All
+from tests.flyte.stores import SeaweedFS
+from trimtab import merged
+from trimtab.controllers.flyte import PluginError
+from trimtab.controllers.flyte.locations import Location
+from trimtab.controllers.flyte.settings import FlyteSettings
+from trimtab.controllers.flyte.storage import DataStore
+
+pytestmark = [pytest.mark.slow, needs_isolation, needs_seaweedfs]
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    with SeaweedFS(tmp_path_factory.mktemp("seaweedfs")) as store:
+        yield store
+
+
+class TestOnS3(StoreTroubles):
+    test_arguments = All.test_arguments_are_filled_in
+    test_success = All.test_a_pod_that_succeeds_completes_its_action
+    test_retry = All.test_a_task_that_raises_is_retried
+    test_missing_outputs = All.test_outputs_that_never_come_exhaust_the_system_failures
+    test_cache = All.test_a_cached_task_is_a_hit_the_second_time
+    test_connector = All.test_a_connectors_job_outlives_the_workers
+
+
+def test_a_wrong_key_is_an_error_that_does_not_show_it(store):
+    storage = merged(store.settings, {"stow": {"config": {"secret_key": "the-wrong-key"}}})
+    with pytest.raises(PluginError, match="s3://bucket/probe") as refusal:
+        DataStore(FlyteSettings(storage=storage)).read_bytes(Location("s3", "bucket", ("probe",)))
+    assert "the-wrong-key" not in str(refusal.value)
+
+
+def test_a_request_that_the_server_refuses_is_no_outage(store):
+    with pytest.raises(PluginError, match="400"):
+        DataStore(FlyteSettings(storage=store.settings)).write(Location("s3", "b", ("x",)), b"")
