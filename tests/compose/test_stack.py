@@ -38,6 +38,7 @@ def await_completion(cluster, name):
 
 def test_every_service_is_healthy_and_the_demo_completes(stack):
     eventually(lambda: COMPLETED in stack.log("demo"), 120)
+    eventually(lambda: "Demo: TaskAction default/demo Succeeded" in stack.log("demo"), 120)
     lasting = [each for each in stack.containers() if service_of(each) not in ONE_SHOTS]
     roles = ["beat", "control-plane", "demo", "flower", "redis", "stand-ins", "watch", "webhook"]
     assert sorted(map(service_of, lasting)) == [*roles, "worker", "worker"]

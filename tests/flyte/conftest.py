@@ -30,11 +30,6 @@ def overrides():
 
 
 @pytest.fixture(scope="module")
-def controllers():
-    return ["flyte", "jobset"]
-
-
-@pytest.fixture(scope="module")
 def store(tmp_path_factory):
     return FileStore(tmp_path_factory.mktemp("store"))
 
@@ -46,7 +41,7 @@ def services():
 
 
 @pytest.fixture(scope="module")
-def fleet(control_plane, crd, store, services, overrides, controllers, tmp_path_factory):
+def fleet(control_plane, crd, store, services, overrides, tmp_path_factory):
     default, folder = Cluster(control_plane.api, "default"), tmp_path_factory.mktemp("fleet")
     with suppress(NotFound):
         default.delete(CustomResourceDefinition, TaskAction.kind.resource)
@@ -79,7 +74,9 @@ def fleet(control_plane, crd, store, services, overrides, controllers, tmp_path_
         "metrics": {"secure": True},
     }
     env = {"TRIMTAB_METRICS__SECURE": "true", "FLYTE_SECRET_TEAM_TOKEN": GLOBAL_SECRET}
-    with Fleet(control_plane, folder, controllers=controllers, config=config, env=env) as fleet:
+    with Fleet(
+        control_plane, folder, controllers=["flyte", "jobset"], config=config, env=env
+    ) as fleet:
         fleet.install()
         fleet.use_service_accounts()  # So every scenario also proves the RBAC.
         fleet.start("watch", "worker", "webhook")
@@ -103,7 +100,7 @@ def run(fleet, cluster, store, services):
 
     yield run
     print(*fleet.log("worker").splitlines()[-15:], sep="\n")
-    services.events.on_event, services.cache.refuses_writes = None, False
+    services.events.on_event = None
     cluster.api.request("DELETE", TaskAction.kind.path(cluster.namespace))
     eventually(lambda: not cluster.list(TaskAction))
     services.events.received.clear()

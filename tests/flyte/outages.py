@@ -126,6 +126,16 @@ class OtherTroubles:
             action.await_success()
         assert (action.status["cacheStatus"], cluster.names(Pod)) == (5, ["r1-a0-0"])
 
+    def test_a_task_does_not_take_its_own_entry_for_a_hit(self, run, cluster, services):
+        action = run(cached(), inputs=literals(x=1))
+        action.await_reason("Queued")
+        with services.events.down():
+            action.end_pod(outputs=literals(o0=2))
+            eventually(lambda: services.cache.entries)
+            action.await_warning("ActionEventPublishFailed")
+        action.await_success()
+        assert (action.status["cacheStatus"], cluster.names(Pod)) == (3, ["r1-a0-0"])
+
     def test_a_twin_keeps_waiting_while_the_cache_is_down(self, run, cluster, services, settle):
         runner = run(cached(cache_serializable=True), inputs=literals(x=1))
         runner.start_pod()

@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import grpc
-from connectrpc.code import Code
-from connectrpc.errors import ConnectError
 from flyteidl2.cacheservice.v2.cacheservice_connect import CacheServiceWSGIApplication
 from flyteidl2.common.phase_pb2 import ActionPhase
 from flyteidl2.connector import connector_pb2 as wire
@@ -85,14 +83,8 @@ def phase_of(event):
 
 class Cache(Http, MemoryCache):
     def __init__(self):
-        self.refuses_writes = False
         MemoryCache.__init__(self)
         Http.__init__(self, CacheServiceWSGIApplication(self))
-
-    def put(self, request, ctx):
-        if self.refuses_writes:
-            raise ConnectError(Code.INTERNAL, "out of space")
-        return super().put(request, ctx)
 
 
 class Connector(

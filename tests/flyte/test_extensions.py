@@ -63,12 +63,6 @@ def collector():
 
 
 @pytest.fixture(scope="module")
-def controllers():
-    """Without JobSet's, whose CRD may then be missing too."""
-    return ["flyte"]
-
-
-@pytest.fixture(scope="module")
 def overrides(collector, tmp_path_factory):
     site = tmp_path_factory.mktemp("site")
     (site / "echo.py").write_text(python_in("docs/flyte.md"))

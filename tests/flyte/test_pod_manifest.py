@@ -60,6 +60,9 @@ def test_inputs_are_written_as_text_and_stay_text():
     assert words == ["true", "2026-01-02T03:04:05Z", "[1,2.5]", r"{{.namespace}} \1"]
     with pytest.raises(PluginError, match="no such input"):
         arguments("{{.inputs.nil}}", inputs=inputs)
+    inputs.literals["when"].scalar.primitive.datetime.seconds = 2**62
+    with pytest.raises(BadTask, match="input when"):
+        arguments("{{.inputs.when}}", inputs=inputs)
 
 
 def test_reserved_variables_cannot_be_replaced():

@@ -8,8 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.flyte import manifests
+from tests.flyte.driver import Driver
 from tests.flyte.real import CHECKOUT, SCRIPTS, SDK, needs_isolation, needs_sdk, sdk_environment
 from tests.support.dev import running_dev
+from trimtab.controllers.flyte import TaskAction
+from trimtab.kube.client import Api
+from trimtab.kube.transport import Transport
+from trimtab.testing import Cluster
 
 pytestmark = [pytest.mark.slow, needs_isolation, needs_sdk, pytest.mark.timeout(600)]
 
@@ -41,6 +47,14 @@ def test_the_demo_completes_and_the_stand_in_records_it(dev):
     assert "Development stand-ins play the services that flyte would call" in dev.output
     lines = Path(dev.summary["files"], "flyte", "events.jsonl").read_text().splitlines()
     assert json.loads(lines[-1])["phase"] == "ACTION_PHASE_SUCCEEDED"
+
+
+def test_without_jobsets_crd_a_clustered_task_fails_and_can_be_deleted(dev):
+    cluster = Cluster.in_new_namespace(Api(Transport(dev.summary["kubeconfig"])))
+    action = Driver(cluster, None, manifests.action(manifests.clustered(), base="file:///x"))
+    assert "jobsets" in action.await_failure(timeout=120)
+    cluster.delete(TaskAction, action.name)
+    action.await_gone()
 
 
 def test_the_example_prints_its_output_and_is_a_hit_the_second_time(dev):

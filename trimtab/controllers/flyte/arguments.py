@@ -7,7 +7,7 @@ from decimal import Decimal
 from flyteidl2.core.literals_pb2 import Literal, LiteralMap, Primitive
 
 from trimtab.controllers.flyte.attempt import Attempt
-from trimtab.controllers.flyte.errors import PluginError
+from trimtab.controllers.flyte.errors import BadTask, PluginError
 from trimtab.controllers.flyte.locations import CHECKPOINTS, INPUTS
 
 Inputs = Callable[[], LiteralMap]
@@ -26,7 +26,10 @@ def rendered(words: Iterable[str], attempt: Attempt, inputs: Inputs) -> list[str
         name, given = match["input"], inputs().literals
         if name not in given:
             raise PluginError(f"{match[0]}: the task has no such input")
-        return _text_of(given[name], name)
+        try:
+            return _text_of(given[name], name)
+        except ValueError:
+            raise BadTask(f"input {name} is a time or a duration that is out of range") from None
 
     return [_PLACEHOLDER.sub(fill, word) for word in words]
 

@@ -105,6 +105,8 @@ class Cache:
             if error.code is Code.NOT_FOUND:
                 return None
             raise
+        if task.memory and entry.output_uri == str(task.output_folder / OUTPUTS):
+            return None  # Our own, from a pass whose status was never saved.
         age = task.ctx.now - entry.metadata.last_updated_at.ToDatetime(UTC)
         if 0 < task.settings.plugins.catalog_cache.max_cache_age < age.total_seconds():
             return None
