@@ -6,7 +6,7 @@ import pytest
 
 from tests.ray.driver import label, name_of, uids
 from tests.ray.fake import APPLICATIONS
-from tests.ray.manifests import SERVE_CONFIG, group, head_of, ray_service
+from tests.ray.manifests import SERVE_CONFIG, group, head_of, ray_service, workers_of
 from trimtab import Pod, Service
 from trimtab.controllers.ray import RayCluster
 from trimtab.testing import eventually
@@ -122,6 +122,19 @@ def test_1559_and_3559_an_outgoing_cluster_keeps_its_traffic_and_its_config(run)
     assert configs(new)[0]["applications"][0]["route_prefix"] == "/new"
     assert (service.selected(), len(configs(old))) == ({old.name}, 1)
     assert service.condition("Ready")["status"] == "True"
+
+
+def test_traffic_moves_only_to_a_cluster_that_has_a_pod_to_take_it(run, cluster):
+    service = run(ray_service(excludeHeadPodFromServeSvc=True))
+    old = service.await_ready()
+    no_workers = {"replicas": 0, "minReplicas": 0}
+    service.edit(lambda s: (new_image(s), workers_of(s["rayClusterConfig"]).update(no_workers)))
+    new = service.pending
+    eventually(lambda: service.status["pendingServiceStatus"]["applicationStatuses"])
+    await_polls(new)
+    assert service.selected() == {old.name}
+    new.scale(1)
+    eventually(lambda: service.selected() == {new.name})
 
 
 def test_1420_and_1565_a_new_head_is_sent_the_config_and_causes_no_new_cluster(run, cluster):

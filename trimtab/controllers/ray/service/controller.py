@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from trimtab import Context, Controller, Key, Permission, Pod, Requeue, Service
 from trimtab.controllers.ray import keys, networking
 from trimtab.controllers.ray.cluster.controller import clusters
+from trimtab.controllers.ray.cluster.health import is_ready
 from trimtab.controllers.ray.dashboard import PATIENCE, dashboard_permissions
 from trimtab.controllers.ray.kinds import EndpointSlice
 from trimtab.controllers.ray.models import RayCluster
@@ -37,10 +38,16 @@ services = Controller(
 )
 
 
-@services.watch(Pod, selector=f"{keys.SERVE},{keys.NODE_TYPE}={keys.HEAD}")
-def only_cached(head: Pod) -> Iterable[Key]:
-    """What matters of a head arrives in its cluster's status."""
+@services.watch(Pod, selector=f"{keys.SERVE},{keys.CLUSTER}")
+def only_cached(pod: Pod) -> Iterable[Key]:
+    """What matters of a pod arrives in its cluster's status."""
     return []
+
+
+@services.index(Pod)
+def serving_pods(pod: Pod) -> Iterable[str]:
+    serves = pod.labels[keys.SERVE] == "true" and is_ready(pod) and not pod.terminating
+    return [pod.labels[keys.CLUSTER]] if serves else []
 
 
 @services.watch(EndpointSlice, selector=f"{_OF_SERVICES},{keys.SERVE}")
@@ -72,10 +79,11 @@ def reconcile(service: RayService, ctx: Context) -> Requeue | None:
     _write_clusters(service, lineup, writes, ctx)
     newest = lineup.newest
     serving = serve(service, newest, writes, ctx) if newest else Serving()
+    takes_over = newest and serving.is_ready and _can_take_requests(newest, selected, ctx)
     for cluster in (lineup.active, lineup.pending if serving.applications else None):
         if cluster:
             label_head(service, cluster, writes, ctx)
-    if newest and (serving.is_ready or selected == newest.name):
+    if newest and (takes_over or selected == newest.name):
         writes.point(networking.serve_service(service, newest, service.spec.serve_service))
         writes.point(networking.stable_head_service(service, newest, settings))
         lineup = lineup.promoted()
@@ -100,6 +108,12 @@ def await_clusters(service: RayService, ctx: Context) -> Requeue | None:
     if "orphan" not in service.finalizers:
         Writes(service, ctx).delete(own, "RayCluster")
     return Requeue(after=ctx.settings(RaySettings).poll_services)
+
+
+def _can_take_requests(cluster: RayCluster, selected: str | None, ctx: Context) -> bool:
+    """Applications run before a proxy is found healthy. Moving then would refuse every request."""
+    would_interrupt = selected and ctx.find(serving_pods, selected)
+    return not would_interrupt or bool(ctx.find(serving_pods, cluster.name))
 
 
 def _write_clusters(
