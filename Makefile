@@ -4,8 +4,10 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 # Apart, because libraries import development tools when they find them, which would cost memory.
 BENCH := build/bench
+RAY_VENV ?= build/ray
 
 .PHONY: dev test test-codeflare test-eno test-flyte test-pods test-install test-deploy test-compose
+.PHONY: test-ray test-real-ray
 .PHONY: test-compose-isolated test-browser test-monitoring chaos bench soak lint format constraints
 
 dev: $(INSTALLED)  ## Run a control plane and every role, and complete a demo JobSet
@@ -60,6 +62,20 @@ test-flyte: $(INSTALLED) build/flyte-sdk/installed  ## With the real SDK, and th
 build/flyte-sdk/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install 'flyte[connector]==2.12.1'
+	@touch $@
+
+test-ray: $(INSTALLED)  ## Test Ray's scenarios and samples under both sets of CRDs
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/ray -m "not chaos" $(ARGS)
+
+# Ray looks for a route to the internet whatever it is told, so the whole run is given none.
+test-real-ray: $(INSTALLED) $(RAY_VENV)/installed  ## Run clusters, jobs and services on real Ray
+	$(BIN)/python -c 'from trimtab.sandbox.programs import find_programs; find_programs()'
+	RAY_VENV=$(RAY_VENV) unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' - \
+		$(BIN)/pytest tests/ray/test_real.py $(ARGS)
+
+$(RAY_VENV)/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install 'ray[default,serve]==2.61.0'
 	@touch $@
 
 test-monitoring: $(INSTALLED)  ## Check the alerts and the dashboard in the Prometheus on PATH
