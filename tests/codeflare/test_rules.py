@@ -233,3 +233,17 @@ def test_notes_span_pages_and_later_ones_replace_them_all():
     assert note_on("c", Key("n", "999"), shared.get) == "#999"
     shared |= pages_of("c", {})
     assert note_on("c", Key("n", "999"), shared.get) is None
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_retry_with_the_same_outcome_changes_no_status(dynamic):
+    settings = CodeFlareSettings(mcad={"dynamicPriority": dynamic})
+
+    def after_a_try(wrapper, now):
+        survey = Survey([wrapper], [], Capacity([], []), [], settings, now)
+        (verdict,) = decide(survey.snapshot, settings.mcad).verdicts
+        return with_status(wrapper, notices.waiting_status(wrapper, verdict, settings.mcad, now))
+
+    refused = after_a_try(stored(m.reserving("w", 1, priorityslope=1)), NOW)
+    assert refused.status.step == "Backoff"
+    assert after_a_try(refused, NOW + 100).to_json() == refused.to_json()
