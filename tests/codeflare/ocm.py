@@ -1,4 +1,8 @@
-"""A loopback stand-in for OpenShift Cluster Manager and its token service."""
+"""A loopback stand-in for OpenShift Cluster Manager and its token service.
+
+Paths, parameters, statuses and fields are those of `clusters_mgmt/v1/openapi.json` in
+openshift-online/ocm-api-model at 29454e66. That gives neither the rules for ids nor the login.
+"""
 
 import json
 import re
@@ -79,7 +83,7 @@ def _page(items, query):
 
 def _error(status, reason):
     code = f"CLUSTERS-MGMT-{status}"
-    return status, {"kind": "Error", "id": str(status), "code": code, "reason": reason}
+    return status, {"kind": "Error", "id": status, "code": code, "reason": reason}
 
 
 class Handler(BaseHTTPRequestHandler):
