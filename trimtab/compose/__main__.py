@@ -15,7 +15,6 @@ from trimtab.compose.volumes import (
     write_settings,
 )
 from trimtab.config.options import Options
-from trimtab.config.registry import installed
 from trimtab.config.setup import Setup
 from trimtab.errors import TrimtabError
 from trimtab.kube.client import Api
@@ -34,10 +33,11 @@ Flower is at http://127.0.0.1:{port}. Log in as trimtab, with the password from:
 
 @click.group()
 def compose() -> None:
-    """Unlike in production, the controllers default to all that are installed."""
+    """Unlike in production, the controllers default to all that have the settings they need."""
     options = Options.from_environment()
     if not (options.controllers or options.load):
-        os.environ["TRIMTAB_CONTROLLERS"] = ",".join(installed())
+        able = Setup.load(options).families
+        os.environ["TRIMTAB_CONTROLLERS"] = ",".join(each.name for each in able)
 
 
 @compose.command()
@@ -57,7 +57,7 @@ def control_plane(host_port: int) -> None:
     from trimtab.compose.control_plane import run_control_plane
     from trimtab.serving.announce import start_logging
 
-    start_logging(Setup.from_environment(), None)
+    start_logging(Setup.from_environment(uses_api=False), None)
     run_control_plane(host_port)
 
 
@@ -84,7 +84,7 @@ def role(arguments: tuple[str, ...]) -> None:
 def stand_ins() -> None:
     from trimtab.sandbox.stand_ins import serve_stand_ins
 
-    serve_stand_ins(Setup.from_environment(), "0.0.0.0", 8081)
+    serve_stand_ins(Setup.from_environment(uses_api=False), "0.0.0.0", 8081)
 
 
 @compose.command()
