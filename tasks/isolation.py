@@ -67,7 +67,7 @@ def run_alone(identity: Identity, claim: Claim, timeout: float) -> Outcome:
 
 def main() -> None:
     order = json.load(sys.stdin)
-    setup = Setup.from_environment()
+    setup = Setup.from_environment(uses_api=True)
     start_logging(setup, None)
     trace_as("worker", setup.config)
     enabled = setup.controllers[order["controller"]]

@@ -23,7 +23,7 @@ from watchers.leadership import Candidate
 
 
 def main() -> None:
-    setup = Setup.from_environment()
+    setup = Setup.from_environment(uses_api=True)
     config = setup.config
     start_logging(setup, "watch")
     trace_as("watch", config)

@@ -57,7 +57,7 @@ def control_plane(host_port: int) -> None:
     from trimtab.compose.control_plane import run_control_plane
     from trimtab.serving.announce import start_logging
 
-    start_logging(Setup.from_environment(uses_api=False), None)
+    start_logging(Setup.from_environment(), None)
     run_control_plane(host_port)
 
 
@@ -67,7 +67,7 @@ def install(crds_only: bool) -> None:
     from trimtab.compose.webhooks import register
     from trimtab.install import install
 
-    api, setup = Api(Transport()), Setup.from_environment()
+    api, setup = Api(Transport()), Setup.from_environment(uses_api=True)
     for line in install(api, setup, crds_only=True):
         print(line)
     if not crds_only:
@@ -84,14 +84,14 @@ def role(arguments: tuple[str, ...]) -> None:
 def stand_ins() -> None:
     from trimtab.sandbox.stand_ins import serve_stand_ins
 
-    serve_stand_ins(Setup.from_environment(uses_api=False), "0.0.0.0", 8081)
+    serve_stand_ins(Setup.from_environment(), "0.0.0.0", 8081)
 
 
 @compose.command()
 def visiting_webhook() -> None:
     from trimtab.compose.webhooks import serve_while_registered
 
-    sys.exit(serve_while_registered(Api(Transport()), Setup.from_environment()))
+    sys.exit(serve_while_registered(Api(Transport()), Setup.from_environment(uses_api=True)))
 
 
 @compose.command()
@@ -102,7 +102,7 @@ def demo(flower_port: int) -> None:
     from trimtab.serving.probes import serve_probes
     from trimtab.serving.role import stop_on_signals
 
-    setup, stop = Setup.from_environment(), stop_on_signals()
+    setup, stop = Setup.from_environment(uses_api=True), stop_on_signals()
     running = Demo(Api(Transport()), setup, print)
     print(WELCOME.format(state=STATE, settings=SETTINGS, port=flower_port))
     serve_probes(setup.config.health, lambda: True)

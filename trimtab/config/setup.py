@@ -36,7 +36,7 @@ class Setup:
     """By name, parts included."""
 
     @classmethod
-    def from_environment(cls, *, uses_api: bool = True) -> "Setup":
+    def from_environment(cls, *, uses_api: bool = False) -> "Setup":
         """For a role started without the CLI, which serves all installed controllers by default."""
         return cls.load(Options.from_environment(), uses_api=uses_api)
 

@@ -58,4 +58,4 @@ def _by_first_step(applications: Mapping[str, WSGIApplication]) -> WSGIApplicati
 
 
 if __name__ == "__main__":
-    serve_stand_ins(Setup.from_environment(uses_api=False), sys.argv[1], int(sys.argv[2]))
+    serve_stand_ins(Setup.from_environment(), sys.argv[1], int(sys.argv[2]))
