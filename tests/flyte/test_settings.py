@@ -54,6 +54,15 @@ def test_the_executors_file_is_read_with_its_defaults_and_its_flags_win(load):
     assert (config.health.address, config.webhook.port) == (":8081", 9555)
 
 
+def test_the_executors_file_may_be_given_in_place_of_ours(tmp_path):
+    (tmp_path / "executor.yaml").write_text(THEIRS)
+    assert (
+        Setup.load(Options(["flyte"], (), tmp_path / "executor.yaml")).config.webhook.port == 9555
+    )
+    with pytest.raises(ConfigError, match="needs exactly that controller"):
+        Setup.load(Options(["flyte", "jobset"], (), tmp_path / "executor.yaml"))
+
+
 def test_a_flag_alone_leaves_the_files_other_keys(load):
     setup = load(
         "executor: {maxsystemfailures: 7, cluster: east}", **{"executor.maxSystemFailures": "9"}

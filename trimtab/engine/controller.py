@@ -276,18 +276,25 @@ class Controller(Generic[ObjectT]):
         return register
 
     def upstream_config(
-        self, *flags: str, variables: Sequence[str] = (), file_silences_flags: bool = False
+        self,
+        *flags: str,
+        variables: Sequence[str] = (),
+        file_silences_flags: bool = False,
+        file_keys: Sequence[str] = (),
     ) -> Decorator[Translator]:
         """Register `function(document, flags)` to accept a replaced operator's configuration.
 
         It is called with that operator's file, if any, and then with those of `flags` and of the
         environment's `variables` that were given. It returns the same wishes in the shape of
-        Trimtab's config file, or raises `Invalid`.
+        Trimtab's config file, or raises `Invalid`. `--config` knows the operator's file by its
+        `kind`, or by any of `file_keys` at its top.
         """
 
         def register(function: Translator) -> Translator:
             translate = self._checked(function, "document", "flags")
-            self.upstream = UpstreamConfig(flags, translate, variables, file_silences_flags)
+            self.upstream = UpstreamConfig(
+                flags, translate, variables, file_silences_flags, file_keys
+            )
             return function
 
         return register

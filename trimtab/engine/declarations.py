@@ -125,3 +125,4 @@ class UpstreamConfig:
     translate: Callable[[JSON | None, Mapping[str, str]], JSON]
     variables: Sequence[str] = ()
     file_silences_flags: bool = False
+    file_keys: Sequence[str] = ()

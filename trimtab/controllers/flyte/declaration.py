@@ -40,7 +40,9 @@ actions = Controller(
     permissions=_permissions,
     demo=DEMO,
 )
-actions.upstream_config(*upstream.FLAGS)(upstream.translate)
+actions.upstream_config(*upstream.FLAGS, file_keys=("executor", "plugins", "storage"))(
+    upstream.translate
+)
 
 
 @actions.watch(Event)
