@@ -45,6 +45,10 @@ class Trial(NamedTuple):
     def writes(self) -> list[Entry]:
         return [each for each in self.requests() if each.is_write]
 
+    def cpu_by_role(self) -> dict[str, float]:
+        ours = *self.fleet.roles.processes, self.fleet.redis.process
+        return {each.role: cpu_seconds([each]) for each in (*ours, *self.stage.plane.processes)}
+
     def await_rest(self, is_done: Callable[[], bool], timeout: float) -> None:
         """Asks only in a lull, because the harness shares two cores with what it measures."""
         deadline, seen = time.monotonic() + timeout, -1
@@ -59,7 +63,7 @@ class Sample(NamedTuple):
     objects: int
     seconds: float
     writes: int
-    worker_cpu_seconds: float
+    cpu_seconds: dict[str, float]
     writes_at_rest: int
 
 
@@ -87,6 +91,7 @@ def trial(workload: Workload, count: int) -> Iterator[Trial]:
 def sample(workload: Workload, count: int) -> Sample:
     """From the fleet's first request to its last write."""
     with trial(workload, count) as run:
+        before = run.cpu_by_role()
 
         def all_done() -> bool:
             return all(map(workload.is_done, run.cluster.list(workload.kinds[0])))
@@ -94,7 +99,7 @@ def sample(workload: Workload, count: int) -> Sample:
         run.await_rest(all_done, timeout=120 + count)
         writes = run.writes()
         seconds = max(e.answered for e in writes) - min(e.received for e in run.requests())
-        cpu = cpu_seconds(run.fleet.processes("worker"))
+        cpu = {role: spent - before[role] for role, spent in run.cpu_by_role().items()}
         for name in run.fleet.setup.controllers:
             run.fleet.upkeep.resync(name)
         time.sleep(workload.rest_seconds)
@@ -110,7 +115,7 @@ def growth(workload: Workload, sizes: Sequence[int], shrink: int = 1) -> str:
         "Seconds",
         "Ratio",
         "Writes each",
-        "Worker CPU seconds",
+        "CPU seconds",
         "Writes at rest",
     )
     rows = (
@@ -119,7 +124,7 @@ def growth(workload: Workload, sizes: Sequence[int], shrink: int = 1) -> str:
             f"{each.seconds:.1f}",
             f"{each.seconds / samples[0].seconds:.1f}",
             f"{each.writes / each.objects:.2f}",
-            f"{each.worker_cpu_seconds:.1f}",
+            report.by_role([each.cpu_seconds], 1),
             each.writes_at_rest,
         )
         for each in samples

@@ -84,14 +84,14 @@ def _workload(resources: int) -> Workload:
 
 def _by_resources(sizes: list[int]) -> str:
     samples = [sample(_workload(size), 1) for size in sizes]
-    header = "Resources", "Seconds", "Ratio", "Writes each", "Worker CPU seconds", "Writes at rest"
+    header = "Resources", "Seconds", "Ratio", "Writes each", "CPU seconds", "Writes at rest"
     rows = (
         (
             size,
             f"{each.seconds:.1f}",
             f"{each.seconds / samples[0].seconds:.1f}",
             f"{each.writes / size:.2f}",
-            f"{each.worker_cpu_seconds:.1f}",
+            report.by_role([each.cpu_seconds], 1),
             each.writes_at_rest,
         )
         for size, each in zip(sizes, samples, strict=True)
