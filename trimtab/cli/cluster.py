@@ -55,7 +55,8 @@ def install(options: Options, crds_only: bool, no_crds: bool, **given: Any) -> N
         click.echo(line)
     if not crds_only:
         _remark(setup, layout)
-        if any(each.controller.hooks for each in setup.controllers.values()):
+        enabled = setup.controllers.values()
+        if any(each.controller.hooks and each.settings.register_webhooks for each in enabled):
             click.echo("Requests that these webhooks cover are refused until their server runs.")
 
 
