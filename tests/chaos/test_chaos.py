@@ -60,5 +60,5 @@ def test_a_long_run(audited, tmp_path, seed):
     sentinel = bool(seed % 2)
     faults = schedule(HerdsAndJobSets, seed, FAULTS_PER_SEED, sentinel=sentinel)
     violations, facts = judge(*audited, tmp_path, seed, faults, sentinel=sentinel)
-    assert violations == [], f"repeat it with: make chaos CHAOS_SEEDS={seed}"
+    assert violations == [], "\n".join([*violations, f"repeat it: make chaos CHAOS_SEEDS={seed}"])
     print(f"seed {seed}: {len(faults)} faults, no violation; {facts}")

@@ -191,6 +191,18 @@ def test_resuming_in_order_goes_one_at_a_time_and_is_reported_at_the_end():
     assert (in_progress.status, in_progress.last_transition_time) == ("False", NOW)
 
 
+@pytest.mark.parametrize(("end", "state"), [(succeeded, "Completed"), (failed, "Failed")])
+def test_a_jobset_that_ends_before_its_start_was_saved_is_not_left_starting(end, state):
+    unsaved = [
+        {"type": type, "status": "True", "reason": "Earlier", "message": ""}
+        for type in ("Suspended", "StartupPolicyInProgress")
+    ]
+    manifest = jobset("a", replicated("w"), startupPolicy={"startupPolicyOrder": "InOrder"})
+    js = stored(manifest, conditions=unsaved)
+    conditions = decide(js, [end(js)], NOW).draft.status.conditions
+    assert {c.type for c in conditions if c.status == "True"} == {state, "StartupPolicyCompleted"}
+
+
 def test_resuming_does_not_repeat_a_toleration_that_the_server_has_tidied():
     js = stored(jobset("a", replicated("w", pod={"tolerations": [{"key": "k", "value": ""}]})))
     live = Job(spec={"template": {"spec": {"tolerations": [{"key": "k"}]}}})

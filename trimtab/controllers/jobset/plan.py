@@ -48,7 +48,17 @@ def decide(jobset: JobSet, jobs: Sequence[Job], now: datetime) -> Plan:
         draft.complete()
     else:
         _keep_running(jobset, census, counts, plan)
+    if draft.status.terminal_state and not spec.suspend:
+        _finish_starting(jobset, counts, draft)
     return plan
+
+
+def _finish_starting(jobset: JobSet, counts: Counts, draft: StatusDraft) -> None:
+    """The pass that started the Jobs may not have lived to say so, and no later one will."""
+    draft.resume()
+    spec = jobset.spec
+    if spec.in_order and all(_has_started(each, counts) for each in spec.replicated_jobs):
+        draft.start_in_order(done=True)
 
 
 def _keep_running(jobset: JobSet, census: Census, counts: Counts, plan: Plan) -> None:
