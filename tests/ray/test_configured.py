@@ -18,7 +18,8 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def namespaces(control_plane):
+def namespaces(control_plane, crds):
+    """One for each test, and anew for each set of CRDs."""
     return [Cluster.in_new_namespace(control_plane.api) for _ in range(8)]
 
 
