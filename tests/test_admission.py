@@ -10,7 +10,10 @@ import urllib3
 from tests.support.probes import Probe
 from trimtab import ApiError, Key, Secret
 from trimtab.admission.certificates import issue, new_authority
+from trimtab.install import install
 from trimtab.kube.builtin import CustomResourceDefinition, ValidatingWebhookConfiguration
+from trimtab.kube.client import Api
+from trimtab.kube.transport import Transport
 from trimtab.sandbox.processes import free_port
 from trimtab.testing import Cluster, eventually
 
@@ -155,6 +158,17 @@ def test_install_updates_our_own_crd(launch, cluster):
     )
     rig.install()
     assert cluster.get(CustomResourceDefinition, Probe.kind.resource)["spec"]["versions"] == ours
+
+
+def test_install_returns_only_once_clients_can_discover_the_kind(launch, proxy):
+    rig = launch(roles=[])
+
+    def lookups():
+        return [each for each in proxy.requests if each.path == f"/apis/{Probe.kind.api_version}"]
+
+    proxy.fault = lambda request: 404 if request in lookups()[:3] else None
+    list(install(Api(Transport(str(proxy.kubeconfig))), rig.setup, crds_only=True))
+    assert len(lookups()) == 4
 
 
 def test_secure_metrics_need_a_token_that_may_read_them(launch, cluster):

@@ -17,6 +17,7 @@ from trimtab.controllers.eno.portable.api import SERVICE_ACCOUNT
 from trimtab.install.kinds import ServiceAccount
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.crd import crd_for
+from trimtab.kube.discovery import await_served
 from trimtab.sandbox.programs import find_pod_programs
 from trimtab.testing import eventually
 
@@ -49,6 +50,7 @@ def test_it_synthesizes_with_only_its_own_folder(control_plane, cluster, credent
     subprocess.run([*install, "--folder", tmp_path / "eno"], check=True)
     for kind in (Synthesizer, Composition, ResourceSlice):
         cluster.api.apply(CustomResourceDefinition.kind, crd_for([kind]), "test")
+        await_served(cluster.api, kind.kind.resource)
 
     # With nothing else there, the synthesizer has to borrow the executor's Python.
     output = manifests.config_map("seen", readiness="self.data.root.split(' ').size() > 0")

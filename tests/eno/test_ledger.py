@@ -14,6 +14,7 @@ from trimtab.engine.enabled import Enabled
 from trimtab.engine.writer import Writer
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.crd import crd_for
+from trimtab.kube.discovery import await_served
 from trimtab.testing import eventually
 
 pytestmark = pytest.mark.slow
@@ -22,6 +23,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module", autouse=True)
 def crd(control_plane):
     control_plane.api.apply(CustomResourceDefinition.kind, crd_for([Composition]), "test")
+    await_served(control_plane.api, Composition.kind.resource)
 
 
 @pytest.fixture

@@ -1,11 +1,10 @@
 """Apply the manifests to a cluster."""
 
-import time
 from collections.abc import Iterator, Sequence
 
 from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
-from trimtab.errors import AlreadyExists, ApiError
+from trimtab.errors import AlreadyExists
 from trimtab.install.credentials import fill_secrets, generated_in
 from trimtab.install.labels import MANAGED_BY, MANAGER, labels_of
 from trimtab.install.layout import Layout
@@ -13,11 +12,10 @@ from trimtab.install.listing import manifests
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.client import Api
 from trimtab.kube.compare import merged
+from trimtab.kube.discovery import await_served
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import View
 from trimtab.kube.selectors import Selector
-
-ESTABLISHED_SECONDS = 30
 
 
 def install(
@@ -34,7 +32,7 @@ def install(
         name = f"{manifest.kind.name.lower()}/{manifest.name}"
         if isinstance(manifest, CustomResourceDefinition):
             applied = _apply_crd(api, manifest)
-            _await_established(api, manifest)
+            await_served(api, manifest.name)
             yield f"{name} {'applied' if applied else 'kept: someone else installed it'}"
         else:
             api.apply(manifest.kind, manifest.to_json(), MANAGER)
@@ -75,13 +73,3 @@ def _apply_crd(api: Api, crd: View) -> bool:
     guard = {"metadata": {"resourceVersion": metadata["resourceVersion"]}}
     api.apply(crd.kind, merged(crd.to_json(), guard), MANAGER)
     return True
-
-
-def _await_established(api: Api, crd: View) -> None:
-    deadline = time.monotonic() + ESTABLISHED_SECONDS
-    while time.monotonic() < deadline:
-        conditions = (api.get(crd.kind, crd.key) or {}).get("status", {}).get("conditions") or []
-        if any(each["type"] == "Established" and each["status"] == "True" for each in conditions):
-            return
-        time.sleep(0.05)
-    raise ApiError(f"CRD {crd.name} was not established within {ESTABLISHED_SECONDS} s")
