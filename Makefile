@@ -78,6 +78,19 @@ $(RAY_VENV)/installed:
 	$(@D)/bin/pip install 'ray[default,serve]==2.61.0'
 	@touch $@
 
+.PHONY: test-takeover test-upstream test-authoring
+test-takeover: $(INSTALLED)  ## Test plans, Leases, upgrades and uninstalling
+	$(BIN)/pytest tests/plan tests/takeover $(ARGS)
+
+# The operators dial cluster DNS names, so the whole run is given no route out.
+test-upstream: $(INSTALLED)  ## Compare with the programs in JOBSET_OPERATOR and KUBERAY_OPERATOR
+	$(BIN)/python -c 'from trimtab.sandbox.programs import find_programs; find_programs()'
+	unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' - \
+		$(BIN)/pytest tests/upstream $(ARGS)
+
+test-authoring: $(INSTALLED)  ## Test `trimtab new`, reloading, the examples and the fault checks
+	$(BIN)/pytest tests/authoring $(ARGS)
+
 test-monitoring: $(INSTALLED)  ## Check the alerts and the dashboard in the Prometheus on PATH
 	$(BIN)/pytest -m slow tests/operations/test_prometheus.py $(ARGS)
 

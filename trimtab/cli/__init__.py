@@ -21,7 +21,7 @@ def trimtab() -> None:
     """
 
 
-for command in (dev.dev, *roles.COMMANDS, *inspection.COMMANDS, *cluster.COMMANDS):
+for command in (*dev.COMMANDS, *roles.COMMANDS, *inspection.COMMANDS, *cluster.COMMANDS):
     trimtab.add_command(command)
 
 

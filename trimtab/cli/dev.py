@@ -64,3 +64,6 @@ def _stop_once(*_: object) -> None:
     for number in _STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt
+
+
+COMMANDS = (dev,)

@@ -1,0 +1,1 @@
+"""`trimtab plan`: one pass over live objects, with every write withheld."""
