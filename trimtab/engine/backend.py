@@ -59,6 +59,10 @@ class Backend:
     def doubt(self) -> None:
         """Note a write whose outcome is unknown. Live reads will show it."""
 
+    def may(self, action: str) -> bool:
+        """Whether to change something outside Kubernetes. Raises if a lease was lost."""
+        return True
+
     def count(self, counter: Counter, labels: Mapping[str, str]) -> None:
         """Add one to a fleet-wide counter. Without a store there is none."""
 

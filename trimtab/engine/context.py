@@ -159,6 +159,14 @@ class Context(Reader):
             calls = [pool.submit(contextvars.copy_context().run, function, item) for item in work]
         return [call.result() for call in calls]
 
+    def may(self, action: str = "") -> bool:
+        """Ask before each change outside Kubernetes: `if ctx.may("delete the bucket"): ...`.
+
+        Under `trimtab plan` the answer is no, and `action`, if given, is listed. A worker that has
+        lost its lease is stopped here, as it is before any write.
+        """
+        return self._backend.may(action)
+
     def event(self, obj: Object, reason: str, note: str, *, warning: bool = False) -> None:
         """Record an Event, at once and best effort. It does not count as a write."""
         about = self._writer.latest(obj.stored_json())
@@ -197,7 +205,12 @@ class Context(Reader):
         body: bytes = b"",
         seconds: float = 10,
     ) -> tuple[int, bytes]:
-        """Call a Pod or a Service through the API server, for the status and body of its reply."""
+        """Call a Pod or a Service through the API server, for the status and body of its reply.
+
+        Any method but GET and HEAD asks `may` first, and is answered with an empty 202 if refused.
+        """
+        if method not in ("GET", "HEAD") and not self.may(f"{method} {path} on {to.name}"):
+            return 202, b""
         base = to.kind.path(to.namespace or self._namespace, f"{to.name}:{port}", "proxy")
         return proxied(self._backend.api, method, base + path, headers or {}, body, seconds)
 

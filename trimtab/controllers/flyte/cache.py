@@ -56,7 +56,7 @@ class Cache:
 
     def release(self) -> None:
         """If it fails, the reservation expires."""
-        if not self._is_serial:
+        if not (self._is_serial and self._task.ctx.may("release the cache reservation")):
             return
         try:
             request = base.ReleaseReservationRequest(key=self._key, owner_id=self._owner)
@@ -116,6 +116,9 @@ class Cache:
         return task.store.read_bytes(Location.of(entry.output_uri, root, "the cached output"))
 
     def _reserve(self) -> str:
+        # A task that runs extends its reservation on every pass, which is no news in a plan.
+        if not self._task.ctx.may("" if self._task.memory else "reserve the cache key"):
+            return self._owner
         heartbeat = timedelta(seconds=self._task.settings.executor.requeue_duration)
         request = base.GetOrExtendReservationRequest(key=self._key, owner_id=self._owner)
         request.heartbeat_interval.FromTimedelta(heartbeat)
@@ -126,6 +129,8 @@ class Cache:
 
     def _put(self) -> bool:
         location = self._task.output_folder / OUTPUTS
+        if not self._task.ctx.may("put the outputs in the cache"):
+            return True
         try:
             if not self._task.store.exists(location):
                 raise PluginError(f"{location} does not exist")

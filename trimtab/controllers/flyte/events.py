@@ -34,7 +34,8 @@ def announce(task: Task, status: TaskActionStatus, report: Report) -> bool:
     """Whether the service has acknowledged it."""
     event = event_for(task, status, report, task.ctx.now)
     try:
-        task.ctx.client(events_service).record(RecordRequest(events=[event]))
+        if task.ctx.may(f"tell the events service of phase {report.phase}"):
+            task.ctx.client(events_service).record(RecordRequest(events=[event]))
     except ConnectError as error:
         task.ctx.log.warning("the events service did not take an event", code=error.code.value)
         task.ctx.event(task.action, "ActionEventPublishFailed", described(error), warning=True)

@@ -16,8 +16,6 @@ from trimtab.controllers.flyte.settings import FlyteSettings
 
 
 def _meter(settings: FlyteSettings) -> Meter:
-    if not settings.otel.collector:
-        return NoOpMeter("executor")
     from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
     from opentelemetry.sdk.metrics import MeterProvider
     from opentelemetry.sdk.metrics.export import PeriodicExportingMetricReader
@@ -30,6 +28,11 @@ def _meter(settings: FlyteSettings) -> Meter:
     return MeterProvider([reader], resource).get_meter("taskaction-controller")
 
 
+def _meter_for(ctx: Context) -> Meter:
+    sends = ctx.settings(FlyteSettings).otel.collector and ctx.may()
+    return ctx.client(_meter) if sends else NoOpMeter("executor")
+
+
 class Tally:
     def __init__(self, name: str, help: str, labels: Sequence[str]) -> None:
         self._scraped = actions.counter(f"{name.replace('.', '_')}_total", help, labels)
@@ -37,7 +40,7 @@ class Tally:
 
     def add(self, ctx: Context, **labels: str) -> None:
         ctx.count(self._scraped, **labels)
-        ctx.client(_meter).create_counter(self._name, description=self._help).add(1, labels)
+        _meter_for(ctx).create_counter(self._name, description=self._help).add(1, labels)
 
 
 class Distribution:
@@ -50,7 +53,7 @@ class Distribution:
 
     def record(self, ctx: Context, value: float, **labels: str) -> None:
         ctx.observe(self._scraped, value, **labels)
-        sent = ctx.client(_meter).create_histogram(
+        sent = _meter_for(ctx).create_histogram(
             *self._identity, explicit_bucket_boundaries_advisory=self._buckets
         )
         sent.record(value, labels)
@@ -98,6 +101,6 @@ def count_by_phase(reader: Reader) -> list[tuple[Sequence[str], float]]:
 
 @actions.sweep(every=lambda settings: settings.otel.interval if settings.otel.collector else 0)
 def send_counts(ctx: Context) -> None:
-    gauge = ctx.client(_meter).create_gauge("taskaction.active")
+    gauge = _meter_for(ctx).create_gauge("taskaction.active")
     for (phase,), count in count_by_phase(ctx):
         gauge.set(count, {"phase": phase})

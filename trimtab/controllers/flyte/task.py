@@ -46,7 +46,7 @@ class Task(Attempt):
 
     @property
     def store(self) -> DataStore:
-        return self.ctx.client(DataStore)
+        return self.ctx.client(DataStore).asking(self.ctx.may)
 
     @cached_property
     def inputs(self) -> LiteralMap:

@@ -92,9 +92,8 @@ class Pools:
         del self._pools[pool["id"]]
 
     def _change(self, method: str, below: str, body: JSON | None = None) -> None:
-        # A worker that has lost its lease is stopped at its next API request, so make one.
-        self._ctx.get(ClusterVersion, "version", live=True)
-        self._ocm.call(method, self._path + below, body)
+        if self._ctx.may(f"{method} {self._path}{below} in OCM"):
+            self._ocm.call(method, self._path + below, body)
 
 
 def _type_of(pool: JSON) -> str:

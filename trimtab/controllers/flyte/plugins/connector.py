@@ -46,12 +46,12 @@ class ConnectorPlugin(Plugin):
     def step(self, task: Task) -> Report:
         report = self._follow(task) if task.memory else self._launch(task)
         if report.has_ended:
-            self._quota.release(task)
+            self._release(task)
         return report
 
     def abort(self, task: Task) -> bool:
         job, connector = _job_of(task), self._routes.by_name.get(task.memory.get("connector", ""))
-        if connector and job is not None:
+        if connector and job is not None and task.ctx.may(f"delete the job in {connector.name}"):
             try:
                 patience = connector.milliseconds_for("DeleteTask")
                 connector.jobs.delete_task(messages.to_delete(task, job), timeout_ms=patience)
@@ -59,11 +59,15 @@ class ConnectorPlugin(Plugin):
                 connector.raise_if_down(error)
                 if error.code is not Code.NOT_FOUND:
                     raise PluginError(f"could not delete the job: {described(error)}") from None
-        self._quota.release(task)
+        self._release(task)
         return True
 
+    def _release(self, task: Task) -> None:
+        if task.ctx.may():
+            self._quota.release(task)
+
     def _launch(self, task: Task) -> Report:
-        if not self._quota.acquire(task):
+        if task.ctx.may() and not self._quota.acquire(task):
             return Report(Phase.WAITING_FOR_RESOURCES, "waiting for quota")
         request = messages.to_create(task, task.inputs)
         if request.connection.secrets:
@@ -74,6 +78,8 @@ class ConnectorPlugin(Plugin):
         if connector is None:
             return Report.failure(FAILED, f"no connector serves the task type {task.template.type}")
         connector.categories()  # While nothing has been sent, an outage can still be waited out.
+        if not task.ctx.may(f"create a job in {connector.name}"):
+            return _LAUNCHED
         task.store.make_folder(task.output_folder)
         task.remember({"connector": connector.name}, at_once=True)
         try:
@@ -122,6 +128,8 @@ class ConnectorPlugin(Plugin):
         if report.phase is Phase.SUCCESS:
             if task.declares_outputs and found.HasField("outputs"):
                 task.store.write(task.output_folder / OUTPUTS, messages.outputs_of(found))
+                if not task.ctx.may():
+                    return report  # In a plan, there is no file to check.
             task.check_outputs()
         return report
 

@@ -1,7 +1,9 @@
 """The data store: S3, and files under one root."""
 
+import copy
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Protocol, TypeVar
+from typing import Protocol, Self, TypeVar
 
 from google.protobuf.message import DecodeError, Message
 
@@ -24,6 +26,13 @@ class DataStore:
     def __init__(self, settings: FlyteSettings) -> None:
         self._settings = settings.storage
         self._bucket = lru_cache(maxsize=64)(self._open_bucket)
+        self._may: Callable[[str], bool] = lambda action: True
+
+    def asking(self, may: Callable[[str], bool]) -> Self:
+        """The same store and connections, but it changes only what `may` allows."""
+        asking = copy.copy(self)
+        asking._may = may
+        return asking
 
     def read(self, location: Location, type: type[MessageT]) -> MessageT | None:
         """`None` if there is no such file."""
@@ -46,14 +55,16 @@ class DataStore:
         return self._backend(location).exists(location)
 
     def write(self, location: Location, data: bytes) -> None:
-        self._backend(location).write(location, data)
+        if self._may(f"write {location}"):
+            self._backend(location).write(location, data)
 
     def remove(self, location: Location) -> None:
-        self._backend(location).remove(location)
+        if self._may(f"remove {location}"):
+            self._backend(location).remove(location)
 
     def make_folder(self, location: Location) -> None:
         """Tasks are written for object stores, where a folder need not be made."""
-        if location.scheme == "file":
+        if location.scheme == "file" and self._may(""):
             Files().make_folder(location)
 
     def _backend(self, location: Location) -> _Backend:
