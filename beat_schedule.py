@@ -32,7 +32,7 @@ def periodic_tasks(setup: Setup) -> Iterator[Periodic]:
         yield Periodic("trimtab.resync", (name,), config.resync_every)
         for sweep in enabled.controller.sweeps.values():
             key = Key(SWEEP_NAMESPACE, sweep.name)
-            if every := sweep.every(enabled.settings) if callable(sweep.every) else sweep.every:
+            if every := sweep.interval(enabled.settings):
                 yield Periodic("trimtab.sweep", (name, str(key)), every)
         if enabled.controller.stuck_test:
             yield Periodic("trimtab.sweep", (name, str(STUCK_CHECK)), config.stuck_after / 2)

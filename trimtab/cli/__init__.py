@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from trimtab.cli import cluster, dev, inspection, roles
+from trimtab.cli import cluster, dev, inspection, plan, roles
 from trimtab.cli.subcommands import WithControllers
 from trimtab.errors import TrimtabError
 
@@ -21,7 +21,7 @@ def trimtab() -> None:
     """
 
 
-for command in (*dev.COMMANDS, *roles.COMMANDS, *inspection.COMMANDS, *cluster.COMMANDS):
+for command in (*dev.COMMANDS, *roles.COMMANDS, *inspection.COMMANDS, *cluster.COMMANDS, plan.plan):
     trimtab.add_command(command)
 
 

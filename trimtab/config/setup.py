@@ -41,15 +41,15 @@ class Setup:
         return cls.load(Options.from_environment(), uses_api=uses_api)
 
     @classmethod
-    def load(cls, options: Options, *, uses_api: bool = False) -> "Setup":
+    def load(cls, options: Options, *, uses_api: bool = False, api: Api | None = None) -> "Setup":
         """With no controller named, all installed ones that have the settings they need.
 
-        With `uses_api`, it waits for the API server if a controller has a ConfigMap there.
+        With `uses_api` or an `api`, it waits for the server if a controller has a ConfigMap there.
         """
         setup = cls._assemble(options, {})
-        if not (uses_api and setup._in_cluster):
+        if not ((uses_api or api) and setup._in_cluster):
             return setup
-        api = Api(Transport())
+        api = api or Api(Transport())
         stored = {
             name: (f"ConfigMap {each.config_map_key}", config_maps.document_for(each, api))
             for name, each in setup._in_cluster.items()

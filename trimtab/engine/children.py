@@ -38,13 +38,20 @@ def names_for_slot(prefix: str, owner_uid: str, slot: str) -> Iterator[str]:
         yield prefix[:_MAX_PREFIX] + "".join(letters)[:_SUFFIX_LENGTH]
 
 
+def as_stored(kind: Kind, body: JSON) -> JSON:
+    """A Secret's `stringData` goes into its `data`."""
+    if not kind.is_secret or "stringData" not in body:
+        return body
+    text = body["stringData"] or {}
+    data = {name: base64.b64encode(value.encode()).decode() for name, value in text.items()}
+    return merged(body, {"stringData": None, "data": data})
+
+
 def as_intent(kind: Kind, body: JSON) -> JSON:
     """Stamp `body` with a digest of itself, which is how a field that was dropped gets noticed."""
-    digested = body = merged(body, {"status": None})
+    digested = body = merged(as_stored(kind, body), {"status": None})
     if kind.is_secret:
-        text = body.get("stringData") or {}
-        data = {name: base64.b64encode(value.encode()).decode() for name, value in text.items()}
-        body = merged(body, {"stringData": None, "data": data})
+        body = merged(body, {"data": {}})
         # More people can read an annotation than the data, and a short value can be guessed.
         digested = body | {"data": sorted(body["data"])}
     return annotated(

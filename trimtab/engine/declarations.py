@@ -71,6 +71,10 @@ class Sweep:
     every: float | Callable[[Any], float]
     run: Callable[[Any], Requeue | None]
 
+    def interval(self, settings: object) -> float:
+        """0 if beat leaves it."""
+        return self.every(settings) if callable(self.every) else self.every
+
 
 @dataclass(frozen=True)
 class Finalizer:

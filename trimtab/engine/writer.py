@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from trimtab.engine.backend import Backend, Change
 from trimtab.errors import ApiError, NotFound
@@ -10,7 +11,6 @@ from trimtab.kube.kinds import Key, Kind
 
 MAX_PATHS = 8
 MAX_PATH_LENGTH = 80
-_APPLY, _JSON_PATCH = "application/apply-patch+yaml", "application/json-patch+json"
 
 
 class Writer:
@@ -58,26 +58,18 @@ class Writer:
     def impose(
         self, kind: Kind, before: JSON | None, body: JSON, manager: str, replace: bool
     ) -> JSON:
-        path, guarded = kind.path(*Key.of(body)), _guarded(body, before) if before else body
-
-        def request(dry_run: str = "") -> JSON:
-            query = {"fieldManager": manager, "dryRun": dry_run}
-            if replace:
-                return self._api.request("PUT", path, guarded, query=query)
-            query["force"] = "true"
-            return self._api.request("PATCH", path, guarded, query=query, content_type=_APPLY)
-
-        if before and _substance(request(dry_run="All"), manager) == _substance(before, manager):
+        put = self._api.replace if replace else self._api.apply
+        request = partial(put, kind, _guarded(body, before) if before else body, manager)
+        if before and _substance(request(dry_run=True), manager) == _substance(before, manager):
             return before
         after = self._send(_described("update" if replace else "apply", kind, body), request)
         return self._record(Change(kind, before, after))
 
     def edit(self, kind: Kind, before: JSON, operations: Sequence[JSON]) -> JSON:
-        path, version = kind.path(*Key.of(before)), _preconditions(before)["resourceVersion"]
+        version = _preconditions(before)["resourceVersion"]
         body = [*operations, {"op": "add", "path": "/metadata/resourceVersion", "value": version}]
         after = self._send(
-            _described("patch", kind, before),
-            lambda: self._api.request("PATCH", path, body, content_type=_JSON_PATCH),
+            _described("patch", kind, before), lambda: self._api.edit(kind, Key.of(before), body)
         )
         return self._record(Change(kind, before, after))
 

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,6 +21,7 @@ PAGE_SIZE = 250
 REQUEST_SECONDS = 30.0
 ATTEMPTS = 4
 MERGE_PATCH = "application/merge-patch+json"
+_JSON_PATCH = "application/json-patch+json"
 _METADATA = "application/json;g=meta.k8s.io;v=v1;as=PartialObjectMetadata"
 
 
@@ -84,14 +85,22 @@ class Api:
         query = {"fieldManager": manager}
         return self.request("PATCH", path, patch, query=query, content_type=MERGE_PATCH)
 
-    def apply(self, kind: Kind, body: JSON, manager: str) -> JSON:
+    def edit(self, kind: Kind, key: Key, operations: Sequence[JSON]) -> JSON:
+        """A JSON Patch."""
+        return self.request("PATCH", kind.path(*key), operations, content_type=_JSON_PATCH)
+
+    def apply(self, kind: Kind, body: JSON, manager: str, *, dry_run: bool = False) -> JSON:
         return self.request(
             "PATCH",
             kind.path(*Key.of(body)),
             body,
-            query={"fieldManager": manager, "force": "true"},
+            query={"fieldManager": manager, "force": "true", "dryRun": "All" if dry_run else ""},
             content_type="application/apply-patch+yaml",
         )
+
+    def replace(self, kind: Kind, body: JSON, manager: str, *, dry_run: bool = False) -> JSON:
+        query = {"fieldManager": manager, "dryRun": "All" if dry_run else ""}
+        return self.request("PUT", kind.path(*Key.of(body)), body, query=query)
 
     def delete(self, kind: Kind, key: Key, options: JSON | None = None) -> JSON:
         return self.request("DELETE", kind.path(*key), options)

@@ -14,8 +14,9 @@ _values: ContextVar[set[bytes] | None] = ContextVar("secret values", default=Non
 
 @contextmanager
 def redacting() -> Iterator[None]:
-    """Within this, `redacted` knows every Secret that was sent or received."""
-    token = _values.set(set())
+    """Within this, `redacted` knows every Secret that was sent or received. It may be nested."""
+    outer = _values.get()
+    token = _values.set(set() if outer is None else outer)
     try:
         yield
     finally:

@@ -1,0 +1,222 @@
+"""List what the controllers watch, rehearse a pass of every key, and gather what they would do."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from http import HTTPStatus
+from typing import NamedTuple
+
+from trimtab.config.options import Options
+from trimtab.config.setup import Setup
+from trimtab.engine.declarations import SWEEP_NAMESPACE
+from trimtab.engine.enabled import Enabled
+from trimtab.engine.outcome import Outcome
+from trimtab.engine.run import run
+from trimtab.engine.settings import ConfigMapSettings
+from trimtab.errors import ApiError, ConfigError, Invalid, NotFound
+from trimtab.kube.builtin import CustomResourceDefinition
+from trimtab.kube.codec import JSON, encode
+from trimtab.kube.compare import merge_diff
+from trimtab.kube.crd import crd_for
+from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.redaction import redacting
+from trimtab.kube.transport import Transport
+from trimtab.plan import schemas
+from trimtab.plan.diffs import diff_of
+from trimtab.plan.rehearsal import Notes, Rehearsal, Step
+from trimtab.plan.report import Call, Denial, Plan, Subject, Trouble, Verb, Write
+from trimtab.plan.snapshot import Listing, SnapshotBackend
+from trimtab.store.items import cacheable
+
+Progress = Callable[[str, int, int | None], None]
+"""Told what is under way, how many are done, and of how many if that is known."""
+
+USER_AGENT = "trimtab/plan"
+_GRACE_SECONDS = 2
+
+
+class _Pass(NamedTuple):
+    outcome: Outcome
+    notes: Notes
+    diffs: Sequence[str] = ()
+
+
+class Planner:
+    def __init__(self, options: Options, progress: Progress) -> None:
+        self._progress = progress
+        self._api = Rehearsal(Transport(), USER_AGENT)
+        self._api.request("GET", "/version")  # Loading the settings would wait out an outage.
+        self._unconfigured = False
+        try:
+            self.setup = Setup.load(options, api=self._api)
+        except ConfigError:
+            if not self._api.notes.denials:
+                raise
+            self.setup, self._unconfigured = Setup.load(options), True
+        self._plan = Plan()
+        self._listings: dict[str, Listing] = {}
+        self._shared: dict[tuple[str, str], bytes] = {}
+        self._denials: set[Denial] = set()
+        self._written: defaultdict[Kind, set[schemas.Path]] = defaultdict(set)
+
+    def plan(self) -> Plan:
+        plan = self._plan
+        self._list_streams()
+        enabled = self.setup.controllers.values()
+        readable = list(filter(self._can_read, enabled))
+        plan.skipped_controllers = [each.name for each in enabled if each not in readable]
+        work = [(each, key) for each in readable for key in self._keys_of(each)]
+        plan.objects = len({s for e, key in work if (s := _subject(e, key)).kind != "sweep"})
+
+        diffs = [diff_of(step) for step in self._api.notes.steps]
+        start_up = Subject(kind="start-up", name="settings")
+        self._gather("trimtab", start_up, _Pass(Outcome("success"), self._api.notes, diffs))
+        pool = ThreadPoolExecutor(self.setup.config.threads)
+        try:
+            passes = pool.map(lambda each: self._rehearse(*each), work)
+            for done, ((each, key), rehearsed) in enumerate(zip(work, passes, strict=True), 1):
+                self._gather(each.name, _subject(each, key), rehearsed)
+                self._progress("Planning", done, len(work))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+        self._check_crds()
+        denials = self._denials | self._api.notes.denials
+        plan.missing_permissions = sorted(denials, key=lambda d: (d.resource, d.verb, d.namespace))
+        return plan
+
+    def _list_streams(self) -> None:
+        """Streams of several controllers that select the same objects share one list."""
+        alike: defaultdict[tuple[Kind, str, str], list[tuple[str, Listing]]] = defaultdict(list)
+        for enabled in self.setup.controllers.values():
+            for stream in enabled.streams:
+                where = stream.kind, stream.namespace, str(stream.selector)
+                alike[where].append((enabled.name, Listing(stream)))
+        for (kind, namespace, selector), readers in alike.items():
+            try:
+                with suppress(NotFound), self._api.notes.needing("list", kind, namespace):
+                    for body in self._bodies(kind, namespace, selector):
+                        self._keep(kind, body, readers)
+            except ApiError as error:
+                if error.status != HTTPStatus.FORBIDDEN:
+                    raise
+            else:
+                self._listings |= {listing.stream.id: listing for _, listing in readers}
+
+    def _bodies(self, kind: Kind, namespace: str, selector: str) -> Iterator[JSON]:
+        count = 0
+        for page in self._api.pages(kind, namespace, selector, metadata_only=kind.is_secret):
+            yield from (cacheable(kind, body) for body in page.items)
+            count += len(page.items)
+            self._progress(f"Listing {kind.resource}", count, None)
+
+    def _keep(self, kind: Kind, body: JSON, readers: Sequence[tuple[str, Listing]]) -> None:
+        try:
+            encoded = encode(body)
+        except Invalid as error:
+            about = {"controller": readers[0][0], "reconciling": _named(kind.name, Key.of(body))}
+            self._plan.errors.append(Trouble(**about, reason=error.reason, message=str(error)))
+            return
+        for _, listing in readers:
+            listing.add(body, encoded)
+
+    def _can_read(self, enabled: Enabled) -> bool:
+        """A list that was refused must never look like "there are no children"."""
+        if self._unconfigured and isinstance(enabled.settings, ConfigMapSettings):
+            return False
+        return all(stream.id in self._listings for stream in enabled.streams)
+
+    def _keys_of(self, enabled: Enabled) -> list[Key]:
+        """Those that would be enqueued as the fleet starts, and the sweeps that beat would send."""
+        listings = [self._listings[stream.id] for stream in enabled.streams]
+        routed = {key for listing in listings for key in listing.routed}
+        primary = enabled.controller.primary.kind, enabled.primary_selector
+        keys = {
+            key
+            for listing in listings
+            if (listing.stream.kind, listing.stream.selector) == primary
+            for key in listing.bodies
+            if str(key) in routed
+        }
+        sweeps = [
+            key
+            for sweep in enabled.controller.sweeps.values()
+            if str(key := Key(SWEEP_NAMESPACE, sweep.name)) in routed
+            or sweep.interval(enabled.settings)
+        ]
+        return [*sorted(keys), *sweeps]
+
+    def _rehearse(self, enabled: Enabled, key: Key) -> _Pass:
+        rehearsed = self._within_timeout(enabled, key, self._listings)
+        if rehearsed.outcome.result == "conflict":  # The snapshot may be behind by now.
+            return self._within_timeout(enabled, key, {})
+        return rehearsed
+
+    def _within_timeout(self, enabled: Enabled, key: Key, listings: dict[str, Listing]) -> _Pass:
+        """In a thread that can be left behind, so that a reconcile that hangs stops no other."""
+        timeout, finished = enabled.settings.timeout, []
+        api = Rehearsal(self._api.transport, USER_AGENT, deadline=time.monotonic() + timeout)
+
+        def one_pass() -> None:
+            with redacting():
+                outcome = run(SnapshotBackend(enabled, api, listings, self._shared), key)
+                finished.append(_Pass(outcome, api.notes, [diff_of(s) for s in api.notes.steps]))
+
+        thread = threading.Thread(target=one_pass, daemon=True)
+        thread.start()
+        thread.join(timeout + _GRACE_SECONDS)
+        return finished[0] if finished else _Pass(Outcome.overdue(timeout), Notes())
+
+    def _gather(self, controller: str, subject: Subject, rehearsed: _Pass) -> None:
+        plan, (outcome, notes, diffs) = self._plan, rehearsed
+        about = {"controller": controller, "reconciling": subject}
+        self._denials |= notes.denials
+        plan.paused += outcome.result == "paused"
+        plan.calls += [Call(**about, action=action) for action in notes.calls]
+        writes = []
+        for step, diff in zip(notes.steps, diffs, strict=True):
+            target = _named(step.kind.name, Key.of(step.after or step.before or {}))
+            writes.append(Write(**about, verb=_verb_of(step), object=target, diff=diff))
+            if step.after:
+                changes = merge_diff(step.before or {}, step.after)
+                self._written[step.kind].update(schemas.paths_in(changes))
+        # Parallel writes come in any order, and two plans should be easy to compare.
+        plan.writes += sorted(writes, key=lambda write: str(write.object))
+        warnings = [event for event in notes.events if event.get("type") == "Warning"]
+        plan.warnings += [
+            Trouble(**about, reason=event.get("reason", ""), message=event.get("note", ""))
+            for event in warnings
+        ]
+        if outcome.error and not (outcome.result == "terminal" and warnings):
+            plan.errors.append(Trouble(**about, reason=outcome.reason, message=outcome.error))
+
+    def _check_crds(self) -> None:
+        controllers = [each.controller for each in self.setup.controllers.values()]
+        models = {model.kind: model for each in controllers for model in each.defines}
+        used = {source.type.kind for each in controllers for source in each.sources}
+        for kind in sorted(models.keys() & used, key=lambda each: each.resource):
+            try:
+                installed = self._api.get(CustomResourceDefinition.kind, Key("", kind.resource))
+            except ApiError as error:
+                if error.status != HTTPStatus.FORBIDDEN:
+                    raise
+                return
+            ours = crd_for([models[kind]])
+            self._plan.crds += schemas.gaps_in(installed, ours, kind, self._written[kind])
+
+
+def _subject(enabled: Enabled, key: Key) -> Subject:
+    if key.namespace == SWEEP_NAMESPACE:
+        return Subject(kind="sweep", name=key.name)
+    return _named(enabled.controller.primary.kind.name, key)
+
+
+def _named(kind: str, key: Key) -> Subject:
+    return Subject(kind=kind, namespace=key.namespace, name=key.name)
+
+
+def _verb_of(step: Step) -> Verb:
+    return "delete" if step.after is None else "update" if step.before else "create"

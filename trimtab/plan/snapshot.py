@@ -1,0 +1,131 @@
+"""A plan's cache: each stream is listed once into memory, and indexed as the watchers would."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from trimtab.engine.backend import Backend, distinct
+from trimtab.engine.enabled import Enabled
+from trimtab.engine.streams import Stream
+from trimtab.kube.codec import JSON, decode, encode
+from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.selectors import Selector
+from trimtab.plan.rehearsal import Rehearsal, is_in
+
+
+class Listing:
+    """Bodies are kept as bytes: they are smaller, and no pass can alter what another reads."""
+
+    def __init__(self, stream: Stream) -> None:
+        self.stream = stream
+        self.routed: set[str] = set()
+        """The keys that a watcher would enqueue for these objects."""
+        self.bodies: dict[Key, bytes] = {}
+        self._by_namespace: defaultdict[str, list[Key]] = defaultdict(list)
+        self._by_label: defaultdict[tuple[str, str], list[Key]] = defaultdict(list)
+        self._by_index: defaultdict[tuple[str, str], list[Key]] = defaultdict(list)
+
+    def add(self, body: JSON, encoded: bytes) -> None:
+        key = Key.of(body)
+        self.bodies[key] = encoded
+        self.routed.update(self.stream.route(body).keys)
+        self._by_namespace[key.namespace].append(key)
+        for label in (body["metadata"].get("labels") or {}).items():
+            self._by_label[label].append(key)
+        for entry in self.stream.index_entries(body):
+            self._by_index[entry].append(key)
+
+    def candidates(self, namespace: str, selector: Selector) -> Iterable[Key]:
+        """The shortest list that is sure to hold every match."""
+        lists = [
+            self._by_label.get((each.key, each.values[0]), [])
+            for each in selector.requirements
+            if each.operator == "In" and len(each.values) == 1
+        ]
+        in_scope = self._by_namespace.get(namespace, []) if namespace else self.bodies
+        return min([in_scope, *lists], key=len)
+
+    def indexed(self, index: str, value: str) -> Iterable[Key]:
+        return self._by_index.get((index, value), [])
+
+
+class SnapshotBackend(Backend):
+    """With no listings, it reads live."""
+
+    api: Rehearsal
+
+    def __init__(
+        self,
+        enabled: Enabled,
+        api: Rehearsal,
+        listings: Mapping[str, Listing],
+        shared: dict[tuple[str, str], bytes],
+    ) -> None:
+        super().__init__(enabled, api)
+        self._listings = listings
+        self._shared = shared
+
+    def primary(self, key: Key) -> JSON | None:
+        kind = self.enabled.controller.primary.kind
+        body = self.get(kind, key)
+        return body if body and self.enabled.primary_selector.matches(body) else None
+
+    def get(self, kind: Kind, key: Key) -> JSON | None:
+        if (kind, key) not in self.api.notes.written:
+            for listing in self._of(kind, key.namespace):
+                if encoded := listing.bodies.get(key):
+                    return dict(decode(encoded))
+                # A miss in a narrowed stream is no proof of absence.
+                if not listing.stream.selector:
+                    return None
+        return super().get(kind, key)
+
+    def select(self, kind: Kind, namespace: str, selector: Selector) -> list[JSON]:
+        covering = [e for e in self._of(kind, namespace) if selector.implies(e.stream.selector)]
+        if not covering:
+            return super().select(kind, namespace, selector)
+        found = _read(covering, namespace, lambda each: each.candidates(namespace, selector))
+        return self._amended(kind, namespace, filter(selector.matches, found), selector.matches)
+
+    def find(self, kind: Kind, namespace: str, index: str, value: str) -> list[JSON]:
+        listings = self._of(kind, namespace)
+        if not listings:
+            return super().find(kind, namespace, index, value)
+
+        def belongs(body: JSON) -> bool:
+            streams = (each.stream for each in listings if each.stream.matches(body))
+            return any((index, value) in stream.index_entries(body) for stream in streams)
+
+        found = _read(listings, namespace, lambda each: each.indexed(index, value))
+        return self._amended(kind, namespace, found, belongs)
+
+    def may(self, action: str) -> bool:
+        if action:
+            self.api.notes.calls.append(action)
+        return False
+
+    def share(self, name: str, value: object, seconds: float) -> None:
+        self._shared[self.enabled.family, name] = encode(value)
+
+    def shared(self, name: str) -> object:
+        return decode(self._shared.get((self.enabled.family, name), b"null"))
+
+    def _of(self, kind: Kind, namespace: str) -> list[Listing]:
+        streams = self.enabled.streams_for(kind, namespace)
+        return [self._listings[s.id] for s in streams if self._listings and not s.metadata_only]
+
+    def _amended(
+        self, kind: Kind, namespace: str, found: Iterable[JSON], belongs: Callable[[JSON], bool]
+    ) -> list[JSON]:
+        amend = self.api.notes.amend
+        return distinct(amend(kind, found, lambda body: is_in(namespace, body) and belongs(body)))
+
+
+def _read(
+    listings: Sequence[Listing], namespace: str, keys: Callable[[Listing], Iterable[Key]]
+) -> list[JSON]:
+    return [
+        decode(listing.bodies[key])
+        for listing in listings
+        for key in keys(listing)
+        if namespace in ("", key.namespace)
+    ]
