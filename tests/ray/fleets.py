@@ -51,7 +51,7 @@ def ray_fleet(plane, directory, crds=(), settings=None, roles=("watch", "worker"
     finally:
         proxy.close()
         names = {kind.kind.resource for kind in KINDS} | {crd["metadata"]["name"] for crd in crds}
-        _remove_all(Cluster(plane.api, ""))
+        remove_all(Cluster(plane.api, ""))
         for name in names:
             with suppress(NotFound):
                 default.delete(CustomResourceDefinition, name)
@@ -63,10 +63,10 @@ def world_in(fleet, cluster):
     """Its pods run until the test ends them."""
     script_pods(cluster, run_seconds="3600")
     yield World(fleet, cluster, fleet.proxy.pods)
-    _remove_all(cluster)
+    remove_all(cluster)
 
 
-def _remove_all(cluster):
+def remove_all(cluster):
     for kind in KINDS:
         with suppress(NotFound):
             for body in cluster.list(kind):

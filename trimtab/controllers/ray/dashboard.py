@@ -89,10 +89,10 @@ class Dashboard:
             raise
 
     def submit(self, request: JSON) -> None:
-        self._call("POST", "/api/jobs/", request)
+        self._change(f"submit job {request.get('submission_id')}", "POST", "/api/jobs/", request)
 
     def stop(self, job_id: str) -> None:
-        self._call("POST", f"/api/jobs/{_segment(job_id)}/stop")
+        self._change(f"stop job {job_id}", "POST", f"/api/jobs/{_segment(job_id)}/stop")
 
     def applications(self) -> dict[str, ApplicationReport]:
         reply = self._call("GET", "/api/serve/applications/?api_type=declarative")
@@ -100,7 +100,7 @@ class Dashboard:
         return {name or "default": report for name, report in found.items()}
 
     def deploy(self, config: JSON) -> None:
-        self._call("PUT", "/api/serve/applications/", config)
+        self._change("deploy Serve's config", "PUT", "/api/serve/applications/", config)
 
     def is_serving(self, head: Pod) -> bool:
         ports = head.spec["containers"][0].get("ports", [])
@@ -111,6 +111,10 @@ class Dashboard:
             return bool(host) and self._send(head, port, address, "GET", "/-/healthz", {})[0] == 200
         except Unanswered:
             return False
+
+    def _change(self, action: str, method: str, path: str, request: JSON | None = None) -> None:
+        if self._ctx.may(f"{action} on RayCluster {self._cluster.name}"):
+            self._call(method, path, request)
 
     def _call(self, method: str, path: str, request: JSON | None = None) -> bytes:
         cluster = self._cluster
