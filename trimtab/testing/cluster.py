@@ -22,7 +22,8 @@ class Cluster:
         body = Namespace(metadata={"generateName": "test-"}).to_json()
         return cls(api, api.create(Namespace.kind, body)["metadata"]["name"])
 
-    def create(self, manifest: JSON) -> JSON:
+    def create(self, manifest: Object | JSON) -> JSON:
+        manifest = manifest.to_json() if isinstance(manifest, Object) else manifest
         kind = self._discovery.kind(manifest["apiVersion"], manifest["kind"])
         namespace = self.namespace if kind.namespaced else None
         return self.api.create(kind, merged(manifest, {"metadata": {"namespace": namespace}}))

@@ -77,7 +77,10 @@ class Fleet:
     def await_delivery(self, controller: str) -> None:
         """Until the watcher has stored the present version of every object that it watches."""
         for stream in self.setup.controllers[controller].streams:
-            bodies = self._plane.api.list(stream.kind, stream.namespace, str(stream.selector))
+            try:
+                bodies = self._plane.api.list(stream.kind, stream.namespace, str(stream.selector))
+            except NotFound:
+                continue  # Its CRD is not installed, so there is nothing to deliver.
             versions = [body["metadata"]["resourceVersion"] for body in bodies]
             eventually(partial(self._has_reached, stream, max(versions, key=int, default="0")))
 

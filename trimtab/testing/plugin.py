@@ -1,16 +1,16 @@
-"""pytest fixtures."""
+"""A control plane for tests. `pytest_plugins` may name this module, to the same fixtures."""
 
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
-
+from pytest_trimtab import cluster, control_plane
 from trimtab.sandbox.control_plane import ControlPlane
 from trimtab.sandbox.processes import stop_all
 from trimtab.sandbox.programs import find_programs
-from trimtab.testing.cluster import Cluster
+
+__all__ = ["cluster", "control_plane", "running_control_plane"]
 
 _TMPFS = Path("/dev/shm")
 
@@ -26,16 +26,3 @@ def running_control_plane(logs: Path, **api_flags: object) -> Iterator[ControlPl
             yield plane
         finally:
             stop_all(plane.processes, grace=0)
-
-
-@pytest.fixture(scope="session")
-def control_plane(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ControlPlane]:
-    """etcd, the API server, the controller manager, the scheduler, and simulated pods."""
-    with running_control_plane(tmp_path_factory.mktemp("control-plane")) as plane:
-        yield plane
-
-
-@pytest.fixture
-def cluster(control_plane: ControlPlane) -> Cluster:
-    """A new namespace."""
-    return Cluster.in_new_namespace(control_plane.api)

@@ -8,6 +8,8 @@ from trimtab.errors import TrimtabError
 
 T = TypeVar("T")
 
+NOT_YET = (AssertionError, LookupError, TrimtabError)
+
 
 def eventually(probe: Callable[[], T | None], timeout: float = 60) -> T:
     """Return the first truthy result. A failed assertion or a missing field means "not yet"."""
@@ -19,7 +21,7 @@ def eventually(probe: Callable[[], T | None], timeout: float = 60) -> T:
         try:
             if result := probe():
                 return result
-        except (AssertionError, LookupError, TrimtabError) as error:
+        except NOT_YET as error:
             cause = error
         if time.monotonic() > deadline:
             raise AssertionError(f"still not true after {timeout:g} s") from cause

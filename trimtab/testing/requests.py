@@ -1,0 +1,53 @@
+"""Reads a request to the API server as RBAC does: a verb on a resource. Pure."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from trimtab.engine.permissions import Permission
+
+_VERBS = {"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
+
+
+class Target(NamedTuple):
+    verb: str
+    group: str
+    version: str
+    namespace: str
+    plural: str
+    name: str
+    subresource: str
+
+    def is_allowed_by(self, permissions: Iterable[Permission]) -> bool:
+        """In any namespace, since a test's is not the one that will be deployed to."""
+        resource = "/".join(filter(None, (self.plural, self.subresource)))
+        return any(
+            each.group in ("*", self.group)
+            and each.resource in ("*", resource, f"*/{self.subresource}")
+            and not {"*", self.verb}.isdisjoint(each.verbs)
+            and (not each.names or self.name in each.names)
+            for each in permissions
+        )
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    body: object
+    options: dict[str, Any]
+
+    @property
+    def target(self) -> Target | None:
+        """None for discovery, and for other paths that name no resource."""
+        _, root, *steps = map(unquote, self.path.split("/"))
+        group = steps.pop(0) if root == "apis" and steps else ""
+        if root not in ("api", "apis") or len(steps) < 2:
+            return None
+        version, namespace = steps.pop(0), ""
+        if steps[0] == "namespaces" and steps[2:] not in ([], ["status"], ["finalize"]):
+            _, namespace, *steps = steps
+        plural, name, subresource, *_ = *steps, "", ""
+        verb = _VERBS[self.method]
+        if not name:
+            verb = {"get": "list", "delete": "deletecollection"}.get(verb, verb)
+        return Target(verb, group, version, namespace, plural, name, subresource)

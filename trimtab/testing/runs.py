@@ -1,0 +1,43 @@
+"""The seam through which `check_faults` takes charge of the Harness that a test makes."""
+
+from trimtab.config.setup import Setup
+from trimtab.install import install
+from trimtab.install.layout import Component
+from trimtab.install.needs import needs_of
+from trimtab.kube.client import Api
+from trimtab.kube.codec import JSON
+from trimtab.testing.cluster import Cluster
+from trimtab.testing.loop import Loop, Probe
+from trimtab.testing.requests import Request
+from trimtab.testing.writes import Send, WitnessedApi, Write
+
+
+class Run:
+    """One execution of a test, in which nothing is made to go wrong."""
+
+    installs_crds = True
+
+    def start(self, cluster: Cluster, setup: Setup) -> Loop:
+        plain = Cluster(Api(cluster.api.transport, cluster.api.user_agent), cluster.namespace)
+        list(install(plain.api, setup, crds=self.installs_crds))
+        controllers = list(setup.controllers.values())
+        needs = needs_of(setup, Component("worker", "worker", 1, controllers))
+        theirs = WitnessedApi(
+            plain.api.transport,
+            witness=self.controller_writes,
+            permissions=[each.permission for each in needs],
+        )
+        return Loop(plain, controllers, theirs)
+
+    def controller_writes(self, write: Write, request: Request, send: Send) -> JSON:
+        return send()
+
+    def settle(self, loop: Loop, until: Probe | None, timeout: float) -> list[Write]:
+        __tracebackhide__ = True
+        return loop.settle(until, timeout)
+
+
+class RunCluster(Cluster):
+    def __init__(self, api: Api, namespace: str, run: Run) -> None:
+        super().__init__(api, namespace)
+        self.run = run
