@@ -6,7 +6,7 @@ from trimtab.engine.declarations import Requeue
 from trimtab.engine.permissions import Permission
 from trimtab.engine.reader import Reader
 from trimtab.engine.review import Review
-from trimtab.engine.settings import ConfigMapSettings, Duration, Settings
+from trimtab.engine.settings import ConfigMapSettings, Duration, LeaderElection, Settings
 from trimtab.errors import (
     AlreadyExists,
     ApiError,
@@ -57,6 +57,7 @@ __all__ = [
     "Job",
     "Key",
     "KeyedBy",
+    "LeaderElection",
     "Model",
     "Node",
     "NotFound",

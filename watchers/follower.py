@@ -92,7 +92,8 @@ class Follower:
         except NotFound:
             self._outage.failed("the cluster does not serve this kind; is its CRD installed?")
             self._answered()
-            if checkpoint != NO_SUCH_KIND or position.unfinished:
+            asked = position.resyncs > position.resynced
+            if checkpoint != NO_SUCH_KIND or position.unfinished or asked:
                 self._lead.relist(self.stream, [], position)
             return ABSENT_POLL_SECONDS
 

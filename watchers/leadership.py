@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.pauses import pause_list, paused_controllers
@@ -14,6 +15,7 @@ from trimtab.serving.progress import Pulse
 from trimtab.store.feed import Lead
 from trimtab.store.rate import rate_limit
 from trimtab.store.script import Store
+from watchers.elector import Elector
 from watchers.follower import Follower
 from watchers.named_kinds import NamedKindFollowers
 
@@ -25,11 +27,16 @@ class Term:
 
     def __init__(self, lead: Lead, api: Api) -> None:
         enabled = lead.enabled
-        api = replace(api, user_agent=enabled.user_agent, gate=rate_limit(lead.store, enabled).wait)
+        self._ended = threading.Event()
+        api = replace(api, user_agent=enabled.user_agent)
+        if enabled.election and enabled.name == enabled.family:
+            # Outside the rate limit, or a busy fleet could lose its Lease.
+            elect = partial(Elector(lead, enabled.election, api).run, self._ended)
+            threading.Thread(target=elect, name="elector", daemon=True).start()
+        api = replace(api, gate=rate_limit(lead.store, enabled).wait)
         self.lead = lead
         self._followers = [Follower(lead, stream, api) for stream in enabled.streams]
         self._api = api
-        self._ended = threading.Event()
         self._named = NamedKindFollowers(lead, api, self._ended)
         threading.Thread(target=self._run, name="term", daemon=True).start()
 

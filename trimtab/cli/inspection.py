@@ -74,8 +74,20 @@ def pause(options: Options, kind: str, name: str | None, namespace: str | None) 
 @command("all")
 @_target
 def resume(options: Options, kind: str, name: str | None, namespace: str | None) -> None:
-    """End the pause of an object, or of controller/NAME."""
+    """End the pause of an object, or the pause or hand-back of controller/NAME."""
     _set_paused(options, kind, name, namespace, paused=False)
+
+
+@command("all")
+@click.argument("controller")
+def hand_back(options: Options, controller: str) -> None:
+    """Stop a controller, give its Lease back and keep off it, until `resume controller/NAME`."""
+    from trimtab.inspection.handing_back import hand_back
+    from trimtab.inspection.sight import Sight
+
+    setup = Setup.load(options)
+    for line in hand_back(Sight(setup.config), controller.removeprefix("controller/"), setup):
+        click.echo(line)
 
 
 def _set_paused(
@@ -105,4 +117,4 @@ def _answer(sight: "Sight", answer: BaseModel, output: str, show: Callable[[Any]
         sys.exit(1)
 
 
-COMMANDS = (status, explain, requeue, pause, resume)
+COMMANDS = (status, explain, requeue, pause, resume, hand_back)

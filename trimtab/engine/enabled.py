@@ -21,13 +21,16 @@ class Enabled:
         self.family = controller.parent.name if controller.parent else controller.name
         self.concurrency = settings.concurrency or controller.concurrency
         self.user_agent = settings.user_agent or f"trimtab/{self.family}"
+        self.election = settings.election()
 
         primary, *others = controller.sources
         if not controller.parent:
             both = primary.selector.requirements + Selector.of(settings.selector).requirements
             primary = replace(primary, selector=Selector(both))
         declared = [primary, *others], controller.indexes, settings.namespaces
-        self.fingerprint = fingerprint(self.name, *declared)
+        # A worker that knows nothing of the Lease must not claim from a watcher that waits for it.
+        versioned = f"{self.name} elects" if self.election else self.name
+        self.fingerprint = fingerprint(versioned, *declared)
         self.streams = streams_of(*declared, salt=self.fingerprint)
         self.primary_selector = primary.selector
         self._check()

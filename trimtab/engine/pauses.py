@@ -7,6 +7,8 @@ from trimtab.kube.kinds import Key
 
 PAUSED = "trimtab/paused"
 """An object is paused while this annotation is "true"."""
+HANDED_BACK = " (handed back)"
+"""Ends the entry of a paused controller that also keeps off its Lease."""
 
 
 def is_paused(body: JSON) -> bool:
@@ -20,3 +22,12 @@ def pause_list(namespace: str, installation: str) -> Key:
 
 def paused_controllers(api: Api, listed_in: Key) -> dict[str, str]:
     return dict((api.get(ConfigMap.kind, listed_in) or {}).get("data") or {})
+
+
+def is_handed_back(entry: str) -> bool:
+    return entry.endswith(HANDED_BACK)
+
+
+def holder_name(namespace: str, installation: str, controller: str) -> str:
+    """What a Lease says while this installation holds it, whichever watcher renews it."""
+    return f"trimtab_{namespace}_{installation}_{controller}"

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
 import durationpy
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from trimtab.errors import ConfigError
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
-from trimtab.kube.names import is_dns_label
+from trimtab.kube.names import is_dns_label, is_dns_subdomain
 from trimtab.kube.selectors import Selector
 
 # The library skips what it cannot read, and would take `1h30` for an hour.
@@ -37,6 +37,12 @@ def _dns_label(text: str) -> str:
     return text
 
 
+def _object_name(text: str) -> str:
+    if not is_dns_subdomain(text):
+        raise ValueError("must be up to 253 lower-case letters, digits, hyphens and dots")
+    return text
+
+
 def _selector(text: str) -> str:
     try:
         Selector.of(text)
@@ -48,6 +54,40 @@ def _selector(text: str) -> str:
 Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0, allow_inf_nan=False)]
 """Seconds, written as a number or as Go writes durations."""
 DnsLabel = Annotated[str, AfterValidator(_dns_label)]
+
+
+class LeaderElection(BaseModel):
+    """The Lease that a controller shares with the operator it replaces, so that only one writes."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+    enabled: bool | None = None
+    """By default, if there are names."""
+    names: list[Annotated[str, AfterValidator(_object_name)]] = Field(default_factory=list)
+    """All must be held. An operator that is several programs has a Lease for each."""
+    namespace: DnsLabel | None = None
+    """By default, every namespace that has a Lease of that name."""
+    usual_namespaces: list[DnsLabel] = Field(default_factory=list)
+    """Where the operator is usually installed. Held there too, before it ever starts."""
+    lease_duration: Annotated[Duration, Field(le=24 * 3600)] = 15
+    renew_deadline: Duration = 10
+    retry_period: Duration = 2
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self.names) and self.enabled is not False
+
+    @property
+    def likely_namespaces(self) -> list[str]:
+        return [self.namespace] if self.namespace else self.usual_namespaces
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.enabled and not self.names:
+            raise ValueError("needs the name of a Lease, under names")
+        if self.is_on and not self.lease_duration > self.renew_deadline > self.retry_period:
+            raise ValueError("needs lease_duration > renew_deadline > retry_period")
+        return self
 
 
 class Settings(BaseModel):
@@ -71,6 +111,23 @@ class Settings(BaseModel):
     """Without it, hooks are served but their configurations are left to you."""
     webhook_namespace_selector: Annotated[str, AfterValidator(_selector)] = ""
     """Call hooks only for namespaces with these labels."""
+    leader_election: LeaderElection = LeaderElection()
+    """Write only while the fleet holds this Lease. Keys that users leave out keep your default."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _over_default_election(cls, given: object) -> object:
+        default = cls.model_fields["leader_election"].get_default(call_default_factory=True)
+        wishes = given.get("leader_election") if isinstance(given, dict) else None
+        if not (isinstance(default, LeaderElection) and isinstance(wishes, dict)):
+            return given
+        assert isinstance(given, dict)
+        return given | {"leader_election": default.model_dump(exclude_unset=True) | wishes}
+
+    def election(self) -> LeaderElection | None:
+        """The one to take part in. Override it if other settings make it needless."""
+        wanted = self.leader_election
+        return wanted if isinstance(wanted, LeaderElection) and wanted.is_on else None
 
     def lacks(self) -> str | None:
         """Why the controller cannot start yet. Commands that were not told to run it skip it."""

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from trimtab.engine.pauses import PAUSED, pause_list, paused_controllers
+from trimtab.engine.pauses import HANDED_BACK, PAUSED, pause_list, paused_controllers
 from trimtab.errors import AlreadyExists, ConfigError, NotFound, StoreUnavailable, unknown
 from trimtab.inspection.explanation import explain
 from trimtab.inspection.sight import Sight
@@ -42,14 +42,18 @@ def pause_object(sight: Sight, target: Target, paused: bool) -> str:
     return f"{target} {'paused' if paused else 'resumed'}"
 
 
-def pause_controller(sight: Sight, name: str, paused: bool, installed: list[str]) -> str:
+def pause_controller(
+    sight: Sight, name: str, paused: bool, installed: list[str], *, hand_back: bool = False
+) -> str:
     states = sight.survey.controllers
     listed_in = pause_list(sight.config.namespace, sight.config.installation)
     listed = paused_controllers(sight.api, listed_in)
     known = sorted({*states, *installed, *listed})
     if name not in known:
         raise ConfigError(f"controller/{name}: {unknown('controller', name, known)}")
-    if paused != (name in listed):
+    if hand_back:
+        _set_entry(sight, listed_in, name, timestamp() + HANDED_BACK)
+    elif paused != (name in listed):
         _set_entry(sight, listed_in, name, timestamp() if paused else None)
     now_paused = {*listed, name} if paused else listed.keys() - {name}
     done = f"controller/{name} {'paused' if paused else 'resumed'}"

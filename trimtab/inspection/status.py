@@ -6,13 +6,15 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
 
-from trimtab.engine.pauses import pause_list, paused_controllers
+from trimtab.engine.pauses import is_handed_back, pause_list, paused_controllers
 from trimtab.errors import StoreUnavailable, TrimtabError
+from trimtab.inspection.elections import election_problems
 from trimtab.inspection.lag import events_behind
 from trimtab.inspection.sight import Layer, Sight
 from trimtab.inspection.troubles import Trouble, failing_groups, stuck_groups
 from trimtab.inspection.webhooks import WebhookStatus, webhook_servers
 from trimtab.store import presence
+from trimtab.store.permits import Standing
 from trimtab.store.survey import NO_SUCH_KIND, ControllerState, StreamState
 
 FULL_SHARE = 0.9
@@ -42,6 +44,10 @@ class ControllerStatus(BaseModel):
     synced: bool
     served: bool
     paused: bool
+    permitted: bool = True
+    """It needs no Lease, or the fleet holds it."""
+    lease: Standing | None = None
+    """A part's is shown on the controller that it belongs to."""
     queued: int
     longest_wait_seconds: float
     running: int
@@ -131,6 +137,8 @@ def _controller(name: str, state: ControllerState, behind: Mapping[str, int]) ->
     return ControllerStatus(
         name=name,
         **state.model_dump(include={"leader", "synced", "served", "paused", "limit", "failing"}),
+        permitted=state.permitted,
+        lease=state.standing if name == state.about.family else None,
         queued=state.fresh + state.low,
         longest_wait_seconds=state.longest_wait,
         running=state.running,
@@ -153,7 +161,8 @@ def _problems(status: Status) -> Iterator[str]:
         if not webhook.ok:
             yield f"The webhook server at {webhook.address}: {webhook.detail}."
     for name in sorted({*status.paused} or {c.name for c in status.controllers if c.paused}):
-        yield f"{name} is paused. `trimtab resume controller/{name}` ends that."
+        how = "handed back" if is_handed_back(status.paused.get(name, "")) else "paused"
+        yield f"{name} is {how}. `trimtab resume controller/{name}` ends that."
     if status.redis.ok:
         yield from _fleet_problems(status)
         for controller in status.controllers:
@@ -186,6 +195,8 @@ def _controller_problems(controller: ControllerStatus) -> Iterator[str]:
         yield f"{name}: its watcher has not finished listing."
     elif not controller.served:
         yield f"{name}: no worker with the watcher's code and settings is running."
+    if controller.lease and controller.leader:
+        yield from election_problems(name, controller.lease, permitted=controller.permitted)
     for stream in controller.streams:
         if stream.state == "CRD absent":
             yield f"{name}: waiting for the CRD {stream.resource} to be installed."

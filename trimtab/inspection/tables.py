@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from tabulate import tabulate
 
+from trimtab.inspection.escapes import printable
 from trimtab.inspection.explanation import Account, Explanation
 from trimtab.inspection.sight import Layer
 from trimtab.inspection.status import ControllerStatus, Status
@@ -37,6 +38,7 @@ def show_status(status: Status) -> str:
             ["CONTROLLER", "LEADER", "QUEUED", "OLDEST", "RUNNING", "FAILING"],
             [*map(_controller_row, status.controllers), *_fleet_row(status)],
         ),
+        _table(["CONTROLLER", "LEASE", "HOLDER"], _leases(status)),
         _table(["CONTROLLER", "STREAM", "STATE", "OBJECTS", "BEHIND", "SILENT"], _streams(status)),
         *map(_trouble, status.troubles),
     ]
@@ -66,6 +68,12 @@ def _fleet_row(status: Status) -> Iterator[Sequence[object]]:
         queued = f"{sum(each.queued for each in status.controllers)}, {status.delayed} delayed"
         failing = sum(each.failing for each in status.controllers)
         yield "(fleet)", "", queued, "", f"{status.running}/{status.limit or '-'}", failing
+
+
+def _leases(status: Status) -> Iterator[Sequence[object]]:
+    for controller in status.controllers:
+        for lease, holder in controller.lease.holders.items() if controller.lease else ():
+            yield controller.name, lease, holder
 
 
 def _streams(status: Status) -> Iterator[Sequence[object]]:
@@ -142,13 +150,9 @@ def _shortened(text: str) -> str:
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    cells = [["-" if cell is None else _printable(str(cell)) for cell in row] for row in rows]
+    cells = [["-" if cell is None else printable(str(cell)) for cell in row] for row in rows]
     return tabulate(cells, header, "plain", disable_numparse=True) if cells else ""
 
 
 def _lines(lines: Iterable[str]) -> str:
-    return "\n".join(map(_printable, lines))
-
-
-def _printable(text: str) -> str:
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    return "\n".join(map(printable, lines))

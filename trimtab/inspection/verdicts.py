@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from trimtab.engine.pauses import is_paused
+from trimtab.inspection.elections import why_barred
 from trimtab.inspection.units import duration
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key, is_newer
@@ -62,6 +63,8 @@ def _held_by_fleet(evidence: Evidence) -> Iterator[Verdict]:
     controller = evidence.controller
     if controller.leader is None:
         yield Verdict("blocked", "no watcher leads the controller, so changes go unseen")
+    if controller.standing and not controller.permitted:
+        yield Verdict("blocked", why_barred(controller.standing))
     if not controller.synced:
         yield Verdict("blocked", "the watcher has not finished listing; see `trimtab status`")
     if not controller.served:

@@ -13,6 +13,7 @@ from trimtab.install.credentials import GENERATED
 from trimtab.install.labels import name_of
 from trimtab.install.layout import Component
 from trimtab.kube.builtin import ConfigMap, Event, Namespace, Secret
+from trimtab.kube.leases import Lease
 from trimtab.kube.models import Resource
 
 
@@ -54,6 +55,11 @@ def _to_watch(enabled: Enabled) -> Iterator[Permission]:
         yield Permission(source.type, "get", "list", "watch")
     for named in enabled.controller.named_kinds:
         yield from named.permissions(enabled.settings)
+    if election := enabled.election:
+        # In every namespace: the operator may be in any, and a Role cannot be in an absent one.
+        yield Permission(Lease, "list", "create", "update", names=election.names, namespace="")
+        if election.likely_namespaces:
+            yield Permission(Namespace, "get", names=election.likely_namespaces)
 
 
 def _to_reconcile(enabled: Enabled) -> Iterator[Permission]:

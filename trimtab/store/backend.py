@@ -12,7 +12,7 @@ from trimtab.engine.backend import Backend, Change, distinct
 from trimtab.engine.declarations import Counter, Histogram
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.streams import Stream
-from trimtab.errors import NotFound, StoreUnavailable
+from trimtab.errors import DeadlineExceeded, NotFound, StoreUnavailable
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key, Kind
@@ -123,6 +123,12 @@ class CachedBackend(Backend):
 
     def doubt(self) -> None:
         self._claim.doubt, self._inherited_doubt = UNKNOWN, False
+
+    def may(self, action: str) -> bool:
+        self._queue.check_lease(self._claim)
+        if time.monotonic() >= self._deadline:
+            raise DeadlineExceeded("the deadline passed before a call outside Kubernetes")
+        return True
 
     def count(self, counter: Counter, labels: Mapping[str, str]) -> None:
         declared.count(self._store, counter, labels)

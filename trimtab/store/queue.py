@@ -40,7 +40,7 @@ class Claim:
     key: Key
     token: str
     valid_until: float = 0
-    """On this process's monotonic clock, and never later than the lease ends in Redis."""
+    """On this process's monotonic clock, and never later than its lease or permit ends in Redis."""
     start: Start = field(default_factory=Start)
     claimed_at: float = field(default_factory=time.monotonic)
     revoked: bool = False
@@ -142,7 +142,7 @@ class Queue:
         *more_bodies: bytes,
         wants_claim: bool = False,
     ) -> Claim | None:
-        token, valid_until = secrets.token_hex(8), time.monotonic() + self._store.config.lease
+        token, asked_at = secrets.token_hex(8), time.monotonic()
         worker = process_name()
         request |= {"controller": enabled.name, "fingerprint": enabled.fingerprint}
         request["changes"] = [each.change for each in written]
@@ -163,7 +163,7 @@ class Queue:
             enabled.name,
             Key.parse(got["key"]),
             token,
-            valid_until,
+            asked_at + got["left"] / 1000,
             Start(token[:8], got["at"] / 1000, cause, worker, got["waited"] / 1000, traceparent),
             isolate=got["isolate"],
             doubt=got.get("doubt"),

@@ -26,6 +26,7 @@ _PARTS = (
     "cache",
     "claims",
     "streams",
+    "permits",
     "declared",
     "upkeep",
     "survey",

@@ -13,6 +13,7 @@ from trimtab.kube.names import is_dns_subdomain
 from trimtab.store import history, items
 from trimtab.store.connection import ROOT, translated_errors
 from trimtab.store.history import Pass
+from trimtab.store.permits import Standing
 from trimtab.store.script import Store, milliseconds
 
 MOST_FAILING = 500
@@ -83,6 +84,9 @@ class ControllerState(BaseModel):
     served: bool
     """A worker of the same version as the watcher is alive, and may claim."""
     paused: bool
+    permitted: bool
+    """It needs no Lease, or the fleet holds it."""
+    standing: Json[Standing] | None = None
     limit: int
     fleet_limit: int
     fresh: int

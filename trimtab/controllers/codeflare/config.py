@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from trimtab import JSON, ConfigMapSettings, Duration, Invalid, Key, merged
+from trimtab import JSON, ConfigMapSettings, Duration, Fault, Invalid, Key, merged
 
 OCM_TOKEN_KEY = "token"
 _UNLIMITED_QPS = 1e6
@@ -110,9 +110,23 @@ class _Health(_Metrics):
     readiness_endpoint_name: str | None = None
 
 
-class _Document(_Part):
-    """`leaderElection` is left out: watchers always elect, through Redis."""
+_Period = Annotated[
+    Duration | None, BeforeValidator(lambda given: None if given in (0, "0", "0s") else given)
+]
 
+
+class _LeaderElection(_Part):
+    leader_elect: bool = False
+    resource_lock: Literal["leases", "configmapsleases", "endpointsleases", ""] = ""
+    resource_name: str = ""
+    resource_namespace: str = ""
+    lease_duration: _Period = None
+    renew_deadline: _Period = None
+    retry_period: _Period = None
+
+
+class _Document(_Part):
+    leader_election: _LeaderElection = _LeaderElection()
     client_connection: _ClientConnection = _ClientConnection()
     metrics: _Metrics = _Metrics()
     health: _Health = _Health()
@@ -133,6 +147,7 @@ def translate(document: JSON | None, variables: Mapping[str, str]) -> JSON:
     section = {
         "qps": _UNLIMITED_QPS if (client.qps or 0) < 0 else client.qps or None,
         "burst": client.burst or None,
+        "leader_election": _election(file.leader_election),
         "mcad": known.get("mcad"),
         "instascale": known.get("instascale"),
     }
@@ -143,6 +158,16 @@ def translate(document: JSON | None, variables: Mapping[str, str]) -> JSON:
     }
     metrics = {"address": file.metrics.bind_address or None}
     return merged({}, {"controllers": {"codeflare": section}, "health": health, "metrics": metrics})
+
+
+def _election(theirs: _LeaderElection) -> JSON | None:
+    if not theirs.leader_elect:
+        return None
+    if not theirs.resource_name:
+        raise Invalid([Fault("leaderElection.resourceName", "is required with leaderElect")])
+    periods = theirs.model_dump(include={"lease_duration", "renew_deadline", "retry_period"})
+    namespace = theirs.resource_namespace or None
+    return periods | {"names": [theirs.resource_name], "namespace": namespace}
 
 
 def _known_to(model: type[BaseModel], given: JSON) -> JSON:

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from trimtab import JSON, Duration, Fault, Invalid, Settings, is_dns_label
+from trimtab import JSON, Duration, Fault, Invalid, LeaderElection, Settings, is_dns_label
 from trimtab.controllers.eno import bundle
 from trimtab.controllers.eno.portable.literals import boolean
 
@@ -29,6 +29,10 @@ Words = Annotated[list[str], Field(min_length=1)]
 
 
 class EnoSettings(Settings):
+    leader_election: LeaderElection = LeaderElection(
+        lease_duration=35, renew_deadline=30, retry_period=4
+    )
+
     executor_image: str = ""
     synthesizer_pod_namespace: str = ""
     synthesizer_pod_service_account: str = ""
@@ -75,6 +79,9 @@ class EnoSettings(Settings):
             raise ValueError("namespaces must include synthesizer_pod_namespace")
         if self.create_service_account and not self.synthesizer_pod_service_account:
             raise ValueError("create_service_account needs synthesizer_pod_service_account")
+        # Its Leases have names such as `controller`, which any operator might use.
+        if self.leader_election.is_on and not self.leader_election.namespace:
+            raise ValueError("leader_election needs a namespace")
         if self.selector:
             raise ValueError("selector is not supported: one fleet schedules all Compositions")
         return self
@@ -92,15 +99,22 @@ _LISTENERS = {"metrics-addr": "metrics", "health-probe-addr": "health"}
 _IGNORED = (
     *("remote-qps", "timeout", "self-healing-grace-period", "status-log-frequency"),
     *("max-concurrent-reconciles", "namespace-cleanup", "ns-creation-grace-period"),
-    *(f"leader-election{each}" for each in ("", "-namespace", "-resource-lock", "-id")),
-    *(f"leader-election-lease-{each}" for each in ("duration", "renew-deadline", "retry")),
 )
+_ELECTION = {
+    "leader-election": "enabled",
+    "leader-election-id": "names",
+    "leader-election-namespace": "namespace",
+    "leader-election-lease-duration": "lease_duration",
+    "leader-election-lease-renew-deadline": "renew_deadline",
+    "leader-election-lease-retry": "retry_period",
+}
+_LOCK = "leader-election-resource-lock"
 _UNSUPPORTED = (
     *("disable-ssa", "fail-open", "remote-kubeconfig", "resource-filter"),
     *("composition-namespace", "composition-label-selector"),
     *("migrating-field-managers", "migrating-fields"),
 )
-FLAGS = (*_SETTINGS, *_LISTENERS, *_IGNORED, *_UNSUPPORTED)
+FLAGS = (*_SETTINGS, *_LISTENERS, *_ELECTION, _LOCK, *_IGNORED, *_UNSUPPORTED)
 VARIABLES = {"EXECUTOR_IMAGE": "executor-image", "POD_NAMESPACE": "synthesizer-pod-namespace"}
 
 
@@ -113,7 +127,9 @@ def translate(document: JSON | None, flags: Mapping[str, str]) -> JSON:
 
     given = {flag: flags[name] for name, flag in VARIABLES.items() if name in flags}
     given |= {name: flags[name] for name in _SETTINGS if name in flags}
-    section = {name.replace("-", "_"): value for name, value in given.items()}
+    section: JSON = {name.replace("-", "_"): value for name, value in given.items()}
+    if "leader-election" in flags:
+        section["leader_election"] = _election(flags)
     try:
         EnoSettings.model_validate(section)
     except ValidationError as error:
@@ -123,5 +139,20 @@ def translate(document: JSON | None, flags: Mapping[str, str]) -> JSON:
     return {"controllers": {"eno": section}, **listeners}
 
 
+def _election(flags: Mapping[str, str]) -> JSON:
+    if boolean(flags["leader-election"]) is False:
+        return {"enabled": False}
+    if not (flags.get(_LOCK) or "leases").endswith("leases"):
+        raise Invalid([Fault(f"--{_LOCK}", "only leases is supported by Trimtab")])
+    if not flags.get("leader-election-id"):
+        raise Invalid([Fault("--leader-election-id", "is required with --leader-election")])
+    given = {key: flags[flag] for flag, key in _ELECTION.items() if flags.get(flag)}
+    names = [name.strip() for name in given["names"].split(",")]
+    return {"namespace": flags.get("POD_NAMESPACE"), **given, "names": names}
+
+
 def _flag(setting: str) -> str:
+    for flag, key in _ELECTION.items():
+        if setting.startswith(f"leader_election.{key}"):
+            return f"--{flag}"
     return setting and "--" + setting.replace("_", "-")

@@ -1,12 +1,13 @@
 """The JobSet operator's `Configuration` file and flags, translated into Trimtab's settings."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
-from trimtab import JSON, Duration, Fault, Invalid, Settings
+from trimtab import JSON, Duration, Fault, Invalid, LeaderElection, Settings, is_dns_subdomain
+from trimtab.controllers.jobset import keys
 
 FLAGS = ("metrics-bind-address", "leader-elect", "kube-api-qps", "kube-api-burst", "feature-gates")
 
@@ -17,9 +18,39 @@ _UNLIMITED_QPS = 1e6
 _GO_BOOLEANS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 
+def _controller_name(text: str) -> str:
+    domain, _, path = text.partition("/")
+    if not (is_dns_subdomain(domain) and path):
+        raise ValueError("must be a domain and a path, such as example.com/trimtab")
+    return text
+
+
 class JobSetSettings(Settings):
     qps: float | None = Field(default=500, gt=0)
     burst: int = Field(default=500, ge=1)
+    leader_election: LeaderElection = LeaderElection(
+        names=["6d4f6a47.jobset.x-k8s.io"], usual_namespaces=["jobset-system"]
+    )
+    managed_by: Annotated[str, AfterValidator(_controller_name)] = keys.CONTROLLER
+    """With a name of your own, only JobSets that ask for it are run, beside the operator."""
+
+    @property
+    def is_trial(self) -> bool:
+        """The operator goes on admitting every JobSet and pod, and placing every pod."""
+        return self.managed_by != keys.CONTROLLER
+
+    @model_validator(mode="before")
+    @classmethod
+    def _leave_admission_to_the_operator(cls, given: object) -> object:
+        if isinstance(given, dict) and given.get("managed_by") not in (None, keys.CONTROLLER):
+            return {"register_webhooks": False} | given
+        return given
+
+    def manages(self, managed_by: str | None) -> bool:
+        return self.managed_by == (keys.CONTROLLER if managed_by is None else managed_by)
+
+    def election(self) -> LeaderElection | None:
+        return None if self.is_trial else super().election()
 
 
 class _Part(BaseModel):
@@ -44,13 +75,11 @@ class _Webhook(_Part):
 
 
 class _LeaderElection(_Part):
-    """Checked, and otherwise unused: watchers always elect, through Redis."""
-
     leader_elect: bool | None = None
     lease_duration: Duration | None = None
     renew_deadline: Duration | None = None
     retry_period: Duration | None = None
-    resource_lock: str | None = None
+    resource_lock: Literal["leases", "configmapsleases", "endpointsleases", ""] | None = None
     resource_name: str | None = None
     resource_namespace: str | None = None
 
@@ -97,7 +126,7 @@ def _from_file(document: JSON) -> JSON:
         raise Invalid(faults)
     certificates = file.internal_cert_management
     return {
-        **_client(file.client_connection),
+        **_section(file.client_connection, file.leader_election),
         "metrics": _metrics(file.metrics.bind_address) | {"cert_dir": file.metrics.cert_dir},
         "health": {
             "address": file.health.health_probe_bind_address,
@@ -116,7 +145,8 @@ def _from_file(document: JSON) -> JSON:
 
 
 def _from_flags(flags: Mapping[str, str]) -> JSON:
-    _boolean(flags.get("leader-elect", "true"), "--leader-elect")
+    elect = _boolean(flags["leader-elect"], "--leader-elect") if "leader-elect" in flags else None
+    election = _LeaderElection.model_validate({"leaderElect": elect})
     pairs = (each.partition("=") for each in flags.get("feature-gates", "").split(",") if each)
     gates = {name.strip(): _boolean(value, f"--feature-gates: {name}") for name, _, value in pairs}
     if faults := list(_gate_faults(gates, "--feature-gates")):
@@ -127,13 +157,19 @@ def _from_flags(flags: Mapping[str, str]) -> JSON:
     except ValidationError as error:
         faults = Invalid.of(error, _ClientConnection).faults
         raise Invalid(Fault(f"--kube-api-{each.field}", each.problem) for each in faults) from None
-    return {**_client(client), "metrics": _metrics(flags.get("metrics-bind-address"))}
+    return {**_section(client, election), "metrics": _metrics(flags.get("metrics-bind-address"))}
 
 
-def _client(client: _ClientConnection) -> JSON:
+def _section(client: _ClientConnection, election: _LeaderElection) -> JSON:
     """As in Go, zero means the default and a negative rate means no limit."""
     qps = _UNLIMITED_QPS if client.qps and client.qps < 0 else client.qps
-    return {"controllers": {"jobset": {"qps": qps or None, "burst": client.burst or None}}}
+    lease = election.model_dump(include={"lease_duration", "renew_deadline", "retry_period"}) | {
+        "enabled": election.leader_elect,
+        "names": [election.resource_name] if election.resource_name else None,
+        "namespace": election.resource_namespace,
+    }
+    section = {"qps": qps or None, "burst": client.burst or None, "leader_election": lease}
+    return {"controllers": {"jobset": section}}
 
 
 def _metrics(address: str | None) -> JSON:

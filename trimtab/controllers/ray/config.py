@@ -67,7 +67,6 @@ class _Options(BaseModel):
 
     metrics_addr: str | None = None
     enable_leader_election: bool | None = None
-    """Unused, like the next: watchers always elect, through Redis."""
     leader_election_namespace: str | None = None
     reconcile_concurrency: int | None = Field(default=None, ge=0)
     watch_namespace: str | None = None
@@ -149,7 +148,12 @@ def _from_options(options: _Options) -> tuple[JSON, JSON]:
     if not all(map(is_dns_label, namespaces)):
         raise Invalid([Fault("watchNamespace", "must be names of namespaces, with commas between")])
     fleet = {"metrics": _address(options.metrics_addr), "log_format": options.log_stdout_encoder}
+    election = {
+        "enabled": options.enable_leader_election,
+        "namespace": options.leader_election_namespace,
+    }
     return fleet, {
+        "leader_election": _given(election) or None,
         "concurrency": options.reconcile_concurrency or None,
         "namespaces": namespaces or None,
         "batch_scheduler": "volcano" if options.enable_batch_scheduler else options.batch_scheduler,

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from trimtab import Duration, Settings
+from trimtab import Duration, LeaderElection, Settings
 from trimtab.controllers.ray.models.templates import Container, Variable
 
 
@@ -12,6 +12,9 @@ class RaySettings(Settings):
     qps: float | None = Field(default=100, gt=0)
     burst: int = Field(default=200, ge=1)
     register_webhooks: bool = False
+    leader_election: LeaderElection = LeaderElection(
+        names=["ray-operator-leader"], usual_namespaces=["default", "ray-system"]
+    )
 
     cluster_domain: str = Field(default="cluster.local", min_length=1)
     batch_scheduler: Literal["", "volcano"] = ""

@@ -74,8 +74,16 @@ function ops.renew()
   return {}
 end
 
+-- A pass that began before the Lease last changed hands has not seen what the other holder did.
 function ops.lease_left()
-  return { left = lease_left(request) }
+  local left = lease_left(request)
+  local permit = left and redis.call('HGET', key('controller', request.controller), 'permit')
+  if permit then
+    local started = tonumber(redis.call('HGET', key('key', request.controller, request.key), 'started'))
+    local began = tonumber(redis.call('HGET', key('permit', permit), 'began')) or 0
+    left = started >= began and math.min(left, permitted_for(permit)) or 0
+  end
+  return { left = left }
 end
 
 -- For work that no watch event stands behind, such as a sweep, or a person's request.

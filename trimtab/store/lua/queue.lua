@@ -69,11 +69,19 @@ local function ready_count(controller)
   return redis.call('ZCARD', key('fresh', controller)) + redis.call('ZCARD', key('low', controller))
 end
 
+-- For how many more milliseconds a controller may write. One that elects no leader has no permit.
+local function permitted_for(permit)
+  if not permit then
+    return math.huge
+  end
+  return math.max((tonumber(redis.call('HGET', key('permit', permit), 'ends')) or 0) - now, 0)
+end
+
 -- How many of a controller's keys could start now, by its own limit and by the fleet's.
 local function startable(controller)
-  local seen, limit, fleet_limit, paused =
-    unpack(redis.call('HMGET', key('controller', controller), 'worker_seen', 'limit', 'fleet_limit', 'paused'))
-  if paused or not seen or now - seen > WORKER_SILENCE_MS then
+  local seen, limit, fleet_limit, paused, permit = unpack(
+    redis.call('HMGET', key('controller', controller), 'worker_seen', 'limit', 'fleet_limit', 'paused', 'permit'))
+  if paused or not seen or now - seen > WORKER_SILENCE_MS or permitted_for(permit) == 0 then
     return 0
   end
   local own = limit - redis.call('SCARD', key('running', controller))
@@ -149,8 +157,9 @@ local function remaining_doubt(state, doubt)
 end
 
 local function claim(controller, wanted)
-  local synced, paused = unpack(redis.call('HMGET', key('controller', controller), 'synced', 'paused'))
-  local open = synced == request.fingerprint and not paused and may_start(controller, wanted.limit)
+  local synced, paused, permit = unpack(redis.call('HMGET', key('controller', controller), 'synced', 'paused', 'permit'))
+  local left = math.min(fleet.lease, permitted_for(permit))
+  local open = synced == request.fingerprint and not paused and left > 0 and may_start(controller, wanted.limit)
   local name, ready_at = unpack(open and pop_ready(controller) or {})
   if not name then
     return nil
@@ -167,6 +176,7 @@ local function claim(controller, wanted)
     key = name,
     cause = cause,
     at = now,
+    left = left,
     waited = math.max(now - ready_at, 0),
     isolate = (tonumber(crashes) or 0) >= CRASHES_BEFORE_ISOLATION,
     doubt = remaining_doubt(state, doubt) or nil,

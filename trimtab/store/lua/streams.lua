@@ -31,6 +31,11 @@ function ops.lead()
     end
   end
   redis.call('HSET', controller, 'leader', request.holder, 'led', now)
+  if request.permit then
+    redis.call('HSET', controller, 'permit', request.permit)
+  else
+    redis.call('HDEL', controller, 'permit')
+  end
   -- Streams added at run time outlive their leader, and so must their description.
   if not redis.call('HGET', controller, 'named') then
     redis.call('HSET', controller, 'about', request.about)
@@ -233,9 +238,12 @@ local function prune(controller, name)
 end
 
 local function mark_synced(controller)
-  local streams, fingerprint = unpack(redis.call('HMGET', key('controller', controller), 'streams', 'fingerprint'))
+  local streams, fingerprint, stale_before =
+    unpack(redis.call('HMGET', key('controller', controller), 'streams', 'fingerprint', 'stale_before'))
   for stream, kind in pairs(decoded(streams)) do
-    if not (string.find(kind, '@named$') or redis.call('HGET', key('stream', stream), 'synced')) then
+    local synced, resynced = unpack(redis.call('HMGET', key('stream', stream), 'synced', 'resynced'))
+    local is_fresh = synced and (tonumber(resynced) or 0) >= (tonumber(stale_before) or 0)
+    if not (string.find(kind, '@named$') or is_fresh) then
       return
     end
   end

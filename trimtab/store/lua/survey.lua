@@ -40,12 +40,15 @@ end
 local function controller_state(controller)
   local synced, leader, limit, fleet_limit, paused, about, judged_stuck = unpack(redis.call('HMGET',
     key('controller', controller), 'synced', 'leader', 'limit', 'fleet_limit', 'paused', 'about', 'stuck_count'))
+  local permit = redis.call('HGET', key('controller', controller), 'permit')
   local fresh, low, failing = key('fresh', controller), key('low', controller), key('failing', controller)
   return {
     leader = redis.call('EXISTS', key('leader', controller)) == 1 and leader or nil,
     synced = synced ~= false,
     served = is_served(controller),
     paused = paused ~= false,
+    permitted = permitted_for(permit) > 0,
+    standing = permit and (redis.call('HGET', key('permit', permit), 'standing') or '{}') or nil,
     limit = tonumber(limit) or 0,
     fleet_limit = tonumber(fleet_limit) or 0,
     fresh = redis.call('ZCARD', fresh),

@@ -59,7 +59,8 @@ local function forget_lost_wakeups(controller)
 end
 
 local function has_backlog(controller)
-  return ready_count(controller) > 0 and redis.call('HEXISTS', key('controller', controller), 'paused') == 0
+  local paused, permit = unpack(redis.call('HMGET', key('controller', controller), 'paused', 'permit'))
+  return ready_count(controller) > 0 and not paused and permitted_for(permit) > 0
 end
 
 -- Every worker calls this at least twice a second, and says which controllers it serves.
@@ -131,7 +132,7 @@ local function collect_abandoned_controllers()
     local state = key('controller', controller)
     if now - (tonumber(redis.call('HGET', state, 'led')) or 0) > ABANDONED_MS then
       retire(state)
-      for _, part in ipairs({ 'controller', 'fresh', 'low', 'causes', 'wakeups', 'failing' }) do
+      for _, part in ipairs({ 'controller', 'fresh', 'low', 'causes', 'wakeups', 'failing', 'permit' }) do
         redis.call('UNLINK', key(part, controller))
       end
       redis.call('SREM', key('controllers'), controller)

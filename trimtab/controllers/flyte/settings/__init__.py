@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import ConfigDict, Field, ImportString, model_validator
 
-from trimtab import Duration, Settings
+from trimtab import Duration, LeaderElection, Settings
 from trimtab.controllers.flyte.settings.connectors import ConnectorService
 from trimtab.controllers.flyte.settings.executor import Executor, Otel
 from trimtab.controllers.flyte.settings.extensions import installed_plugins
@@ -45,6 +45,9 @@ class Tasks(Section):
 class FlyteSettings(Settings):
     timeout: Duration = 120
     """One pass may wait for the cache, the store, a connector and the events service in turn."""
+    leader_election: LeaderElection = LeaderElection(
+        enabled=False, names=["abf369a8.flyte.org"], usual_namespaces=["flyte", "executor-system"]
+    )
 
     executor: Executor = Executor()
     plugins: Plugins = Plugins()

@@ -22,13 +22,13 @@ _LISTENERS = {
 }
 """Each with the key that it sets, and the executor's default where that differs from ours."""
 _UNUSED = (
-    *("leaderElect", "enableHTTP2", "metricsCertName", "metricsCertKey"),
+    *("enableHTTP2", "metricsCertName", "metricsCertKey"),
     *("webhookCertPath", "webhookCertName", "webhookCertKey"),
 )
 _KEPT = (
     *("EventsServiceURL", "cacheServiceURL", "cluster", "defaultK8sServiceAccount"),
     *("maxSystemFailures", "maxConcurrentReconciles", "requeueDuration"),
-    *("gc.interval", "gc.maxTTL"),
+    *("leaderElect", "gc.interval", "gc.maxTTL"),
 )
 FLAGS = (*_LISTENERS, *(f"executor.{key}" for key in (*_KEPT, *_UNUSED)))
 _OPERATORS = {"In": "{key} in ({values})", "NotIn": "{key} notin ({values})"}
@@ -66,7 +66,9 @@ def _general_settings(section: JSON) -> JSON:
     unregistered = _taken(section, "webhook.disableCreateMutatingWebhookConfig")
     namespaces = _taken(section, "webhook.namespaceSelector")
     concurrency = _taken(section, "executor.maxConcurrentReconciles")
+    elect = _taken(section, "executor.leaderElect")
     return {
+        "leader_election": None if elect is None else {"enabled": elect},
         "concurrency": None if concurrency in (0, "0") else concurrency,
         "register_webhooks": False if str(unregistered).lower() == "true" else None,
         "webhook_namespace_selector": _selector_text(namespaces) if namespaces else None,

@@ -1,0 +1,61 @@
+"""What a reconcile is told when it asks before changing the world outside Kubernetes."""
+
+import time
+
+import pytest
+
+from tests.store.world import NoTransport, enable, parent
+from trimtab import LeaderElection, Settings
+from trimtab.engine.enabled import Enabled
+from trimtab.errors import DeadlineExceeded, LeaseLost
+from trimtab.kube.client import Api
+from trimtab.store.backend import CachedBackend
+from trimtab.store.permits import Permit, Standing
+from trimtab.testing import eventually
+
+
+@pytest.fixture
+def permit(world):
+    settings = Settings(leader_election=LeaderElection(names=["theirs"]))
+    world.sync(Enabled(enable().controller, settings), bodies=[parent(1)])
+    return Permit(world.leads["main"])
+
+
+def refuses(backend):
+    try:
+        return not backend.may("call out")
+    except LeaseLost:
+        return True
+
+
+def test_nothing_is_claimed_without_a_permit_and_nothing_called_after_it(world, permit):
+    assert world.claim() is None
+    ends = permit.clock() + 600
+    permit.grant(Standing(), "first", ends)
+    claim = world.claim()
+    assert world.backend(claim).may("call out")
+
+    permit.grant(Standing(), "first", permit.clock() + 0.2)
+    claim.valid_until = 0
+    eventually(lambda: refuses(world.backend(claim)))
+
+
+def test_a_claim_lasts_no_longer_than_the_permit(world, permit):
+    permit.grant(Standing(), "first", permit.clock() + 100)
+    assert world.claim().valid_until <= time.monotonic() + 100
+
+
+def test_nothing_is_called_once_the_keys_lease_has_lapsed(world):
+    world.sync(bodies=[parent(1)])
+    claim = world.claim()
+    assert not refuses(world.backend(claim))
+    world.backdate("leases")
+    claim.valid_until = 0
+    assert refuses(world.backend(claim))
+
+
+def test_nothing_is_called_past_the_deadline(world):
+    world.sync(bodies=[parent(1)])
+    late = CachedBackend(world.enabled["main"], Api(NoTransport()), world.store, world.claim(), 0)
+    with pytest.raises(DeadlineExceeded):
+        late.may("call out")

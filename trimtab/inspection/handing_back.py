@@ -1,0 +1,81 @@
+"""Give a controller's objects back to the operator that it replaced."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from trimtab.config.registry import installed
+from trimtab.config.setup import Setup
+from trimtab.engine.pauses import holder_name
+from trimtab.errors import ApiError, ConfigError, Conflict, NotFound, StoreUnavailable, TrimtabError
+from trimtab.inspection.actions import pause_controller
+from trimtab.inspection.sight import Sight
+from trimtab.kube.client import Api
+from trimtab.kube.leases import Lease, release
+
+POLL_SECONDS = 0.2
+RENEWAL_PATIENCE = 3
+"""In durations of the Lease. A watcher stops renewing within one."""
+
+
+def hand_back(sight: Sight, name: str, setup: Setup) -> Iterator[str]:
+    """Returns only once the fleet can start no more writes, or says what it could not check."""
+    config = sight.config
+    if not sight.api_server.ok:
+        raise ApiError(next(sight.broken_layers()))
+    families = {each.name: each.family for each in setup.controllers.values()}
+    families |= {each: state.about.family for each, state in sight.survey.controllers.items()}
+    if families.get(name, name) != name:
+        raise ConfigError(f"{name} is part of {families[name]}; hand that back")
+    us = holder_name(config.namespace, config.installation, name)
+    # A fleet's Redis is often out of reach, and its own controllers may not be installed here.
+    known = [*families, *installed(), *([name] if held_by(sight.api, us) else [])]
+    try:
+        pause_controller(sight, name, True, known, hand_back=True)
+    except NotFound:
+        raise ConfigError(
+            f"there is no namespace {config.namespace}; give the fleet's --config"
+        ) from None
+    yield f"{name} starts no more reconciles."
+
+    held = held_by(sight.api, us)
+    for lease in held:
+        await_release(lambda: sight.api, lease)
+        yield f"The Lease {lease.key} is given back."
+    if not held:
+        yield _await_rest(sight, name)
+    yield f"`trimtab resume controller/{name}` undoes this."
+
+
+def held_by(api: Api, holder: str) -> list[Lease]:
+    return [each for each in map(Lease.from_json, api.list(Lease.kind)) if each.holder == holder]
+
+
+def await_release(api: Callable[[], Api], lease: Lease) -> None:
+    """The watcher does it once reconciles have ended. Without one, we do when it has run out."""
+    began = changed = time.monotonic()
+    while time.monotonic() - began < lease.seconds * RENEWAL_PATIENCE:
+        body = api().get(Lease.kind, lease.key)
+        if body is None or (live := Lease.from_json(body)).holder != lease.holder:
+            return None
+        if live.spec != lease.spec:
+            lease, changed = live, time.monotonic()
+        elif time.monotonic() - changed > lease.seconds:
+            with suppress(Conflict):
+                return release(api(), live)
+        time.sleep(POLL_SECONDS)
+    raise TrimtabError(f"the Lease {lease.key} is still being renewed by {lease.holder}")
+
+
+def _await_rest(sight: Sight, family: str) -> str:
+    """With no Lease to watch, only Redis can tell. A deadline ends each reconcile."""
+    with suppress(StoreUnavailable):
+        while sight.redis.ok:
+            states = sight.upkeep.survey().controllers.values()
+            parts = [each for each in states if each.about.family == family]
+            if not parts:
+                break
+            if not any(each.running for each in parts):
+                return "It holds no Lease, and no reconcile is running."
+            time.sleep(POLL_SECONDS)
+    return "It holds no Lease. Reconciles may still be running: this Redis cannot tell."
