@@ -45,7 +45,7 @@ _ENDINGS = {
 
 @jobsets.reconcile
 def reconcile(jobset: JobSet, ctx: Context) -> Requeue | None:
-    if jobset.spec.managed_by not in (None, keys.CONTROLLER):
+    if not ctx.settings(config.JobSetSettings).manages(jobset.spec.managed_by):
         return None
     plan = decide(jobset, ctx.owned(Job), ctx.now)
 

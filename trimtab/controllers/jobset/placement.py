@@ -15,6 +15,7 @@ from trimtab import (
     TrimtabError,
 )
 from trimtab.controllers.jobset import keys, topology
+from trimtab.controllers.jobset.config import JobSetSettings
 from trimtab.controllers.jobset.controller import jobsets
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -43,7 +44,7 @@ def by_job_key(pod: Pod) -> list[str]:
 
 @leaders.reconcile
 def evict_misplaced_followers(leader: Pod, ctx: Context) -> None:
-    if not topology.is_placed_leader(leader):
+    if ctx.settings(JobSetSettings).is_trial or not topology.is_placed_leader(leader):
         return
     key = topology.topology_key(leader) or ""
     domain = _domain_of(ctx.get(Node, leader.node_name), key)
