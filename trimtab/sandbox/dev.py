@@ -28,8 +28,11 @@ from trimtab.sandbox.pods.settings import ProcessPods
 from trimtab.sandbox.processes import Process, await_ready, free_port, stop_all
 from trimtab.sandbox.programs import find_programs
 from trimtab.sandbox.redis_server import RedisServer
+from trimtab.sandbox.reloading import Reloader, Sources
 from trimtab.sandbox.roles import Roles
+from trimtab.sandbox.trial_load import users_files
 from trimtab.serving.role import join_fleet
+from trimtab.store.queue import Queue
 from trimtab.store.script import Store
 from trimtab.store.upkeep import Upkeep
 
@@ -51,6 +54,7 @@ class Dev:
         os.environ[development.FILES] = str(self._files)
         os.environ[development.STAND_INS] = f"http://127.0.0.1:{self._stand_ins_port}"
         self._setup = Setup.load(options)
+        self._sources = Sources(users_files(options) if options.load else set())
 
     def run(self, workers: int, *, demo: bool, pods: ProcessPods | None = None) -> None:
         """Returns only by an exception, such as `KeyboardInterrupt`, having stopped everything."""
@@ -112,7 +116,8 @@ class Dev:
         here = {"webhook": webhook, "redis_url": SecretStr(self._redis.url)}
         setup = replace(self._setup, config=config.model_copy(update=here))
         # First, because a new Redis hands out no work until one lease has passed.
-        upkeep = Upkeep(Store(setup.config, join_fleet(setup.config, self._plane.api)))
+        self._store = Store(setup.config, join_fleet(setup.config, self._plane.api))
+        upkeep = Upkeep(self._store)
         list(install(self._plane.api, setup))
 
         self._say(f"Starting Trimtab with {', '.join(each.name for each in setup.families)}")
@@ -129,8 +134,13 @@ class Dev:
         return [self._redis.process, *self._plane.processes, *self._roles.processes]
 
     def _supervise(self, demo: Demo | None) -> None:
+        reloader = Reloader(self._sources, self._roles.env, self._say, webhooks=True)
         while True:
+            if reloader.has_good_news():
+                self._reload(reloader)
             for process in self._processes:
+                if reloader.is_broken and process in self._roles.processes:
+                    continue  # It could not start.
                 rested = time.monotonic() - process.started_at > RESTART_PAUSE_SECONDS
                 if process.exit_status is not None and rested:
                     self._say(
@@ -141,6 +151,20 @@ class Dev:
             if demo:
                 demo.advance()
             time.sleep(POLL_SECONDS)
+
+    def _reload(self, reloader: Reloader) -> None:
+        stale = [each for each in self._roles.processes if each.role != "flower"]
+        stop_all(stale, STOP_SECONDS)
+        for process in stale:
+            process.start()
+        self._write_summary()
+        reloader.requeue_all(self._plane.api, Queue(self._store))
+        try:
+            self._roles.await_ready(*stale)
+        except ConfigError as error:
+            self._say(str(error))
+        else:
+            self._say("Reloaded")
 
     def _write_summary(self) -> None:
         summary = {
@@ -168,6 +192,8 @@ class Dev:
             fate += (
                 f"\nDevelopment stand-ins play the services that {', '.join(served)} would call."
             )
+        if self._options.load:
+            fate += "\nYour code is reloaded when you save it."
         return (
             f"Ready in {seconds:.0f} s. In another terminal:\n\n"
             f"    export KUBECONFIG={shlex.quote(str(self._plane.kubeconfig))}\n"

@@ -1,0 +1,111 @@
+import signal
+
+import pytest
+
+from tests.authoring.project import BIN, save
+from tests.support.dev import running_dev
+from trimtab import ApiError, ConfigMap
+from trimtab.kube.client import Api
+from trimtab.kube.transport import Transport
+from trimtab.sandbox.reloading import Sources
+from trimtab.testing import Cluster, eventually
+
+CONTROLLER = """
+from trimtab import *
+from wording import TEXT
+
+class Spec(Model):
+    name: str = "you"
+
+class Note(Resource, group="example.com", version="v1"):
+    spec: Spec
+
+notes = Controller("note", Note, owns=[ConfigMap])
+
+@notes.reconcile
+def reconcile(note, ctx):
+    ctx.apply(ConfigMap(metadata={"name": note.name}, data={"text": TEXT}))
+"""
+HOOK = """
+@notes.validate(Note, "note.example.com")
+def refuse(note, review):
+    raise Denied("no more notes")
+"""
+MISTAKES = {
+    "SyntaxError": CONTROLLER + "def (",
+    "line 16: NameError": CONTROLLER + "undefined",
+    "write it as `def reconcile(obj, ctx)`": CONTROLLER.replace("note, ctx", "note"),
+    "it defines no Controller": "",
+    "ended Python with status 3": "raise SystemExit(3)",
+    "spec.scope: Invalid value": CONTROLLER.replace('"v1"', '"v1", namespaced=False'),
+    "No module named 'later'": CONTROLLER.replace("wording", "later"),
+}
+
+
+def test_a_save_counts_once_it_is_over_and_only_once(tmp_path):
+    file, neighbour = tmp_path / "a.py", tmp_path / "b.py"
+    file.write_text("1")
+    sources = Sources({file})
+    neighbour.write_text("1")
+    assert [sources.saved(), sources.saved()] == [[], []]
+    file.unlink()
+    assert sources.saved() == []
+    file.write_text("22")
+    assert [sources.saved(), sources.saved(), sources.saved()] == [[], [file], []]
+    sources.follow(None)
+    neighbour.write_text("22")
+    assert [sources.saved(), sources.saved()] == [[], [neighbour]]
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1200)
+def test_dev_reloads_what_is_saved_and_outlives_mistakes(tmp_path):
+    file = tmp_path / "notes.py"
+    file.write_text(CONTROLLER)
+    (tmp_path / "wording.py").write_text("TEXT = 'first'")
+    with running_dev(BIN / "trimtab", tmp_path, "--load", "notes.py", "--workers", "1") as dev:
+        dev.await_output("Ready in")
+        cluster = Cluster(Api(Transport(dev.summary["kubeconfig"])), "default")
+
+        def create(name):
+            note = {"apiVersion": "example.com/v1", "kind": "Note", "spec": {}}
+            return cluster.create(note | {"metadata": {"name": name}})
+
+        def says(name, text):
+            eventually(lambda: cluster.get(ConfigMap, name)["data"] == {"text": text}, 120)
+
+        def reload(path, text):
+            before = dev.output.count("Reloaded")
+            save(path, text)
+            eventually(lambda: dev.output.count("Reloaded") > before, 180)
+
+        create("old")
+        says("old", "first")
+        processes = dev.summary["processes"]
+        for message, text in MISTAKES.items():
+            save(file, text)
+            dev.await_output(message)
+        create("meanwhile")
+        says("meanwhile", "first")
+        assert dev.summary["processes"] == processes
+
+        reload(tmp_path / "later.py", "TEXT = 'second'")
+        says("old", "second")
+        reload(tmp_path / "later.py", "TEXT = 'third'")
+        says("old", "third")
+
+        reload(file, CONTROLLER + HOOK)
+
+        def is_refused():
+            try:
+                create(f"probe-{len(cluster.list(ConfigMap))}")
+            except ApiError as error:
+                return "no more notes" in str(error)
+
+        eventually(is_refused)
+        reload(file, CONTROLLER)
+        eventually(lambda: create("again"))
+        says("again", "first")
+        print(dev.output)
+        assert dev.stop(signal.SIGINT) == (0, [])
+        assert "Traceback" not in dev.output

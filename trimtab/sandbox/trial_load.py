@@ -1,0 +1,87 @@
+"""python -m trimtab.sandbox.trial_load [--webhooks]: load the controllers, and install for them.
+
+Its last line of output is JSON, for a `Reloader`.
+"""
+
+import json
+import os
+import site
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import trimtab
+from trimtab.admission.registration import configurations
+from trimtab.config.options import Options
+from trimtab.config.setup import Setup
+from trimtab.engine.declarations import SWEEP_NAMESPACE
+from trimtab.errors import ApiError, Conflict, TrimtabError
+from trimtab.install import install
+from trimtab.kube.builtin import MutatingWebhookConfiguration, ValidatingWebhookConfiguration
+from trimtab.kube.client import Api
+from trimtab.kube.codec import JSON
+from trimtab.kube.kinds import Key
+from trimtab.kube.transport import Transport
+
+
+def users_files(options: Options) -> set[Path]:
+    """The config file, and all that this process has imported but libraries and Trimtab."""
+    theirs = [sys.base_prefix + "/lib", *site.getsitepackages(), site.getusersitepackages()]
+    folders = [Path(each).resolve() for each in (*theirs, *trimtab.__path__)]
+    modules = (module for name, module in sys.modules.copy().items() if name != "__main__")
+    names = (str(getattr(module, "__dict__", {}).get("__file__")) for module in modules)
+    paths = {Path(name).resolve() for name in names if name.endswith(".py")}
+    found = {path for path in paths if not any(map(path.is_relative_to, folders))}
+    return found | ({options.config.absolute()} if options.config else set())
+
+
+def _report(webhooks: bool) -> JSON:
+    options = Options.from_environment()
+    setup, api = Setup.load(options), Api(Transport())
+    _install(api, setup, webhooks)
+    if webhooks:
+        _remove_unwanted_webhooks(api, setup)
+    return {"files": list(map(str, users_files(options))), "primaries": list(_primaries(setup))}
+
+
+def _install(api: Api, setup: Setup, webhooks: bool) -> None:
+    while True:
+        try:
+            list(install(api, setup, crds_only=not webhooks))
+        except Conflict:
+            continue  # Under compose, every container does this at once.
+        return
+
+
+def _remove_unwanted_webhooks(api: Api, setup: Setup) -> None:
+    """With no hook behind it, a configuration would block every write that it covers."""
+    wanted = {each.name for each in configurations(setup)}
+    for view in (MutatingWebhookConfiguration, ValidatingWebhookConfiguration):
+        for body in api.list(view.kind):
+            urls = (each["clientConfig"].get("url", "") for each in body.get("webhooks", []))
+            is_ours = any(url.startswith(f"{setup.config.webhook.url}/") for url in urls)
+            if is_ours and body["metadata"]["name"] not in wanted:
+                api.delete(view.kind, Key.of(body))
+
+
+def _primaries(setup: Setup) -> Iterator[JSON]:
+    for enabled in setup.controllers.values():
+        yield {
+            "controller": enabled.name,
+            "kind": asdict(enabled.controller.primary.kind),
+            "namespaces": enabled.settings.namespaces or [""],
+            "selector": str(enabled.primary_selector),
+            "sweeps": [str(Key(SWEEP_NAMESPACE, name)) for name in enabled.controller.sweeps],
+        }
+
+
+if __name__ == "__main__":
+    try:
+        report = _report(webhooks="--webhooks" in sys.argv)
+    except ApiError as error:
+        report = {"error": f"the API server said: {error}"}
+    except TrimtabError as error:
+        report = {"error": str(error)}
+    print(f"\n{json.dumps(report)}", flush=True)
+    os._exit(0)  # The user's code may have started a thread.
