@@ -1,4 +1,4 @@
-"""The `dev` command."""
+"""The commands for a controller's author: `new` and `dev`."""
 
 import signal
 from collections.abc import Sequence
@@ -14,6 +14,21 @@ from trimtab.config.registry import installed
 from trimtab.errors import ConfigError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@click.command()
+@click.argument("name", type=Path)
+@click.option(
+    "--source",
+    metavar="URL_OR_PATH",
+    help="The Trimtab to depend on; by default, where this one was installed from.",
+)
+def new(name: Path, source: str | None) -> None:
+    """Make the folder NAME, with a controller, its tests and a Dockerfile."""
+    from trimtab.cli.scaffold import make_project
+    from trimtab.cli.scaffold.source import installed_from, url_of
+
+    click.echo(make_project(name, url_of(source) if source else installed_from()))
 
 
 @command("all")
@@ -42,7 +57,10 @@ def dev(
     images: Sequence[str],
     paths: Sequence[Path],
 ) -> None:
-    """Run a local control plane, Redis and every role, until Ctrl-C."""
+    """Run a local control plane, Redis and every role, until Ctrl-C.
+
+    Code given to --load is reloaded when it is saved.
+    """
     from trimtab.sandbox.dev import Dev
     from trimtab.sandbox.pods.settings import ProcessPods
 
@@ -66,4 +84,4 @@ def _stop_once(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-COMMANDS = (dev,)
+COMMANDS = (new, dev)
