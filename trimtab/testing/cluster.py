@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from trimtab.kube.builtin import Event, Namespace
+from trimtab.kube.builtin import CustomResourceDefinition, Event, Namespace
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.compare import merged
-from trimtab.kube.discovery import Discovery
+from trimtab.kube.discovery import Discovery, await_served
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import Object
 
@@ -26,7 +26,10 @@ class Cluster:
         manifest = manifest.to_json() if isinstance(manifest, Object) else manifest
         kind = self._discovery.kind(manifest["apiVersion"], manifest["kind"])
         namespace = self.namespace if kind.namespaced else None
-        return self.api.create(kind, merged(manifest, {"metadata": {"namespace": namespace}}))
+        created = self.api.create(kind, merged(manifest, {"metadata": {"namespace": namespace}}))
+        if kind == CustomResourceDefinition.kind:
+            await_served(self.api, created["metadata"]["name"])
+        return created
 
     def get(self, kind: type[Object], name: str) -> JSON:
         """Raises `NotFound`."""
