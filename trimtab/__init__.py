@@ -3,6 +3,7 @@
 from trimtab.engine.context import Context
 from trimtab.engine.controller import Controller
 from trimtab.engine.declarations import Requeue
+from trimtab.engine.ledger import Ledger
 from trimtab.engine.permissions import Permission
 from trimtab.engine.reader import Reader
 from trimtab.engine.review import Review
@@ -22,11 +23,13 @@ from trimtab.kube.builtin import (
     ConfigMap,
     Deployment,
     Job,
+    Namespace,
     Node,
     PersistentVolumeClaim,
     Pod,
     Secret,
     Service,
+    ServiceAccount,
 )
 from trimtab.kube.codec import JSON
 from trimtab.kube.compare import merged, same_meaning
@@ -58,7 +61,9 @@ __all__ = [
     "Key",
     "KeyedBy",
     "LeaderElection",
+    "Ledger",
     "Model",
+    "Namespace",
     "Node",
     "NotFound",
     "Permission",
@@ -71,6 +76,7 @@ __all__ = [
     "Rule",
     "Secret",
     "Service",
+    "ServiceAccount",
     "Settings",
     "TerminalError",
     "TrimtabError",

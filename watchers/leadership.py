@@ -18,6 +18,7 @@ from trimtab.store.script import Store
 from watchers.elector import Elector
 from watchers.follower import Follower
 from watchers.named_kinds import NamedKindFollowers
+from watchers.outside import Supervisor
 
 POLLS_PER_LEASE = 10
 
@@ -47,6 +48,9 @@ class Term:
                 threading.Thread(target=follower.run, name="follower", daemon=True).start()
             if self.lead.enabled.controller.named_kinds:
                 threading.Thread(target=self._named.run, name="named kinds", daemon=True).start()
+            for source in self.lead.enabled.controller.outside_sources.values():
+                supervisor = Supervisor(self.lead, source, self._api, self._ended)
+                threading.Thread(target=supervisor.run, name="source", daemon=True).start()
         while not self._ended.wait(self.lead.store.config.lease) and self._mirror_pause():
             pass
 

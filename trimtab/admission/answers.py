@@ -6,6 +6,7 @@ import jsonpatch
 
 from trimtab.engine.backend import Backend
 from trimtab.engine.declarations import Hook
+from trimtab.engine.permissions import remedy
 from trimtab.engine.review import Review
 from trimtab.errors import Denied, Invalid, TrimtabError
 from trimtab.kube.codec import JSON, clone, encode
@@ -25,7 +26,7 @@ def answer(hook: Hook, backend: Backend, request: JSON) -> JSON:
         reason = "Forbidden" if error.status == 403 else "BadRequest"
         verdict = _refusal(error.status, reason, str(error))
     except TrimtabError as error:
-        log.error("admission hook failed", hook=hook.name, error=str(error))
+        log.error("admission hook failed", hook=hook.name, error=f"{error}{remedy(error)}")
         verdict = _refusal(500, "InternalError", str(error))
     except Exception as error:
         log.exception("admission hook raised", hook=hook.name)

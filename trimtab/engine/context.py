@@ -12,7 +12,7 @@ from trimtab.engine.declarations import Counter, Histogram
 from trimtab.engine.reader import Reader
 from trimtab.engine.streams import OWNER_INDEX
 from trimtab.engine.writer import Writer
-from trimtab.errors import AlreadyExists, Conflict
+from trimtab.errors import AlreadyExists, ConfigError, Conflict, NotFound
 from trimtab.kube.codec import JSON
 from trimtab.kube.compare import holds_intent, merge_diff, merged
 from trimtab.kube.kinds import Key
@@ -25,6 +25,11 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_PARALLEL = 50
+_NO_SUBRESOURCE = "the CRD of {} has no status subresource: give its class status_subresource=False"
+_STATUS_IGNORED = (
+    "the status of {} was not stored: declare its fields in the CRD, or if that has a status "
+    "subresource, take status_subresource=False off its class"
+)
 
 
 class Context(Reader):
@@ -37,6 +42,7 @@ class Context(Reader):
         super().__init__(backend, subject.namespace if subject else "")
         self._writer = writer
         self._subject = subject
+        self._confirmed = False
         self.now = datetime.now(UTC)
         """When the pass began. Hand it to pure functions in place of a clock."""
         self.log = log
@@ -55,6 +61,35 @@ class Context(Reader):
         if not obj.name:
             raise TypeError("give the object a name, or use ctx.fill_slot for generateName")
         return obj.from_json(self._writer.create(obj.kind, self._as_child(obj, owned)))
+
+    def ensure(self, obj: ObjectT, *, owned: bool = True) -> ObjectT:
+        """Create `obj` if it is absent, and otherwise return what is there, whoever made it."""
+        key = Key.of(self._as_child(obj, owned))
+        found = self._backend.get(obj.kind, key)
+        if found is None:
+            try:
+                return self.create(obj, owned=owned)
+            except AlreadyExists:
+                found = self._backend.api.get(obj.kind, key)
+        if found is None:
+            raise Conflict(f"{obj.kind.name} {obj.name} went away while it was checked", 409)
+        live = obj.from_json(found)
+        if self._subject and live.is_leftover_of(self._subject):
+            raise Conflict(f"the former {obj.kind.name} {obj.name} has yet to be collected", 409)
+        return live
+
+    def confirm_wanted(self) -> None:
+        """Raise `Conflict` if the object was deleted since it was read. One live read in a pass.
+
+        A child's deletion can reach the cache before its owner's. Call this before making it again.
+        """
+        owner = self._owner()
+        if self._confirmed or owner.terminating:
+            return
+        live = self.get(type(owner), owner.name, live=True)
+        if live is None or live.uid != owner.uid or live.terminating:
+            raise Conflict(f"{owner.kind.name} {owner.key} has been deleted", 409)
+        self._confirmed = True
 
     def apply(self, obj: ObjectT, *, owned: bool = True) -> ObjectT:
         """Make a child match `obj` by server-side apply. Writes nothing if it already does."""
@@ -97,7 +132,16 @@ class Context(Reader):
         changes = merge_diff(before.get("status") or {}, wanted)
         if not changes:
             return obj.from_json(before)
-        return obj.from_json(self._writer.patch(obj.kind, before, {"status": changes}, "status"))
+        subresource = "status" if obj.has_status_subresource else ""
+        try:
+            after = self._writer.patch(obj.kind, before, {"status": changes}, subresource)
+        except NotFound:
+            if subresource and self._lacks_status_subresource(obj):
+                raise ConfigError(_NO_SUBRESOURCE.format(obj.kind.name)) from None
+            raise
+        if not subresource and after.get("status") == before.get("status"):
+            raise ConfigError(_STATUS_IGNORED.format(obj.kind.name))
+        return obj.from_json(after)
 
     def delete(
         self,
@@ -213,6 +257,10 @@ class Context(Reader):
             return 202, b""
         base = to.kind.path(to.namespace or self._namespace, f"{to.name}:{port}", "proxy")
         return proxied(self._backend.api, method, base + path, headers or {}, body, seconds)
+
+    def _lacks_status_subresource(self, obj: Object) -> bool:
+        live = self._backend.api.get(obj.kind, obj.key)
+        return live is not None and live["metadata"]["uid"] == obj.uid
 
     def _owner(self) -> Object:
         if self._subject is None:

@@ -1,12 +1,13 @@
 """How an author declares a controller."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 from wsgiref.types import WSGIApplication
 
 from trimtab.engine.context import Context
+from trimtab.engine.coroutines import blocking
 from trimtab.engine.declarations import (
     SWEEP_NAMESPACE,
     Counter,
@@ -17,11 +18,13 @@ from trimtab.engine.declarations import (
     Index,
     NamedKinds,
     Operation,
+    OutsideSource,
     Requeue,
     Source,
     Sweep,
     UpstreamConfig,
 )
+from trimtab.engine.mistakes import Checks
 from trimtab.engine.permissions import Permission, Permissions
 from trimtab.engine.reader import Reader
 from trimtab.engine.review import Review
@@ -37,10 +40,11 @@ from trimtab.kube.selectors import Selector
 T = TypeVar("T", bound=Object)
 F = TypeVar("F", bound=Callable[..., Any])
 Decorator = Callable[[F], F]
-Reconciler = Callable[[ObjectT, Context], Requeue | None]
+Next = Requeue | Awaitable[Requeue | None] | None
+Reconciler = Callable[[ObjectT, Context], Next]
 DevSettings = Callable[[Path, str], JSON]
 DevService = Callable[[Path], WSGIApplication]
-Sweeper = Callable[[Context], Requeue | None]
+Sweeper = Callable[[Context], Next]
 Sampler = Callable[[Reader], Iterable[tuple[Sequence[str], float]]]
 Translator = Callable[[JSON | None, Mapping[str, str]], JSON]
 
@@ -86,6 +90,12 @@ class Controller(Generic[ObjectT]):
     ) -> None:
         if not is_dns_label(name):
             raise ConfigError(f"controller {name!r}: use lower-case letters, digits and hyphens")
+        self._check = Checks(name)
+        self._check.kind(primary, "Controller(name, primary)")
+        if not isinstance(owns, Iterable):
+            raise ConfigError(f"controller {name}: `owns` takes a list, as in owns=[ConfigMap]")
+        for kind in owns:
+            self._check.kind(kind, "`owns`")
         self.name = name
         self.primary = primary
         self.concurrency = concurrency
@@ -103,7 +113,8 @@ class Controller(Generic[ObjectT]):
             Source(primary, Selector.of(selector), "primary", when=when, changes=changes),
             *(Source(kind, Selector.of(labels), "owned") for kind, labels in owned.items()),
         ]
-        self.reconciler: Reconciler[ObjectT] | None = None
+        self.outside_sources: dict[str, OutsideSource] = {}
+        self.reconciler: Callable[[ObjectT, Context], Requeue | None] | None = None
         self.finalizer: Finalizer | None = None
         self.stuck_test: Callable[[ObjectT], str | None] | None = None
         self.upstream: UpstreamConfig | None = None
@@ -126,21 +137,32 @@ class Controller(Generic[ObjectT]):
 
         Return `None` to wait for the next change, or `Requeue`. A pass that wrote is followed by
         one more. `TerminalError` waits for a change; any other exception backs off and retries.
+        It may be `async def`, as may clean-ups, sweeps and admission hooks.
         """
-        self.reconciler = self._checked(function, "obj", "ctx")
+        self._check.first(self.reconciler, "reconcile")
+        self.reconciler = self._runnable(function, "obj", "ctx")
         return function
 
     def finalize(
-        self, name: str, *, when: Callable[[ObjectT, Context], bool] | None = None
+        self,
+        name: str,
+        *,
+        when: Callable[[ObjectT, Context], bool] | None = None,
+        replaces: Sequence[str] = (),
     ) -> Decorator[Reconciler[ObjectT]]:
         """Register clean-up. The finalizer `name` is added before an object's first reconcile.
 
         It is removed once the function returns `None`; `Requeue` means "not done yet".
         With `when(obj, ctx)`, only objects that pass that test are given the finalizer.
+        The finalizers in `replaces`, which an earlier operator left, are treated as this one.
         """
+        former = (replaces,) if isinstance(replaces, str) else tuple(replaces)
+        for each in (name, *former):
+            self._check.finalizer(each)
 
         def register(function: Reconciler[ObjectT]) -> Reconciler[ObjectT]:
-            self.finalizer = Finalizer(name, self._checked(function, "obj", "ctx"), when)
+            self._check.first(self.finalizer, "finalize")
+            self.finalizer = Finalizer(name, self._runnable(function, "obj", "ctx"), when, former)
             return function
 
         return register
@@ -152,6 +174,7 @@ class Controller(Generic[ObjectT]):
 
         When the object changes, the keys of both its old and its new state are reconciled.
         """
+        self._check.kind(kind, "watch(kind)")
 
         def register(function: Callable[[T], Iterable[Key]]) -> Callable[[T], Iterable[Key]]:
             mapper = self._checked(function, "obj")
@@ -176,10 +199,24 @@ class Controller(Generic[ObjectT]):
 
         return register
 
+    def source(self, function: F) -> F:
+        """Register the generator `function(reader, stop)`, which yields keys to reconcile.
+
+        It is for events from outside Kubernetes, and may be async. The leading watcher runs it, and
+        starts it again, with backoff, if it raises or ends. It resumes once its key is queued.
+        `stop` is a `threading.Event`, which is set when this watcher no longer leads.
+        """
+        self._check.generator(function, "reader", "stop")
+        self._check.unique(function.__name__, self.outside_sources, "sources")
+        self.outside_sources[function.__name__] = function
+        return function
+
     def index(self, kind: type[T]) -> Callable[[Callable[[T], Iterable[str]]], Index[T]]:
         """Turn a pure function into an index of a watched kind. Redis sees the values."""
+        self._check.kind(kind, "index(kind)")
 
         def register(function: Callable[[T], Iterable[str]]) -> Index[T]:
+            self._check.unique(function.__name__, [each.name for each in self.indexes], "indexes")
             index = Index(function.__name__, kind, self._checked(function, "obj"))
             self.indexes.append(index)
             return index
@@ -194,7 +231,8 @@ class Controller(Generic[ObjectT]):
 
         def register(function: Sweeper) -> Sweeper:
             name = function.__name__
-            self.sweeps[name] = Sweep(name, every, self._checked(function, "ctx"))
+            self._check.unique(name, self.sweeps, "sweeps")
+            self.sweeps[name] = Sweep(name, every, self._runnable(function, "ctx"))
             return function
 
         return register
@@ -218,7 +256,7 @@ class Controller(Generic[ObjectT]):
         operations: Sequence[Operation] = ("CREATE",),
         selector: str = "",
         permissions: Permissions = (),
-    ) -> Decorator[Callable[[T, Review[T]], T | None]]:
+    ) -> Decorator[Callable[[T, Review[T]], T | Awaitable[T | None] | None]]:
         """Register an admission hook that returns the changed object, or `None` for no change."""
         return self._hook("mutate", kind, name, operations, selector, permissions)
 
@@ -230,7 +268,7 @@ class Controller(Generic[ObjectT]):
         operations: Sequence[Operation] = ("CREATE", "UPDATE"),
         selector: str = "",
         permissions: Permissions = (),
-    ) -> Decorator[Callable[[T, Review[T]], None]]:
+    ) -> Decorator[Callable[[T, Review[T]], Awaitable[None] | None]]:
         """Register an admission hook that raises `Invalid` or `Denied` to refuse a request."""
         return self._hook("validate", kind, name, operations, selector, permissions)
 
@@ -322,10 +360,12 @@ class Controller(Generic[ObjectT]):
         selector: str,
         permissions: Permissions,
     ) -> Decorator[Any]:
+        self._check.kind(kind, f"{action}(kind, name)")
+
         def register(function: F) -> F:
             if any(hook.action == action and hook.type.kind == kind.kind for hook in self.hooks):
                 raise ConfigError(f"controller {self.name}: two hooks {action} {kind.kind.name}")
-            run = self._checked(function, "obj", "review")
+            run = self._runnable(function, "obj", "review")
             labels = Selector.of(selector)
             self.hooks.append(Hook(action, name, kind, operations, labels, run, permissions))
             return function
@@ -333,11 +373,9 @@ class Controller(Generic[ObjectT]):
         return register
 
     def _checked(self, function: F, *parameters: str) -> F:
-        wanted = f"def {function.__name__}({', '.join(parameters)})"
-        try:
-            inspect.signature(function).bind(*parameters)
-        except TypeError:
-            raise ConfigError(f"controller {self.name}: write it as `{wanted}`") from None
-        if inspect.iscoroutinefunction(function):
-            raise ConfigError(f"controller {self.name}: write it as `{wanted}`, without async")
+        self._check.plain(function, *parameters)
         return function
+
+    def _runnable(self, function: Callable[..., Any], *parameters: str) -> Callable[..., Any]:
+        self._check.signature(function, *parameters)
+        return blocking(function) if inspect.iscoroutinefunction(function) else function

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from threading import Event
 from typing import Any, Generic, Literal
 
 from trimtab.engine.permissions import Permission, Permissions
@@ -11,6 +12,8 @@ from trimtab.kube.objects import Object, ObjectT
 from trimtab.kube.selectors import Selector
 
 Operation = Literal["CREATE", "UPDATE", "DELETE"]
+OutsideSource = Callable[[Any, Event], Any]
+"""A generator of keys, plain or async."""
 
 SWEEP_NAMESPACE = "@sweep"
 """A sweep's key cannot be mistaken for an object's: no namespace holds an "@"."""
@@ -81,6 +84,10 @@ class Finalizer:
     name: str
     run: Callable[[Any, Any], Requeue | None]
     when: Callable[[Any, Any], bool] | None = None
+    replaces: Sequence[str] = ()
+
+    def others(self, listed: Sequence[str]) -> list[str]:
+        return [each for each in listed if each != self.name and each not in self.replaces]
 
 
 @dataclass(frozen=True)

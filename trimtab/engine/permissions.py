@@ -1,9 +1,10 @@
 """How a controller asks for more than follows from the kinds that it declares."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, get_args
 
-from trimtab.errors import ConfigError, unknown
+from trimtab.errors import ApiError, ConfigError, unknown
 from trimtab.kube.objects import Object
 
 Verb = Literal[
@@ -57,3 +58,19 @@ class Permission:
 
 Permissions = Sequence[Permission] | Callable[[Any], Iterable[Permission]]
 """As they are declared: outright, or as a function of the controller's settings."""
+
+_REFUSED_BY_RBAC = re.compile(
+    r'cannot (\w+) resource "([^"/]+)/?([^"]*)" in API group "([^"]*)"( at the cluster scope)?'
+)
+
+
+def remedy(error: BaseException) -> str:
+    """What to add to the message of a refusal by RBAC. Empty for any other error."""
+    refused = isinstance(error, ApiError) and _REFUSED_BY_RBAC.search(str(error))
+    if not refused:
+        return ""
+    verb, plural, subresource, group, everywhere = refused.groups()
+    arguments = [f'"{plural}.{group}"' if group else f'"{plural}"', f'"{verb}"']
+    arguments += [f'subresource="{subresource}"'] if subresource else []
+    arguments += ['namespace=""'] if everywhere else []
+    return f"; add Permission({', '.join(arguments)}) to its `permissions`, and install it again"

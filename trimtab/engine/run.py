@@ -8,10 +8,11 @@ import structlog
 from trimtab.engine import events
 from trimtab.engine.backend import Backend
 from trimtab.engine.context import Context
-from trimtab.engine.declarations import SWEEP_NAMESPACE, Requeue
+from trimtab.engine.declarations import SWEEP_NAMESPACE, Finalizer, Requeue
 from trimtab.engine.events import MAX_REASON_LENGTH
 from trimtab.engine.outcome import Outcome, Result
 from trimtab.engine.pauses import is_paused
+from trimtab.engine.permissions import remedy
 from trimtab.engine.writer import Writer
 from trimtab.errors import (
     ApiError,
@@ -92,21 +93,21 @@ class _Pass:
         assert self._controller.reconciler
         ctx = Context(self._backend, self.writer, obj)
         finalizer = self._controller.finalizer
-        lacks_it = finalizer and finalizer.name not in obj.finalizers
-        if finalizer and lacks_it and (finalizer.when is None or finalizer.when(obj, ctx)):
-            obj = ctx.patch(obj, {"metadata": {"finalizers": [*obj.finalizers, finalizer.name]}})
+        if finalizer and _needs_writing(finalizer, obj, ctx):
+            listed = [*finalizer.others(obj.finalizers), finalizer.name]
+            obj = ctx.patch(obj, {"metadata": {"finalizers": listed}})
         return _outcome_of(self._controller.reconciler(obj, ctx))
 
     def _finalize(self, body: JSON) -> Outcome:
         finalizer = self._controller.finalizer
-        if not finalizer or finalizer.name not in body["metadata"].get("finalizers", []):
+        listed = body["metadata"].get("finalizers", [])
+        if not finalizer or finalizer.others(listed) == listed:
             return Outcome("success")
         obj = self._controller.primary.from_json(body)
         ctx = Context(self._backend, self.writer, obj)
         returned = finalizer.run(obj, ctx)
         if returned is None:
-            listed = self.writer.latest(body)["metadata"]["finalizers"]
-            others = [name for name in listed if name != finalizer.name]
+            others = finalizer.others(self.writer.latest(body)["metadata"]["finalizers"])
             ctx.patch(obj, {"metadata": {"finalizers": others}})
         return _outcome_of(returned)
 
@@ -124,7 +125,7 @@ class _Pass:
                 log.error(
                     "the test for being stuck raised",
                     object=str(obj.key),
-                    exception=_traceback_of(error),
+                    exception=traceback_of(error),
                 )
                 continue
             if why:
@@ -132,6 +133,11 @@ class _Pass:
                 ctx.event(obj, "Stuck", why, warning=True)
                 stuck[obj.key] = why
         self._backend.note_stuck(stuck)
+
+
+def _needs_writing(finalizer: Finalizer, obj: Object, ctx: Context) -> bool:
+    ours = set(obj.finalizers) - set(finalizer.others(obj.finalizers))
+    return ours != {finalizer.name} and (finalizer.when is None or finalizer.when(obj, ctx))
 
 
 def _outcome_of(returned: object) -> Outcome:
@@ -160,6 +166,7 @@ def _failure(error: BaseException) -> Outcome:
     ours = isinstance(error, TrimtabError)
     # Unlike str(), this survives an exception whose __str__ raises.
     text = str(error) if ours else "".join(traceback.format_exception_only(error)).strip()
+    text += remedy(error)
     return Outcome(
         result, reason=reason[:MAX_REASON_LENGTH], error=redacted(text), panicked=not ours
     )
@@ -167,7 +174,7 @@ def _failure(error: BaseException) -> Outcome:
 
 def _log(outcome: Outcome, error: BaseException) -> None:
     if outcome.panicked:
-        log.error("reconcile raised", exception=_traceback_of(error))
+        log.error("reconcile raised", exception=traceback_of(error))
     elif outcome.result == "conflict":
         log.debug("retrying after a conflict", error=outcome.error)
     elif outcome.result == "terminal":
@@ -180,5 +187,5 @@ def _log(outcome: Outcome, error: BaseException) -> None:
         log.error("reconcile failed", error=outcome.error)
 
 
-def _traceback_of(error: BaseException) -> str:
+def traceback_of(error: BaseException) -> str:
     return redacted("".join(traceback.format_exception(error)).rstrip())

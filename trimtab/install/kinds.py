@@ -5,10 +5,6 @@ from trimtab.kube.objects import View
 RBAC = "rbac.authorization.k8s.io"
 
 
-class ServiceAccount(View, version="v1"):
-    pass
-
-
 class Role(View, group=RBAC, version="v1"):
     pass
 

@@ -72,7 +72,8 @@ def _to_reconcile(enabled: Enabled) -> Iterator[Permission]:
             # Some clusters, OpenShift among them, ask this of whoever sets blockOwnerDeletion.
             yield Permission(primary, "update", subresource="finalizers")
     if issubclass(primary, Resource):
-        yield Permission(primary, "patch", subresource="status")
+        subresource = "status" if primary.has_status_subresource else ""
+        yield Permission(primary, "patch", subresource=subresource)
     if controller.finalizer:
         yield Permission(primary, "patch")
     yield Permission(Event, "get", "create", "patch")

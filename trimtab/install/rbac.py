@@ -12,11 +12,11 @@ from trimtab.install.kinds import (
     ClusterRoleBinding,
     Role,
     RoleBinding,
-    ServiceAccount,
 )
 from trimtab.install.labels import metadata_of, name_of
 from trimtab.install.layout import Component
 from trimtab.install.needs import needs_of
+from trimtab.kube.builtin import ServiceAccount
 from trimtab.kube.codec import JSON
 from trimtab.kube.objects import View
 

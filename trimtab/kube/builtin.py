@@ -24,6 +24,10 @@ class PersistentVolumeClaim(View, version="v1"):
     pass
 
 
+class ServiceAccount(View, version="v1"):
+    pass
+
+
 class Namespace(View, version="v1", namespaced=False):
     pass
 

@@ -60,7 +60,7 @@ def _version(model: type[Resource], *, storage: bool) -> JSON:
     }
     if model.deprecated:
         version["deprecated"] = True
-    if "status" in schema["properties"]:
+    if "status" in schema["properties"] and model.has_status_subresource:
         version["subresources"] = {"status": {}}
     if model.columns:
         version["additionalPrinterColumns"] = [

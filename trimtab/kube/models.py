@@ -85,6 +85,7 @@ class Resource(Model, Object):
     """A custom resource: `class Website(Resource, group="example.com", version="v1")`.
 
     Declare `spec` and `status` as fields. The kind is the class's name unless `kind` is given.
+    With `status_subresource=False`, the status is written as a part of the object.
     """
 
     columns: ClassVar[Sequence[Column]] = ()
@@ -104,8 +105,10 @@ class Resource(Model, Object):
         plural: str = "",
         namespaced: bool = True,
         open: bool = False,
+        status_subresource: bool = True,
     ) -> None:
         super().__init_subclass__(open=open)
+        cls.has_status_subresource = status_subresource
         name = kind or cls.__name__
         cls.kind = Kind(group, version, name, plural or plural_of(name), namespaced)
 

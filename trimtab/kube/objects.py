@@ -16,6 +16,7 @@ class Object:
     """The base of both custom resources (`Resource`) and built-in kinds (`View`)."""
 
     kind: ClassVar[Kind]
+    has_status_subresource: ClassVar[bool] = True
     if TYPE_CHECKING:
         metadata: JSON
 
@@ -80,6 +81,14 @@ class Object:
         """The UID of the controlling owner."""
         owner = controlling_owner(self.metadata)
         return owner["uid"] if owner else None
+
+    def is_leftover_of(self, owner: "Object") -> bool:
+        """Whether it belongs to a deleted object that had this owner's name."""
+        return any(
+            (each["kind"], each["name"]) == (owner.kind.name, owner.name)
+            and each["uid"] != owner.uid
+            for each in self.metadata.get("ownerReferences") or []
+        )
 
 
 ObjectT = TypeVar("ObjectT", bound=Object)

@@ -120,10 +120,10 @@ class Queue:
     def enqueue(self, controller: str, key: Key, *, low: bool = False) -> None:
         self._store.call("enqueue", controller=controller, key=str(key), cause="beat", low=low)
 
-    def requeue(self, controller: str, key: Key) -> None:
+    def requeue(self, controller: str, key: Key, cause: str = "a request") -> None:
         """As a change does, this overrides a delay, a backoff or a terminal error."""
         self._store.call(
-            "enqueue", controller=controller, key=str(key), cause="a request", as_change=True
+            "enqueue", controller=controller, key=str(key), cause=cause, as_change=True
         )
 
     def tick(self, serving: Iterable[Enabled] = ()) -> Tick:

@@ -7,10 +7,10 @@ import yaml
 from trimtab.config.setup import Setup
 from trimtab.install import MANAGER, Layout
 from trimtab.install.credentials import empty_secrets, fill_secrets, generated_in
-from trimtab.install.kinds import ServiceAccount
 from trimtab.install.labels import name_of
 from trimtab.install.layout import components
 from trimtab.install.rbac import rbac
+from trimtab.kube.builtin import ServiceAccount
 from trimtab.kube.kinds import Key
 from trimtab.sandbox.control_plane import ControlPlane
 

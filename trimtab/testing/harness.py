@@ -12,7 +12,7 @@ from trimtab.engine.declarations import Requeue
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.settings import ConfigMapSettings
 from trimtab.errors import ConfigError, NotFound
-from trimtab.install.kinds import ServiceAccount
+from trimtab.kube.builtin import ServiceAccount
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import Object

@@ -1,0 +1,54 @@
+"""What authors get wrong in a declaration, each with its remedy."""
+
+import inspect
+from collections.abc import Callable, Collection
+from typing import Any
+
+from trimtab.errors import ConfigError
+from trimtab.kube.names import is_label_key
+from trimtab.kube.objects import Object
+
+
+class Checks:
+    def __init__(self, controller: str) -> None:
+        self._controller = controller
+
+    def signature(self, function: Callable[..., Any], *parameters: str) -> None:
+        try:
+            inspect.signature(function).bind(*parameters)
+        except TypeError:
+            raise self._error(f"write it as `{_heading(function, parameters)}`") from None
+
+    def plain(self, function: Callable[..., Any], *parameters: str) -> None:
+        self.signature(function, *parameters)
+        if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
+            raise self._error(f"write it as `{_heading(function, parameters)}`, without async")
+
+    def generator(self, function: Callable[..., Any], *parameters: str) -> None:
+        self.signature(function, *parameters)
+        if not (inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)):
+            raise self._error(f"{function.__name__} must `yield` keys")
+
+    def kind(self, kind: object, where: str) -> None:
+        if not (isinstance(kind, type) and issubclass(kind, Object) and hasattr(kind, "kind")):
+            given = getattr(kind, "__name__", repr(kind))
+            raise self._error(f"{where} takes a subclass of Resource or View, not {given}")
+
+    def finalizer(self, name: object) -> None:
+        if not (isinstance(name, str) and is_label_key(name)):
+            raise self._error('name the finalizer, as in finalize("example.com/clean-up")')
+
+    def first(self, earlier: object, what: str) -> None:
+        if earlier:
+            raise self._error(f"it has a {what} function already; call one from the other")
+
+    def unique(self, name: str, taken: Collection[str], what: str) -> None:
+        if name in taken:
+            raise self._error(f"two {what} are named {name}; rename one")
+
+    def _error(self, problem: str) -> ConfigError:
+        return ConfigError(f"controller {self._controller}: {problem}")
+
+
+def _heading(function: Callable[..., Any], parameters: Collection[str]) -> str:
+    return f"def {getattr(function, '__name__', 'function')}({', '.join(parameters)})"
