@@ -8,7 +8,7 @@ from trimtab import Conflict, Context
 from trimtab.controllers.eno import Composition
 from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.synthesis.controller import syntheses
-from trimtab.controllers.eno.synthesis.ledger import Ledger
+from trimtab.controllers.eno.synthesis.ledger import Slots
 from trimtab.engine.backend import Backend
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.writer import Writer
@@ -31,7 +31,7 @@ def scheduler(cluster):
     def scheduler():
         backend = Backend(Enabled(syntheses, EnoSettings(**SETTINGS)), cluster.api)
         ctx = Context(backend, Writer(backend), None)
-        return ctx, Ledger(ctx, cluster.namespace)
+        return ctx, Slots(ctx, cluster.namespace)
 
     return scheduler
 

@@ -18,10 +18,9 @@ from tests.flyte.driver import Driver, restart_workers, variables_of
 from tests.flyte.manifests import encoded, literals, primitive, retries, template, variables
 from tests.flyte.services import phase_of
 from tests.jobset.driver import script_pods, uid
-from trimtab import Pod, Secret
+from trimtab import Pod, Secret, ServiceAccount
 from trimtab.controllers.flyte import TaskAction
 from trimtab.controllers.flyte.declaration import JobSet
-from trimtab.install.kinds import ServiceAccount
 from trimtab.testing import eventually
 
 slow = pytest.mark.slow

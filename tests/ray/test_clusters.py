@@ -8,9 +8,9 @@ import pytest
 from tests.jobset.driver import script_pods
 from tests.ray.driver import HOLD, RELEASE, label, name_of, uids, variables
 from tests.ray.manifests import C, annotated, head_of, workers_of
-from trimtab import Job, Pod, Secret, Service, View, merged
+from trimtab import Job, Pod, Secret, Service, ServiceAccount, View, merged
 from trimtab.controllers.ray import RayCluster
-from trimtab.controllers.ray.kinds import Ingress, Role, RoleBinding, ServiceAccount
+from trimtab.controllers.ray.kinds import Ingress, Role, RoleBinding
 from trimtab.testing import eventually
 
 pytestmark = pytest.mark.slow

@@ -47,7 +47,7 @@ def _create(item: Item, wrapper: AppWrapper, ctx: Context) -> bool:
         ctx.create(kind.from_json(rendered(item, wrapper, admission)))
     except AlreadyExists:
         holder = ctx.get(kind, identity.name, live=True)
-        if holder is None or holder.terminating or _is_left_by_namesake(holder, wrapper):
+        if holder is None or holder.terminating or holder.is_leftover_of(wrapper):
             return False
         if holder.owner_uid != wrapper.uid:
             taken = f"{identity.kind} {identity.name} exists, and is not this AppWrapper's"
@@ -57,13 +57,6 @@ def _create(item: Item, wrapper: AppWrapper, ctx: Context) -> bool:
             ctx.delete(holder)
             return False
     return True
-
-
-def _is_left_by_namesake(holder: View, wrapper: AppWrapper) -> bool:
-    """Then the garbage collector is about to take it."""
-    owners = holder.metadata.get("ownerReferences") or []
-    named = [(owner["kind"], owner["name"]) for owner in owners if owner["uid"] != wrapper.uid]
-    return len(owners) == 1 and named == [(wrapper.kind.name, wrapper.name)]
 
 
 def all_done(wrapper: AppWrapper, ctx: Context) -> bool:

@@ -1,16 +1,11 @@
-"""The one object on which a decision across many wrappers is committed.
-
-A lease cannot stop a worker that was paused, and preconditions on two different wrappers do not
-exclude each other. So a pass opens the ledger before it looks at anything else, and writes what it
-has decided there before it acts. If another pass has decided in between, that write conflicts.
-"""
+"""What a decision across many wrappers has promised, kept in a ledger."""
 
 from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from trimtab import AlreadyExists, ConfigMap, Conflict, Context, TrimtabError
+from trimtab import Context, Ledger, TrimtabError
 from trimtab.controllers.codeflare.config import CodeFlareSettings
 
 Entry = TypeVar("Entry")
@@ -23,30 +18,21 @@ def name_of(subject: str, settings: CodeFlareSettings) -> str:
     return f"{settings.installation}-codeflare-{subject}"
 
 
-class Ledger(Generic[Entry]):
+class Book(Generic[Entry]):
+    """Open it before looking at anything else, and commit before acting."""
+
     def __init__(self, subject: str, codec: TypeAdapter[list[Entry]], ctx: Context) -> None:
         settings = ctx.settings(CodeFlareSettings)
-        self._ctx, self._codec = ctx, codec
-        self._metadata = {"namespace": settings.home, "name": name_of(subject, settings)}
-        self._stored = ctx.get(
-            ConfigMap, self._metadata["name"], namespace=settings.home, live=True
-        )
-        text = self._stored.data.get(_FORMAT, "[]") if self._stored else "[]"
+        name = name_of(subject, settings)
+        self._codec = codec
+        self._ledger = Ledger(ctx, name, namespace=settings.home)
         try:
-            self.entries = codec.validate_json(text)
+            self.entries = codec.validate_json(self._ledger.data.get(_FORMAT, "[]"))
         except ValidationError:
-            where = "/".join(self._metadata.values())
+            where = f"{settings.home}/{name}"
             raise TrimtabError(f"ConfigMap {where}: {_FORMAT} was altered; delete it") from None
 
     def commit(self, entries: Iterable[Entry]) -> None:
         """Raises `Conflict` if someone else has committed since this was opened."""
         self.entries = list(entries)
-        data = {_FORMAT: self._codec.dump_json(self.entries).decode()}
-        if self._stored:
-            self._stored = self._ctx.patch(self._stored, {"data": data})
-            return
-        try:
-            first = ConfigMap(metadata=self._metadata, data=data)
-            self._stored = self._ctx.create(first, owned=False)
-        except AlreadyExists as error:
-            raise Conflict(str(error), error.status) from None
+        self._ledger.commit({_FORMAT: self._codec.dump_json(self.entries).decode()})

@@ -2,17 +2,13 @@
 
 from collections.abc import Iterator
 
-from trimtab import JSON, Permission, View
+from trimtab import JSON, Permission, ServiceAccount, View
 from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.models import ResourceSlice
 from trimtab.controllers.eno.portable import keys
 
 _RBAC = "rbac.authorization.k8s.io"
 _ROLE = "trimtab-eno-executor"
-
-
-class ServiceAccount(View, version="v1"):
-    pass
 
 
 class ClusterRole(View, group=_RBAC, version="v1", namespaced=False):

@@ -5,14 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from trimtab import JSON, Column, Key, Model, Resource, Rule, View
+from trimtab import JSON, Column, Key, Model, Resource, Rule
 from trimtab.controllers.eno.portable import keys
 
 Int64 = Annotated[int, Field(json_schema_extra={"format": "int64"})]
-
-
-class Namespace(View, version="v1", namespaced=False):
-    pass
 
 
 class InputType(Model):

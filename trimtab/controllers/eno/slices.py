@@ -1,9 +1,9 @@
 """Deletes ResourceSlices that no synthesis lists, and holds on to those that are still needed."""
 
-from trimtab import Context, Controller, Key, Permission, Requeue
+from trimtab import Context, Controller, Key, Namespace, Permission, Requeue
 from trimtab.controllers.eno.controller import compositions
 from trimtab.controllers.eno.lookup import look_up
-from trimtab.controllers.eno.models import Composition, Namespace, ResourceSlice
+from trimtab.controllers.eno.models import Composition, ResourceSlice
 from trimtab.controllers.eno.portable import keys
 
 GRACE_SECONDS = 5

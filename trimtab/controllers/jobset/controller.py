@@ -1,13 +1,11 @@
 """The JobSet reconcile: observe its Jobs, decide, write."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from trimtab import (
     JSON,
-    AlreadyExists,
     ApiError,
-    Conflict,
     Context,
     Controller,
     Job,
@@ -79,23 +77,16 @@ def _create_missing(jobset: JobSet, plan: Plan, ctx: Context) -> None:
     claims = [(claim_for(jobset, template), policy) for template, policy in claim_templates(jobset)]
     claims = [each for each in claims if not ctx.get(PersistentVolumeClaim, each[0].name)]
     if needs_service or claims or plan.create:
-        _confirm_still_wanted(jobset, ctx)
+        ctx.confirm_wanted()
 
     if needs_service:
-        with _reported(jobset, "HeadlessServiceCreationFailed", ctx), suppress(AlreadyExists):
-            ctx.create(service_for(jobset))
+        with _reported(jobset, "HeadlessServiceCreationFailed", ctx):
+            ctx.ensure(service_for(jobset))
     for claim, policy in claims:
-        with _reported(jobset, "PVCCreationFailed", ctx), suppress(AlreadyExists):
-            ctx.create(claim, owned=not policy.retains)
+        with _reported(jobset, "PVCCreationFailed", ctx):
+            ctx.ensure(claim, owned=not policy.retains)
     with _reported(jobset, "JobCreationFailed", ctx):
         ctx.parallel(ctx.create, plan.create)
-
-
-def _confirm_still_wanted(jobset: JobSet, ctx: Context) -> None:
-    """A child's deletion can reach the cache before that of its owner, on another watch."""
-    live = ctx.get(JobSet, jobset.name, live=True)
-    if live is None or live.uid != jobset.uid or live.terminating:
-        raise Conflict(f"JobSet {jobset.key} has been deleted")
 
 
 def _resume(job: Job, patch: JSON, ctx: Context) -> None:

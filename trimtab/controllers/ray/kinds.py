@@ -5,10 +5,6 @@ from trimtab import JSON, At, View
 _RBAC = "rbac.authorization.k8s.io"
 
 
-class ServiceAccount(View, version="v1"):
-    pass
-
-
 class Role(View, group=_RBAC, version="v1"):
     pass
 

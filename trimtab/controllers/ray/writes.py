@@ -18,7 +18,6 @@ class Writes:
     def __init__(self, owner: Resource, ctx: Context) -> None:
         self._owner = owner
         self._ctx = ctx
-        self._confirmed = False
         self.failed = ""
         """What could not be done, such as `CreateWorkerPod`."""
 
@@ -37,7 +36,7 @@ class Writes:
             self._ctx.event(self._owner, f"{verb}d{what}", f"{verb}d {', '.join(names)}")
 
     def create(self, child: Child, what: str = "") -> None:
-        self.confirm_still_wanted()
+        self._ctx.confirm_wanted()
         with self.reported("Create", what or child.kind.name, [child.name]):
             self._ctx.create(child)
 
@@ -46,7 +45,7 @@ class Writes:
         live = self._ctx.get(type(child), child.name)
         if live is None:
             self.create(child)
-        elif is_leftover(live, self._owner):
+        elif live.is_leftover_of(self._owner):
             raise Conflict(f"the former {child.kind.name} {child.name} has yet to be collected")
 
     def delete(self, children: Sequence[Child], what: str) -> None:
@@ -84,21 +83,3 @@ class Writes:
         if not self._ctx.shared(name):
             self._ctx.event(self._owner, reason, note, warning=True)
             self._ctx.share(name, True, seconds=WARN_AGAIN_SECONDS)
-
-    def confirm_still_wanted(self) -> None:
-        """A child's deletion can reach the cache before that of its owner, on another watch."""
-        owner = self._owner
-        if self._confirmed or owner.terminating:
-            return
-        live = self._ctx.get(type(owner), owner.name, live=True)
-        if live is None or live.uid != owner.uid or live.terminating:
-            raise Conflict(f"{owner.kind.name} {owner.key} has been deleted")
-        self._confirmed = True
-
-
-def is_leftover(child: Child, owner: Resource) -> bool:
-    """Whether it belongs to a deleted object that had the owner's name."""
-    return any(
-        (each["kind"], each["name"]) == (owner.kind.name, owner.name) and each["uid"] != owner.uid
-        for each in child.metadata.get("ownerReferences", [])
-    )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pydantic import BaseModel, TypeAdapter
 
 from trimtab.controllers.codeflare.instascale.requests import Machines, Provider, Tenant
-from trimtab.controllers.codeflare.ledger import Ledger
+from trimtab.controllers.codeflare.ledger import Book
 
 
 class Promise(BaseModel, frozen=True):
@@ -20,7 +20,7 @@ PROMISES = TypeAdapter(list[Promise])
 
 class Budget:
     def __init__(
-        self, limit: int, ledger: Ledger[Promise], provider: Provider, tenants: Iterable[Tenant]
+        self, limit: int, ledger: Book[Promise], provider: Provider, tenants: Iterable[Tenant]
     ) -> None:
         self._limit, self._ledger, self._provider = limit, ledger, provider
         self._tenants = {tenant.mark: tenant for tenant in tenants}

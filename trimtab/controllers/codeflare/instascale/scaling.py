@@ -13,7 +13,7 @@ from trimtab.controllers.codeflare.instascale.pools import Pools
 from trimtab.controllers.codeflare.instascale.requests import Provider, Tenant, digest, request_of
 from trimtab.controllers.codeflare.items import REFUSALS
 from trimtab.controllers.codeflare.keys import FINALIZER, INSTANCE_TYPES
-from trimtab.controllers.codeflare.ledger import MACHINES, Ledger
+from trimtab.controllers.codeflare.ledger import MACHINES, Book
 from trimtab.controllers.codeflare.models import AppWrapper
 from trimtab.controllers.codeflare.queueing.decision import decide
 from trimtab.controllers.codeflare.queueing.survey import Survey
@@ -35,7 +35,7 @@ def scale(ctx: Context) -> Requeue | None:
     holders = ctx.find(wrappers_by_machines, "held")
     if not (settings.instascale.enabled or holders):
         return None
-    ledger = Ledger(MACHINES, PROMISES, ctx)
+    ledger = Book(MACHINES, PROMISES, ctx)
     needy = _short_of_capacity(ctx) if settings.instascale.enabled else []
     if not (holders or needy or ledger.entries):
         return None
@@ -87,7 +87,7 @@ def _departed(
 
 
 class _Scaler:
-    def __init__(self, ledger: Ledger[Promise], holders: Sequence[AppWrapper], ctx: Context):
+    def __init__(self, ledger: Book[Promise], holders: Sequence[AppWrapper], ctx: Context):
         settings = ctx.settings(CodeFlareSettings)
         self._ctx, self._settings = ctx, settings.instascale
         self._provider: Provider = (

@@ -9,7 +9,7 @@ from trimtab import ApiError, Context, Key, Node, NotFound, Pod, Requeue
 from trimtab.controllers.codeflare.config import CodeFlareSettings, Queueing
 from trimtab.controllers.codeflare.controller import wrappers
 from trimtab.controllers.codeflare.items import REFUSALS
-from trimtab.controllers.codeflare.ledger import ADMISSIONS, Ledger
+from trimtab.controllers.codeflare.ledger import ADMISSIONS, Book
 from trimtab.controllers.codeflare.models import AppWrapper, Status
 from trimtab.controllers.codeflare.pods import requests_of, ties_of
 from trimtab.controllers.codeflare.queueing import notices
@@ -36,7 +36,7 @@ def admit(ctx: Context) -> Requeue | None:
         ctx.explain({})
         return None
     settings, now = ctx.settings(CodeFlareSettings), ctx.now.timestamp()
-    ledger = Ledger(ADMISSIONS, ORDERS, ctx)
+    ledger = Book(ADMISSIONS, ORDERS, ctx)
     everyone = ctx.list(AppWrapper, settings.selector, live=True)
     by_key, by_uid = {w.key: w for w in everyone}, {w.uid: w for w in everyone}
     orders = still_owed(ledger.entries, by_uid)

@@ -8,7 +8,7 @@ the slot is free for certain, however late a paused scheduler wakes up.
 import json
 from collections.abc import Iterable, Mapping
 
-from trimtab import AlreadyExists, ConfigMap, Conflict, Context, Key
+from trimtab import Context, Key, Ledger
 from trimtab.controllers.eno.lookup import look_up
 from trimtab.controllers.eno.models import Composition
 
@@ -16,14 +16,13 @@ LEDGER = "eno-synthesis-slots"
 _VOIDED = "trimtab/voided-grant"
 
 
-class Ledger:
+class Slots:
     """Read it before the Compositions that a decision rests on."""
 
     def __init__(self, ctx: Context, namespace: str) -> None:
         self._ctx = ctx
-        self._namespace = namespace
-        self._stored = ctx.get(ConfigMap, LEDGER, namespace=namespace, live=True)
-        self._grants = _grants_in(self._stored)
+        self._ledger = Ledger(ctx, LEDGER, namespace=namespace)
+        self._grants = _grants_in(self._ledger)
 
     def holders(self) -> dict[Key, Composition]:
         """Those whose dispatch is active, or may yet land."""
@@ -34,17 +33,7 @@ class Ledger:
         """Raises `Conflict` if another scheduler has granted anything since the ledger was read."""
         grants = {str(e.key): self._grants.get(e.key, e.resource_version) for e in holders}
         grants |= {str(each.key): each.resource_version for each in chosen}
-        # The turn makes each write a change: a patch that changes nothing would not be sent.
-        turn = self._stored.resource_version if self._stored else ""
-        data = {"grants": json.dumps(grants), "after": turn}
-        if self._stored:
-            self._ctx.patch(self._stored, {"data": data})
-            return
-        metadata = {"name": LEDGER, "namespace": self._namespace}
-        try:
-            self._ctx.create(ConfigMap(metadata=metadata, data=data), owned=False)
-        except AlreadyExists:
-            raise Conflict("another scheduler has made the ledger") from None
+        self._ledger.commit({"grants": json.dumps(grants), "after": self._ledger.version})
 
     def void(self, holder: Composition) -> None:
         """Free a slot whose dispatch never landed, by moving the Composition past its grant."""
@@ -70,10 +59,10 @@ def _order(version: str) -> tuple[int, str]:
     return len(version), version
 
 
-def _grants_in(stored: ConfigMap | None) -> Mapping[Key, str]:
+def _grants_in(ledger: Ledger) -> Mapping[Key, str]:
     """One that someone has spoiled counts as empty: active Compositions are counted anyway."""
     try:
-        grants = json.loads(stored.data["grants"]) if stored else {}
+        grants = json.loads(ledger.data["grants"])
         return {Key.parse(key): str(version) for key, version in grants.items()}
     except (ValueError, LookupError, AttributeError):
         return {}

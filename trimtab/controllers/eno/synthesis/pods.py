@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from trimtab import AlreadyExists, ApiError, Context, Key, Pod, Requeue
+from trimtab import AlreadyExists, ApiError, Context, Key, Namespace, Pod, Requeue
 from trimtab.controllers.eno import metrics
 from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.lookup import look_up, synthesizer_of
-from trimtab.controllers.eno.models import Composition, Namespace, Result, Synthesis, Synthesizer
+from trimtab.controllers.eno.models import Composition, Result, Synthesis, Synthesizer
 from trimtab.controllers.eno.portable import keys
 from trimtab.controllers.eno.status import whole_seconds
 from trimtab.controllers.eno.synthesis.controller import by_turn, syntheses, what_matters

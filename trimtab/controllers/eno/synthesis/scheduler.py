@@ -20,7 +20,7 @@ from trimtab.controllers.eno.synthesis.decision import (
     decide,
     synthesis_for,
 )
-from trimtab.controllers.eno.synthesis.ledger import Ledger
+from trimtab.controllers.eno.synthesis.ledger import Slots
 from trimtab.controllers.eno.synthesis.reasons import ACTIVE, URGENT_TURNS, Reason, reasons_for
 
 _LOGGED = ("operationID", "operationOrigin")
@@ -29,7 +29,7 @@ _LOGGED = ("operationID", "operationOrigin")
 @syntheses.sweep(every=60)
 def schedule(ctx: Context) -> Requeue | None:
     settings = ctx.settings(EnoSettings)
-    ledger = Ledger(ctx, settings.synthesizer_pod_namespace)
+    ledger = Slots(ctx, settings.synthesizer_pod_namespace)
     holders = {each.key: each for each in ctx.find(by_turn, ACTIVE, namespace="")}
     holders |= ledger.holders()
     wants, cooled_at = _Census(ctx).take(holders, settings)

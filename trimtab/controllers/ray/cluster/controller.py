@@ -14,6 +14,7 @@ from trimtab import (
     Requeue,
     Secret,
     Service,
+    ServiceAccount,
     TerminalError,
 )
 from trimtab.controllers.ray import auth, config, keys
@@ -29,14 +30,13 @@ from trimtab.controllers.ray.kinds import (
     Role,
     RoleBinding,
     Route,
-    ServiceAccount,
 )
 from trimtab.controllers.ray.models.cluster import AlphaRayCluster, RayCluster
 from trimtab.controllers.ray.networking import is_head_service
 from trimtab.controllers.ray.pods.build import head_pod, recreate_stamp, worker_pod
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.controllers.ray.vetting import is_ours
-from trimtab.controllers.ray.writes import Writes, is_leftover
+from trimtab.controllers.ray.writes import Writes
 
 _RAY_PODS = f"{keys.CLUSTER},{keys.NODE_TYPE} in ({keys.HEAD},{keys.WORKER})"
 _RETRY_CLEANUP_SECONDS = 5
@@ -91,7 +91,7 @@ def reconcile(cluster: RayCluster, ctx: Context) -> Requeue | None:
     if objection := objection_to(cluster, settings):
         raise objection
     found = ctx.find(pods_by_cluster, cluster.name)
-    if any(is_head(pod) and is_leftover(pod, cluster) for pod in found):
+    if any(is_head(pod) and pod.is_leftover_of(cluster) for pod in found):
         return None  # New workers would join it.
     plan = decide(cluster, _own(found, cluster), settings)
 
@@ -142,7 +142,7 @@ def clean_up_redis(cluster: RayCluster, ctx: Context) -> Requeue | None:
 
 
 def _own(pods: Sequence[Pod], cluster: RayCluster) -> list[Pod]:
-    return [pod for pod in pods if not is_leftover(pod, cluster)]
+    return [pod for pod in pods if not pod.is_leftover_of(cluster)]
 
 
 def _head_service(cluster: RayCluster, ctx: Context) -> Service | None:
@@ -170,7 +170,7 @@ def _write_pods(cluster: RayCluster, plan: Plan, writes: Writes, ctx: Context) -
     if auth.needs_our_secret(cluster) and (creates_pods or not cluster.status.conditions):
         writes.ensure(auth.new_secret(cluster))
     if creates_pods:
-        writes.confirm_still_wanted()
+        ctx.confirm_wanted()
     if plan.create_head:
         _create_head(cluster, writes, ctx)
     _create_workers(cluster, plan.create_workers, writes, ctx)

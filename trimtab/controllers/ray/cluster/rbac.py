@@ -1,8 +1,8 @@
 """What lets Ray's autoscaler see its pods and resize its cluster."""
 
-from trimtab import JSON, Permission, View
+from trimtab import JSON, Permission, ServiceAccount, View
 from trimtab.controllers.ray import keys, names
-from trimtab.controllers.ray.kinds import Role, RoleBinding, ServiceAccount
+from trimtab.controllers.ray.kinds import Role, RoleBinding
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.pods.build import autoscaler_account
 

@@ -1,9 +1,9 @@
 """Writes all that a cluster has beside its pods."""
 
-from trimtab import Context, NotFound, Service
+from trimtab import Context, NotFound, Service, ServiceAccount
 from trimtab.controllers.ray import networking, volcano
 from trimtab.controllers.ray.cluster.rbac import for_autoscaler
-from trimtab.controllers.ray.kinds import Ingress, Route, ServiceAccount
+from trimtab.controllers.ray.kinds import Ingress, Route
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.controllers.ray.writes import Writes
@@ -42,7 +42,7 @@ def _open_dashboard(cluster: RayCluster, writes: Writes, ctx: Context) -> None:
     wanted = networking.ingress(cluster)
     live = ctx.get(Ingress, wanted.name)
     if live is None:
-        writes.confirm_still_wanted()
+        ctx.confirm_wanted()
         with writes.reported("Create", "Ingress", [wanted.name]):
             ctx.apply(wanted)
     elif live.owner_uid == cluster.uid:

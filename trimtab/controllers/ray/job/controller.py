@@ -121,7 +121,7 @@ def _ask(
         if not machine.needs_submitting(job, submitter, report):
             return report
         if job.spec.mode == HTTP:
-            writes.confirm_still_wanted()
+            ctx.confirm_wanted()
             dashboard.submit(submission.request(job))
             return None
     except Unanswered as error:
