@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from trimtab.cli import cluster, dev, inspection, plan, roles
+from trimtab.cli import cluster, dev, inspection, models, plan, roles
 from trimtab.cli.subcommands import WithControllers
 from trimtab.errors import TrimtabError
 
@@ -21,8 +21,9 @@ def trimtab() -> None:
     """
 
 
-for command in (*dev.COMMANDS, *roles.COMMANDS, *inspection.COMMANDS, *cluster.COMMANDS, plan.plan):
-    trimtab.add_command(command)
+for module in (dev, roles, inspection, cluster, plan, models):
+    for command in module.COMMANDS:
+        trimtab.add_command(command)
 
 
 def main() -> None:

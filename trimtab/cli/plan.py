@@ -62,3 +62,6 @@ class _Progress:
     def clear(self) -> None:
         if self._on_terminal:
             click.echo("\r\x1b[K", err=True, nl=False)
+
+
+COMMANDS = (plan,)
