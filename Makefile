@@ -80,7 +80,7 @@ $(RAY_VENV)/installed:
 
 .PHONY: test-takeover test-upstream test-authoring
 test-takeover: $(INSTALLED)  ## Test plans, Leases, upgrades and uninstalling
-	$(BIN)/pytest tests/plan tests/takeover $(ARGS)
+	$(BIN)/pytest tests/plan tests/takeover tests/together $(ARGS)
 
 # The operators dial cluster DNS names, so the whole run is given no route out.
 test-upstream: $(INSTALLED)  ## Compare with the programs in JOBSET_OPERATOR and KUBERAY_OPERATOR
@@ -89,7 +89,7 @@ test-upstream: $(INSTALLED)  ## Compare with the programs in JOBSET_OPERATOR and
 		$(BIN)/pytest tests/upstream $(ARGS)
 
 test-authoring: $(INSTALLED)  ## Test `trimtab new`, reloading, the examples and the fault checks
-	$(BIN)/pytest tests/authoring $(ARGS)
+	$(BIN)/pytest tests/sdk tests/authoring $(ARGS)
 
 test-monitoring: $(INSTALLED)  ## Check the alerts and the dashboard in the Prometheus on PATH
 	$(BIN)/pytest -m slow tests/operations/test_prometheus.py $(ARGS)
