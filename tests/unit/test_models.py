@@ -1,7 +1,8 @@
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 import pytest
-from pydantic import Field
+from pydantic import Field, create_model
 
 from trimtab import ConfigMap, Controller, Invalid, KeyedBy, Model, Pod, Resource, Rule, Settings
 from trimtab.engine.children import names_for_slot
@@ -101,17 +102,41 @@ class Branch(Model):
     branches: list["Branch"]
 
 
-def test_a_model_that_cannot_become_a_crd_says_why():
-    class Tree(Resource, group="example.com", version="v1"):
-        spec: Branch
+def crd_with(annotation, default=..., group="example.com"):
+    inner = create_model("Inner", __base__=Model, some_field=(annotation, default))
 
-    class Either(Resource, group="example.com", version="v1"):
-        spec: Port | Spec
+    class Outer(Resource, group=group, version="v1"):
+        spec: inner | None = None
 
-    with pytest.raises(ConfigError, match=r"Tree\.spec\.branches\[\]: a CRD cannot nest Branch"):
-        crd_for([Tree])
-    with pytest.raises(ConfigError, match=r"Either\.spec: a CRD allows no union"):
-        crd_for([Either])
+    return crd_for([Outer])
+
+
+@pytest.mark.parametrize(
+    ("annotation", "why"),
+    [
+        (Branch, r"\.branches\[\]: a CRD cannot nest Branch"),
+        (Port | Spec, ": a CRD allows no union"),
+        (tuple[int, str], ": a CRD has no tuples"),
+        (list[Pod], ": its type is undefined, or not data"),
+        (Callable[[], int], ": its type is undefined, or not data"),
+        ("Misspelt", ": its type is undefined, or not data"),
+    ],
+)
+def test_a_model_that_cannot_become_a_crd_says_where_and_why(annotation, why):
+    with pytest.raises(ConfigError, match=rf"^Outer\.spec\.someField{why}"):
+        crd_with(annotation)
+
+
+@pytest.mark.parametrize("group", ["", "example", "Example.com"])
+def test_a_group_is_a_domain(group):
+    with pytest.raises(ConfigError, match="group is a domain"):
+        crd_with(int, group=group)
+
+
+def test_a_default_that_is_a_model_leaves_out_what_is_absent():
+    (version,) = crd_with(list[Port], [Port(name="web")])["spec"]["versions"]
+    spec = version["schema"]["openAPIV3Schema"]["properties"]["spec"]
+    assert spec["properties"]["someField"]["default"] == [{"name": "web"}]
 
 
 def test_an_authors_mistakes_are_caught_at_load_time():

@@ -3,11 +3,16 @@
 The API server takes only structural schemas: no references, no unions, a type on every node.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any, get_args
+
+from pydantic import BaseModel, PydanticUserError, TypeAdapter
+from pydantic.alias_generators import to_camel
 
 from trimtab.errors import ConfigError
 from trimtab.kube.codec import JSON
 from trimtab.kube.models import Resource
+from trimtab.kube.names import is_dns_subdomain
 
 _PRESERVE = "x-kubernetes-preserve-unknown-fields"
 _KEPT_KEYWORDS = frozenset(
@@ -21,6 +26,8 @@ def crd_for(versions: Sequence[type[Resource]]) -> JSON:
     """One CRD that serves each given version of a kind, and stores the first."""
     stored = versions[0]
     kind = stored.kind
+    if "." not in kind.group or not is_dns_subdomain(kind.group):
+        raise ConfigError(f'{kind.name}: a CRD\'s group is a domain, as in group="example.com"')
     names: JSON = {
         "kind": kind.name,
         "listKind": f"{kind.name}List",
@@ -45,7 +52,13 @@ def crd_for(versions: Sequence[type[Resource]]) -> JSON:
 
 
 def _version(model: type[Resource], *, storage: bool) -> JSON:
-    source = model.model_json_schema()
+    try:
+        source = model.model_json_schema()
+    except PydanticUserError:
+        path = next(_fields_without_schema(model, model.kind.name, ()), model.kind.name)
+        raise ConfigError(
+            f"{path}: its type is undefined, or not data; use a Model, a plain type or JSON"
+        ) from None
     schema = _Structural(source.get("$defs", {})).convert(source, model.kind.name, ())
     schema["properties"] |= {
         "apiVersion": {"type": "string"},
@@ -71,6 +84,23 @@ def _version(model: type[Resource], *, storage: bool) -> JSON:
     return version
 
 
+def _fields_without_schema(annotation: Any, path: str, enclosing: Sequence[type]) -> Iterator[str]:
+    """The deepest first. pydantic's own error names no field."""
+    if annotation in enclosing:
+        return
+    for argument in get_args(annotation):
+        yield from _fields_without_schema(argument, path, enclosing)
+    if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
+        return
+    for name, field in annotation.model_fields.items():
+        below = f"{path}.{field.alias or to_camel(name)}"
+        yield from _fields_without_schema(field.annotation, below, (*enclosing, annotation))
+        try:
+            TypeAdapter(field.annotation).json_schema()
+        except PydanticUserError:
+            yield below
+
+
 class _Structural:
     def __init__(self, definitions: JSON) -> None:
         self._definitions = definitions
@@ -84,6 +114,8 @@ class _Structural:
             return self.convert(inlined, path, (*enclosing, name))
         if "anyOf" in node or "oneOf" in node:
             return self._union(node, path, enclosing)
+        if "prefixItems" in node:
+            raise ConfigError(f"{path}: a CRD has no tuples; use a list, or a Model")
 
         schema = _keywords(node)
         if "items" in node:
@@ -119,12 +151,21 @@ def _keywords(node: JSON) -> JSON:
         for name, value in node.items()
         if value is not None and (name in _KEPT_KEYWORDS or name.startswith("x-kubernetes-"))
     }
+    if "default" in schema:
+        schema["default"] = _without_nulls(schema["default"])
     if "const" in node:
         schema["enum"] = [node["const"]]
     for exclusive, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
         if exclusive in node:
             schema |= {bound: node[exclusive], exclusive: True}
     return schema
+
+
+def _without_nulls(value: Any) -> Any:
+    """A default that is a model has one for each optional field, which the schema would refuse."""
+    if isinstance(value, dict):
+        return {name: _without_nulls(each) for name, each in value.items() if each is not None}
+    return [_without_nulls(each) for each in value] if isinstance(value, list) else value
 
 
 def _without(node: JSON, keyword: str) -> JSON:
