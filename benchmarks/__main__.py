@@ -8,7 +8,7 @@ from statistics import median
 
 import click
 
-from benchmarks import alone, compare, controllers, report
+from benchmarks import alone, compare, controllers, planning, report
 from benchmarks.contenders import contenders
 from benchmarks.stage import new_stage
 
@@ -67,8 +67,19 @@ def idle(rounds: int) -> str:
     return f"Idle: {sum(percent.values()):.1f}% of a core ({report.by_role([percent], 2)})\n"
 
 
+def plan(rounds: int) -> str:
+    with new_stage() as stage:
+        times = {n: planning.before_and_after(stage, n) for n in (1, OBJECTS, 10 * OBJECTS)}
+    rows = [(f"{n:,}", *(f"{each:.1f}" for each in seconds)) for n, seconds in times.items()]
+    columns = zip(*times.values(), strict=True)
+    ratios = (f"{(large - start) / (small - start):.1f}" for start, small, large in columns)
+    header = "Widgets planned", "Seconds when new", "Seconds when converged"
+    return report.table(header, [*rows, ("Ratio, without start-up", *ratios)])
+
+
 MEASURES: dict[str, Callable[[int], str]] = {
-    measure.__name__: measure for measure in (throughput, latency, scaling, size, recovery, idle)
+    measure.__name__: measure
+    for measure in (throughput, latency, scaling, size, recovery, idle, plan)
 }
 CONTROLLERS = [module.name for module in pkgutil.iter_modules(controllers.__path__)]
 
