@@ -1,20 +1,120 @@
+"""The docs' code runs, their links lead somewhere, and their references leave nothing out."""
+
 import re
-import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from types import ModuleType
+from unittest.mock import AsyncMock, Mock, call
+
+import click
+import pytest
+
+import trimtab
+from tests.plan.support import run_plan
+from trimtab import ConfigMap, Context, Controller
+from trimtab.cli import trimtab as cli
+from trimtab.testing import Harness
 
 CHECKOUT = Path(__file__).parents[1]
+PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")])
+
+
+def blocks_in(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (CHECKOUT / page).read_text(), re.DOTALL)
 
 
 def python_in(page):
-    (block,) = re.findall(r"```python\n(.*?)```", (CHECKOUT / page).read_text(), re.DOTALL)
-    return block
+    return "\n\n".join(blocks_in(page, "python"))
 
 
-def test_the_readmes_controller_passes_the_sdk_pages_test(tmp_path):
+def module_of(page):
+    module = sys.modules["from_the_docs"] = ModuleType("from_the_docs")
+    exec(python_in(page), vars(module))
+    return module
+
+
+def test_the_readmes_controller_greets_and_is_planned_as_shown(control_plane, cluster, tmp_path):
+    readme = module_of("README.md")
+    harness = Harness(cluster, readme.greetings)
+    cluster.create(readme.Greeting(metadata={"name": "hi"}, spec={}))
+    harness.settle()
+    assert cluster.get(ConfigMap, "hi")["data"] == {"text": "Hello, world!"}
+
+    cluster.patch(readme.Greeting, "hi", {"spec": {"name": "you"}})
     (tmp_path / "greeting.py").write_text(python_in("README.md"))
-    (tmp_path / "test_greeting.py").write_text(python_in("docs/sdk.md"))
-    (tmp_path / "conftest.py").write_text('pytest_plugins = ["trimtab.testing.plugin"]')
-    command = [sys.executable, "-m", "pytest", f"--basetemp={tmp_path / 'inner'}"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert "1 passed" in result.stdout
+    printed = run_plan(control_plane.kubeconfig, "--load", tmp_path / "greeting.py").stdout
+    _, shown = blocks_in("docs/plan.md", "console")[1].split("\n", 1)
+    printed = printed.replace(cluster.namespace, "default")
+    assert re.sub("intent: .*", "", printed) == re.sub("intent: .*", "", shown)
+
+
+@pytest.fixture
+def recipes():
+    module = module_of("docs/moving.md")
+    module.provider = Mock(erase=AsyncMock())
+    return module
+
+
+def test_the_recipe_for_a_field_acts_once_on_each_change(cluster, recipes):
+    harness = Harness(cluster, recipes.resizer)
+    cluster.create(recipes.Database(metadata={"name": "db"}, spec={"size": 1}))
+    for change in ({}, {"metadata": {"labels": {"a": "b"}}}, {"spec": {"size": 2}}):
+        cluster.patch(recipes.Database, "db", change)
+        harness.settle()
+    assert recipes.provider.mock_calls == [call.resize("db", 1), call.resize("db", 2)]
+
+
+def test_the_timer_fires_once_in_a_period_and_kopfs_finalizer_is_replaced(cluster, recipes):
+    harness, provider = Harness(cluster, recipes.backups), recipes.provider
+    metadata = {"name": "db", "finalizers": ["kopf.zalando.org/KopfFinalizerMarker"]}
+    cluster.create(recipes.Database(metadata=metadata, spec={"size": 1}))
+    for minutes_ago, backups, minutes_left in ((None, 1, 60), (45, 1, 15), (61, 2, 60)):
+        if minutes_ago:
+            then = (datetime.now(UTC) - timedelta(minutes=minutes_ago)).isoformat()
+            cluster.patch(recipes.Database, "db", {"status": {"backedUpAt": then}}, "status")
+        assert harness.reconcile("db").requeue.after / 60 == pytest.approx(minutes_left, abs=2)
+        assert provider.back_up.call_count == backups
+
+    cluster.delete(recipes.Database, "db")
+    harness.settle()
+    assert provider.erase.await_args_list == [call("db", "east"), call("db", "west")]
+    assert not cluster.exists(recipes.Database, "db")
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks_in(p, "python")], ids=lambda p: p.name)
+def test_a_page_with_python_is_read_by_a_test(page):
+    name = f'"{page.relative_to(CHECKOUT)}"'
+    assert any(name in test.read_text() for test in CHECKOUT.glob("tests/**/*.py"))
+
+
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_in(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+
+
+def test_the_sdk_page_has_every_public_name():
+    code = " ".join(re.findall(r"`([^`]+)`", (CHECKOUT / "docs/sdk.md").read_text()))
+    methods = [name for cls in (Context, Controller) for name in dir(cls) if name[0] != "_"]
+    assert {*trimtab.__all__, *methods} - set(re.findall(r"\w+", code)) == set()
+
+
+def test_the_page_of_commands_has_each_with_its_options():
+    rows = (CHECKOUT / "docs/cli.md").read_text().splitlines()
+    common = {option for row in rows if "`--" in row for option in re.findall(r"--[\w-]+", row)}
+    shared = {each.opts[-1] for each in cli.commands["watch"].params}
+    for name, command in cli.commands.items():
+        (row,) = (row for row in rows if re.match(rf"\|[^|]*`{name}[ `]", row))
+        options = {max(p.opts, key=len) for p in command.params if isinstance(p, click.Option)}
+        assert set(re.findall(r"--[\w-]+", row)) == options - shared, name
+        assert options <= common
