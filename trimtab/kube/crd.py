@@ -96,7 +96,7 @@ def _fields_without_schema(annotation: Any, path: str, enclosing: Sequence[type]
         below = f"{path}.{field.alias or to_camel(name)}"
         yield from _fields_without_schema(field.annotation, below, (*enclosing, annotation))
         try:
-            TypeAdapter(field.annotation).json_schema()
+            TypeAdapter(field.annotation or Any).json_schema()
         except PydanticUserError:
             yield below
 
