@@ -4,13 +4,11 @@ from collections.abc import Iterator, Mapping
 from typing import Annotated, ClassVar, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-from pydantic.alias_generators import to_camel
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
-from trimtab import JSON, ConfigMapSettings, Duration, Fault, Invalid, Key, merged
+from trimtab import JSON, ConfigMapSettings, Duration, Fault, Invalid, Key, go
 
 OCM_TOKEN_KEY = "token"
-_UNLIMITED_QPS = 1e6
 
 
 def _safe_for_tokens(url: str) -> str:
@@ -28,13 +26,7 @@ Strategy = Annotated[
 ]
 
 
-class _Part(BaseModel):
-    """Spelt as upstream spells it, in our file too."""
-
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True)
-
-
-class Queueing(_Part):
+class Queueing(go.Struct):
     dynamic_priority: bool = False
     preemption: bool = False
     quota_enabled: bool = False
@@ -42,12 +34,12 @@ class Queueing(_Part):
     head_of_line_holding_time: Seconds = 0
 
 
-class SecretRef(_Part):
+class SecretRef(go.Struct):
     name: str = Field(min_length=1)
     namespace: str = ""
 
 
-class InstaScale(_Part):
+class InstaScale(go.Struct):
     enabled: bool = False
     max_scaleout_allowed: int = Field(default=5, ge=0)
     machine_sets_strategy: Strategy = "reuse"
@@ -94,40 +86,17 @@ class CodeFlareSettings(ConfigMapSettings):
             yield self.ocm_secret, OCM_TOKEN_KEY
 
 
-class _ClientConnection(_Part):
-    qps: float | None = Field(default=None, allow_inf_nan=False)
-    burst: int | None = Field(default=None, ge=0)
-
-
-class _Metrics(_Part):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
+class _Metrics(go.Struct):
     bind_address: str | None = None
 
 
-class _Health(_Metrics):
-    liveness_endpoint_name: str | None = None
-    readiness_endpoint_name: str | None = None
+class _Health(go.Health):
+    bind_address: str | None = None
 
 
-_Period = Annotated[
-    Duration | None, BeforeValidator(lambda given: None if given in (0, "0", "0s") else given)
-]
-
-
-class _LeaderElection(_Part):
-    leader_elect: bool = False
-    resource_lock: Literal["leases", "configmapsleases", "endpointsleases", ""] = ""
-    resource_name: str = ""
-    resource_namespace: str = ""
-    lease_duration: _Period = None
-    renew_deadline: _Period = None
-    retry_period: _Period = None
-
-
-class _Document(_Part):
-    leader_election: _LeaderElection = _LeaderElection()
-    client_connection: _ClientConnection = _ClientConnection()
+class _Document(go.Struct):
+    leader_election: go.LeaderElectionConfiguration = go.LeaderElectionConfiguration()
+    client_connection: go.ClientConnection = go.ClientConnection()
     metrics: _Metrics = _Metrics()
     health: _Health = _Health()
     mcad: Queueing = Queueing()
@@ -138,36 +107,25 @@ def translate(document: JSON | None, variables: Mapping[str, str]) -> JSON:
     if document is None:
         return {"controllers": {"codeflare": {"config_map_namespace": variables["NAMESPACE"]}}}
     known = _known_to(_Document, document)
-    try:
-        file = _Document.model_validate(known)
-    except ValidationError as error:
-        raise Invalid.of(error, _Document) from None
-    # As in Go, zero means the default and a negative rate means no limit.
-    client = file.client_connection
-    section = {
-        "qps": _UNLIMITED_QPS if (client.qps or 0) < 0 else client.qps or None,
-        "burst": client.burst or None,
-        "leader_election": _election(file.leader_election),
-        "mcad": known.get("mcad"),
-        "instascale": known.get("instascale"),
+    file = _Document.read(known)
+    section = file.client_connection.limits() | go.given(
+        leader_election=_election(file.leader_election),
+        mcad=known.get("mcad"),
+        instascale=known.get("instascale"),
+    )
+    return {
+        "controllers": {"codeflare": section},
+        "health": file.health.served_at(file.health.bind_address),
+        "metrics": go.given(address=file.metrics.bind_address),
     }
-    health = {
-        "address": file.health.bind_address or None,
-        "liveness_path": file.health.liveness_endpoint_name or None,
-        "readiness_path": file.health.readiness_endpoint_name or None,
-    }
-    metrics = {"address": file.metrics.bind_address or None}
-    return merged({}, {"controllers": {"codeflare": section}, "health": health, "metrics": metrics})
 
 
-def _election(theirs: _LeaderElection) -> JSON | None:
+def _election(theirs: go.LeaderElectionConfiguration) -> JSON | None:
     if not theirs.leader_elect:
         return None
     if not theirs.resource_name:
         raise Invalid([Fault("leaderElection.resourceName", "is required with leaderElect")])
-    periods = theirs.model_dump(include={"lease_duration", "renew_deadline", "retry_period"})
-    namespace = theirs.resource_namespace or None
-    return periods | {"names": [theirs.resource_name], "namespace": namespace}
+    return theirs.election()
 
 
 def _known_to(model: type[BaseModel], given: JSON) -> JSON:
@@ -175,6 +133,6 @@ def _known_to(model: type[BaseModel], given: JSON) -> JSON:
     known = {}
     for field in model.model_fields.values():
         if (value := given.get(field.alias or "")) is not None:
-            is_part = isinstance(field.default, _Part) and isinstance(value, dict)
+            is_part = isinstance(field.default, go.Struct) and isinstance(value, dict)
             known[str(field.alias)] = _known_to(type(field.default), value) if is_part else value
     return known

@@ -1,12 +1,12 @@
 """KubeRay's `Configuration` file, flags and variables, translated into Trimtab's settings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import Field
 from pydantic.alias_generators import to_camel
 
-from trimtab import JSON, Fault, Invalid, is_dns_label
+from trimtab import JSON, Fault, Invalid, go, is_dns_label
 from trimtab.controllers.ray.models.templates import Container, Variable
 
 FLAGS = (
@@ -45,25 +45,24 @@ _SECONDS = {
 }
 VARIABLES = ("CLUSTER_DOMAIN", *_SWITCHES, *_SECONDS)
 
-_BUILT_IN_GATES = ("RayClusterStatusConditions", "RayMultiHostIndexing")
-# Objects that use these are reported one by one, so the gates themselves change nothing.
-_HARMLESS_GATES = ("RayJobDeletionPolicy", "RayServiceIncrementalUpgrade")
-_ALPHA_GATES = (
-    "RayCronJob",
-    "SidecarSubmitterRestart",
-    "RayClusterNetworkPolicy",
-    "GCSFaultToleranceEmbeddedStorage",
-    "RayClusterMTLS",
-    "RayClusterHistoryServer",
-    "KubernetesWAS",
+_GATES = go.FeatureGates(
+    always_on=["RayClusterStatusConditions", "RayMultiHostIndexing"],
+    # Objects that use these are reported one by one, so the gates themselves change nothing.
+    ignored=["RayJobDeletionPolicy", "RayServiceIncrementalUpgrade"],
+    unsupported=[
+        "RayCronJob",
+        "SidecarSubmitterRestart",
+        "RayClusterNetworkPolicy",
+        "GCSFaultToleranceEmbeddedStorage",
+        "RayClusterMTLS",
+        "RayClusterHistoryServer",
+        "KubernetesWAS",
+    ],
 )
-_UNLIMITED_QPS = 1e6
 
 
-class _Options(BaseModel):
+class _Options(go.ClientConnection):
     """What both the file and the flags can say."""
-
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", coerce_numbers_to_str=True)
 
     metrics_addr: str | None = None
     enable_leader_election: bool | None = None
@@ -76,8 +75,6 @@ class _Options(BaseModel):
     forced_cluster_upgrade: bool | None = None
     use_kubernetes_proxy: bool | None = None
     enable_metrics: bool | None = None
-    qps: float | None = Field(default=None, allow_inf_nan=False)
-    burst: int | None = Field(default=None, ge=0)
 
 
 class _Configuration(_Options):
@@ -96,14 +93,11 @@ class _Configuration(_Options):
 
 def translate(document: JSON | None, flags: Mapping[str, str]) -> JSON:
     fleet, ours = _from_flags(flags) if document is None else _from_file(document)
-    return _given(fleet) | {"controllers": {"ray": _given(ours)}}
+    return go.given(**fleet) | {"controllers": {"ray": go.given(**ours)}}
 
 
 def _from_file(document: JSON) -> tuple[JSON, JSON]:
-    try:
-        file = _Configuration.model_validate(document)
-    except ValidationError as error:
-        raise Invalid.of(error, _Configuration) from None
+    file = _Configuration.read(document)
     fleet, ours = _from_options(file)
     return fleet | {
         "health": _address(file.probe_addr),
@@ -120,18 +114,16 @@ def _from_file(document: JSON) -> tuple[JSON, JSON]:
 
 
 def _from_flags(given: Mapping[str, str]) -> tuple[JSON, JSON]:
-    if faults := list(_gate_faults(given.get("feature-gates", ""))):
-        raise Invalid(faults)
+    _GATES.check(given.get("feature-gates", ""))
     flag_of = {to_camel(flag.replace("-", "_")): flag for flag in FLAGS if flag != "feature-gates"}
     try:
         values = {key: given[flag] for key, flag in flag_of.items() if flag in given}
-        fleet, ours = _from_options(_Options.model_validate(values))
-    except (ValidationError, Invalid) as error:
-        invalid = error if isinstance(error, Invalid) else Invalid.of(error, _Options)
+        fleet, ours = _from_options(_Options.read(values))
+    except Invalid as invalid:
         raise Invalid(Fault(f"--{flag_of[f.field]}", f.problem) for f in invalid.faults) from None
     ours["cluster_domain"] = given.get("CLUSTER_DOMAIN")
     for name in given.keys() & _SWITCHES.keys():
-        ours[_SWITCHES[name]] = _boolean(given[name], name)
+        ours[_SWITCHES[name]] = go.boolean(given[name], name)
     for name in given.keys() & _SECONDS.keys():
         if not (given[name].isdecimal() and given[name].strip("0")):
             raise Invalid([Fault(name, "must be a positive number of seconds")])
@@ -148,45 +140,20 @@ def _from_options(options: _Options) -> tuple[JSON, JSON]:
     if not all(map(is_dns_label, namespaces)):
         raise Invalid([Fault("watchNamespace", "must be names of namespaces, with commas between")])
     fleet = {"metrics": _address(options.metrics_addr), "log_format": options.log_stdout_encoder}
-    election = {
-        "enabled": options.enable_leader_election,
-        "namespace": options.leader_election_namespace,
-    }
+    election = go.given(
+        enabled=options.enable_leader_election, namespace=options.leader_election_namespace
+    )
     return fleet, {
-        "leader_election": _given(election) or None,
+        "leader_election": election or None,
         "concurrency": options.reconcile_concurrency or None,
         "namespaces": namespaces or None,
         "batch_scheduler": "volcano" if options.enable_batch_scheduler else options.batch_scheduler,
         "forced_upgrade": options.forced_cluster_upgrade,
         "use_kubernetes_proxy": options.use_kubernetes_proxy,
         "metrics": options.enable_metrics,
-        # As in Go, zero means the default and a negative rate means no limit.
-        "qps": _UNLIMITED_QPS if (options.qps or 0) < 0 else options.qps or None,
-        "burst": options.burst or None,
+        **options.limits(),
     }
-
-
-def _gate_faults(text: str) -> Iterator[Fault]:
-    for name, _, value in (each.strip().partition("=") for each in text.split(",") if each.strip()):
-        on = _boolean(value, f"--feature-gates: {name}")
-        if name not in (*_BUILT_IN_GATES, *_HARMLESS_GATES, *_ALPHA_GATES):
-            yield Fault("--feature-gates", f"unknown gate {name}")
-        elif name in _BUILT_IN_GATES and not on:
-            yield Fault("--feature-gates", f"{name} cannot be turned off in Trimtab")
-        elif name in _ALPHA_GATES and on:
-            yield Fault("--feature-gates", f"the alpha gate {name} is not supported by Trimtab")
-
-
-def _boolean(text: str, field: str) -> bool:
-    try:
-        return TypeAdapter(bool).validate_python(text.strip())
-    except ValidationError:
-        raise Invalid([Fault(field, "must be true or false")]) from None
 
 
 def _address(address: str | None) -> JSON | None:
     return {"address": address} if address else None
-
-
-def _given(settings: JSON) -> JSON:
-    return {name: value for name, value in settings.items() if value not in (None, "")}
