@@ -7,6 +7,7 @@ from trimtab.errors import ConfigError, LeaseLost
 from trimtab.store import script
 from trimtab.store.feed import Lead
 from trimtab.store.identity import Identity
+from trimtab.store.queue import Queue
 from trimtab.store.script import Store
 
 
@@ -202,12 +203,23 @@ def test_a_second_cluster_is_refused(world):
         other.check()
 
 
-def test_a_newer_layout_starts_over_and_then_refuses_the_older(world, monkeypatch):
+@pytest.mark.parametrize("step", [1, -1])
+def test_another_layout_starts_over_once_our_watchers_have_stopped(world, monkeypatch, step):
     epoch = world.upkeep.survey().epoch
-    monkeypatch.setattr(script, "LAYOUT", script.LAYOUT + 1)
-    assert Store(world.config, IDENTITY).call("survey")["epoch"] != epoch
-    with pytest.raises(ConfigError, match="upgrade Trimtab"):
-        world.upkeep.survey()
+    monkeypatch.setattr(script, "LAYOUT", script.LAYOUT + step)
+    other = Store(world.config, IDENTITY)
+    other.check()
+    with pytest.raises(script.OtherLayout, match="has layout 1"):
+        Lead.take(other, enable(), "theirs")
+
+    world.redis.hset("trimtab:meta", "watched_until", 1)
+    with pytest.raises(script.OtherLayout):
+        Queue(other).tick()
+    assert world.upkeep.survey().epoch == epoch
+    Lead.take(other, enable(), "theirs")
+    assert other.call("survey")["epoch"] != epoch
+    with pytest.raises(script.OtherLayout):
+        Lead.take(world.store, enable(), "ours")
 
 
 def test_a_key_is_text_whatever_it_holds(world):

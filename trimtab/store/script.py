@@ -1,13 +1,14 @@
 """Runs the Lua operations that every change to the queue and the cache goes through."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.resources import files
 from typing import Any, NamedTuple
 
 import orjson
 
 from trimtab.config.schema import Config
-from trimtab.errors import ConfigError, LeaseLost
+from trimtab.errors import ConfigError, LeaseLost, StoreUnavailable
 from trimtab.kube.codec import JSON
 from trimtab.store.connection import address_of, check_access, connect, translated_errors
 from trimtab.store.identity import Identity
@@ -15,7 +16,7 @@ from trimtab.store.seal import Seal
 from trimtab.store.wakeups import BROKER_PREFIX, QUEUE_PREFIX, UPKEEP_QUEUE, Waker
 
 LAYOUT = 1
-"""The version of what is kept in Redis. A newer one opens a new epoch; an older one is refused."""
+"""The version of what is kept in Redis. Processes of another wait for its watchers to stop."""
 
 _PARTS = (
     "base",
@@ -33,6 +34,10 @@ _PARTS = (
     "dispatch",
 )
 SOURCE = "\n".join((files("trimtab.store") / "lua" / f"{part}.lua").read_text() for part in _PARTS)
+
+
+class OtherLayout(StoreUnavailable):
+    """Another version of Trimtab is using this Redis."""
 
 
 class Reply(NamedTuple):
@@ -66,7 +71,9 @@ class Store:
     def check(self) -> None:
         """Raise `ConfigError` unless this Redis lets us in and is ours to use."""
         check_access(self.redis, self.config)
-        self.call("checkpoint", stream="")
+        # A rolling update stops the other version only once this one is ready.
+        with suppress(OtherLayout):
+            self.call("checkpoint", stream="")
 
     def call(self, operation: str, /, **request: Any) -> JSON:
         return self.exchange(operation, request).result
@@ -90,10 +97,10 @@ class Store:
                 f"Redis at {address_of(self.config)} belongs to {result['foreign_owner']}, but "
                 f"this is {self._owner}; use another database, or erase it with `trimtab reset`"
             )
-        if "newer_layout" in result:
-            raise ConfigError(
-                f"Redis at {address_of(self.config)} has layout {result['newer_layout']}, but this "
-                f"version knows {LAYOUT}; upgrade Trimtab, or erase it with `trimtab reset`"
+        if "other_layout" in result:
+            raise OtherLayout(
+                f"Redis at {address_of(self.config)} has layout {result['other_layout']}; this "
+                f"version changes it to {LAYOUT} once the other version's watchers have stopped"
             )
 
 
