@@ -67,7 +67,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A key of {{ $labels.controller }} has waited in line for over five minutes.
-          action: See RUNNING in `trimtab status`. Below the limits, add workers. At a limit, raise that `concurrency`, or `qps` if reconciles are slow.
+          action: Run `trimtab status`. If it waits for a Lease, finish the takeover or hand back. Otherwise see RUNNING. Below the limits, add workers. At a limit, raise that `concurrency`, or `qps` if reconciles are slow.
 
       - alert: TrimtabObjectsStuck
         expr: trimtab_stuck_objects > 0

@@ -2,7 +2,9 @@ import signal
 import time
 
 import pytest
+import urllib3
 
+from tests.support import probes
 from tests.support.probes import Probe
 from tests.takeover.rival import NAME
 from trimtab.kube.builtin import CustomResourceDefinition, Namespace
@@ -27,6 +29,10 @@ def await_rounds(proxy, count=3):
     eventually(lambda: looks() >= before + count)
 
 
+def scrape(rig):
+    return urllib3.request("GET", rig.roles.metrics_url).data.decode()
+
+
 def holders(cluster):
     return {each.namespace: each.holder for each in leases_named(cluster.api, [cluster.namespace])}
 
@@ -40,6 +46,7 @@ def test_we_wait_take_over_hand_back_and_resume(elect, rival, trimtab, cluster, 
     await_rounds(proxy)
     assert not rig.journal.runs()
     assert not proxy.writes()
+    assert 'trimtab_permitted{controller="alpha"} 0.0' in scrape(rig)
     whom = f"waiting for {NAME}, which holds the Lease {cluster.namespace}/{cluster.namespace}"
     eventually(lambda: f"alpha: {whom}." in trimtab(rig, "status").out)
     eventually(lambda: whom in trimtab(rig, "explain", "probe/a", "-n", cluster.namespace).out)
@@ -236,4 +243,47 @@ def test_status_says_when_the_lease_is_forbidden(elect, trimtab, proxy):
     eventually(lambda: "(HTTP 403); apply the manifests again" in trimtab(rig, "status").out)
     assert not rig.journal.runs()
     proxy.fault = lambda request: None
+    rig.await_run("a")
+
+
+@pytest.mark.slow
+def test_a_holders_name_cannot_move_the_cursor_or_add_a_row(elect, rival, trimtab, cluster):
+    rival().seize("them\x1b[2J\nall is well")
+    rig = elect()
+    rig.create("a")
+    rig.await_delivery()
+    await_state(rig, "waiting")
+    eventually(lambda: "waiting for" in trimtab(rig, "status").out)
+    for words in (["status"], ["explain", "probe/a", "-n", cluster.namespace]):
+        said = trimtab(rig, *words).out
+        assert r"waiting for them\x1b[2J\nall is well" in said
+        assert "\x1b" not in said
+        assert "\nall is well" not in said
+
+
+@pytest.mark.slow
+def test_a_trial_in_some_namespaces_runs_beside_the_operator(elect, rival, trimtab, cluster):
+    theirs = rival(Cluster.in_new_namespace(cluster.api).namespace).seize()
+    rig = elect(namespace=cluster.namespace)
+    rig.create("a")
+    rig.await_run("a")
+    assert theirs.leads()
+    assert f"alpha: not waiting for {NAME}" in trimtab(rig, "status").out
+
+
+@pytest.mark.slow
+def test_an_installation_can_start_handed_back(launch, trimtab, cluster):
+    rig = launch(roles=(), installation=cluster.namespace)
+    flags = (
+        "--controllers=alpha",
+        f"--load={probes.__file__}",
+        f"--config={rig.roles.options.config}",
+    )
+    assert trimtab(rig, "hand-back", "alpha", *flags).code == 0
+    rig.create("a")
+    rig.start("watch", "worker")
+    rig.await_serving()
+    eventually(lambda: rig.state().fresh + rig.state().low)
+    assert (rig.state().paused, rig.journal.runs()) == (True, [])
+    trimtab(rig, "resume", "controller/alpha")
     rig.await_run("a")
