@@ -17,6 +17,7 @@ _KINDS = {
     "mutate": ("mutating", MutatingWebhookConfiguration),
     "validate": ("validating", ValidatingWebhookConfiguration),
 }
+CONFIGURATION_KINDS = [each.kind for _, each in _KINDS.values()]
 _NAMESPACE_LABEL = "kubernetes.io/metadata.name"
 
 
@@ -37,6 +38,15 @@ def configurations(setup: Setup) -> Iterator[View]:
                     metadata={"name": f"{setup.config.installation}-{enabled.name}-{adjective}"},
                     webhooks=[_webhook(setup, enabled, hook) for hook in hooks],
                 )
+
+
+def is_registered_by(installation: str, configuration: JSON) -> bool:
+    """Both parts of its name may hold hyphens, so the controller's is read from a hook's path."""
+    clients = (each["clientConfig"] for each in configuration.get("webhooks") or [])
+    paths = (each.get("url") or each["service"].get("path", "") for each in clients)
+    controllers = (path.rpartition("/")[0].rpartition("/")[2] for path in paths)
+    stem = configuration["metadata"]["name"].rpartition("-")[0]
+    return any(stem == f"{installation}-{controller}" for controller in controllers)
 
 
 def _webhook(setup: Setup, enabled: Enabled, hook: Hook) -> JSON:

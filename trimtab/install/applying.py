@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
+from trimtab.admission.registration import CONFIGURATION_KINDS
 from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
-from trimtab.errors import AlreadyExists
+from trimtab.errors import AlreadyExists, ApiError
 from trimtab.install.credentials import fill_secrets, generated_in
 from trimtab.install.labels import MANAGED_BY, MANAGER, labels_of
 from trimtab.install.layout import Layout
 from trimtab.install.listing import manifests
-from trimtab.kube.builtin import CustomResourceDefinition
+from trimtab.kube.builtin import CustomResourceDefinition, Secret
 from trimtab.kube.client import Api
+from trimtab.kube.codec import JSON, clone
 from trimtab.kube.compare import merged
 from trimtab.kube.discovery import await_served
 from trimtab.kube.kinds import Key
@@ -34,12 +36,34 @@ def install(
             applied = _apply_crd(api, manifest)
             await_served(api, manifest.name)
             yield f"{name} {'applied' if applied else 'kept: someone else installed it'}"
+        elif manifest.kind in CONFIGURATION_KINDS:
+            api.apply(manifest.kind, _trusting(api, setup.config, manifest), MANAGER)
+            yield f"{name} applied"
         else:
             api.apply(manifest.kind, manifest.to_json(), MANAGER)
             yield f"{name} applied"
     if layout and not crds_only:
         yield from fill_secrets(api, setup.config, generated_in(layout))
         yield from _leftovers(api, setup.config, wanted)
+
+
+def _trusting(api: Api, config: Config, configuration: View) -> JSON:
+    """With the authority of a server that is already up, a new configuration refuses nothing."""
+    live = api.get(configuration.kind, configuration.key) or {}
+    bundles = [each["clientConfig"].get("caBundle") for each in live.get("webhooks", [])]
+    body = clone(configuration.to_json())
+    if bundle := next(filter(None, bundles), None) or _authority(api, config):
+        for webhook in body["webhooks"]:
+            webhook["clientConfig"]["caBundle"] = bundle
+    return body
+
+
+def _authority(api: Api, config: Config) -> str | None:
+    try:
+        secret = api.get(Secret.kind, Key(config.namespace, config.webhook.secret))
+    except ApiError:
+        return None  # The server puts it in as it starts.
+    return Secret.from_json(secret).data.get("ca.crt") if secret else None
 
 
 def _leftovers(api: Api, config: Config, wanted: Sequence[View]) -> Iterator[str]:
