@@ -8,6 +8,7 @@ import click
 import yaml
 
 from trimtab.cli.common import command
+from trimtab.cli.uninstall import uninstall
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
@@ -57,7 +58,7 @@ def install(options: Options, crds_only: bool, no_crds: bool, **given: Any) -> N
         _remark(setup, layout)
         enabled = setup.controllers.values()
         if any(each.controller.hooks and each.settings.register_webhooks for each in enabled):
-            click.echo("Requests that these webhooks cover are refused until their server runs.")
+            click.echo("Requests that these webhooks cover are refused unless their server runs.")
 
 
 @command("required")
@@ -159,4 +160,4 @@ def reset(options: Options) -> None:
     click.echo(f"Erased {erase(Setup.load(options).config)} keys.")
 
 
-COMMANDS = (install, manifests, fill_secrets, reset)
+COMMANDS = (install, uninstall, manifests, fill_secrets, reset)

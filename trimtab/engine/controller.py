@@ -68,6 +68,8 @@ class Controller(Generic[ObjectT]):
             Of several versions of one kind, the first is stored.
         permissions: What its workers need beyond reading the watched kinds, writing the owned
             ones, Events and the primary's status. May be a function of the settings.
+        manual_finalizers: Those that reconciles add and remove themselves, by kind, so that
+            `trimtab uninstall` can list them.
         parent: Makes this part of another controller: enabled with it, under its settings.
         demo: An object for `trimtab dev` to create, and to report on.
     """
@@ -87,6 +89,7 @@ class Controller(Generic[ObjectT]):
         parent: "Controller[Any] | None" = None,
         demo: ObjectT | None = None,
         permissions: Permissions = (),
+        manual_finalizers: Mapping[type[Object], str] | None = None,
     ) -> None:
         if not is_dns_label(name):
             raise ConfigError(f"controller {name!r}: use lower-case letters, digits and hyphens")
@@ -96,6 +99,8 @@ class Controller(Generic[ObjectT]):
             raise ConfigError(f"controller {name}: `owns` takes a list, as in owns=[ConfigMap]")
         for kind in owns:
             self._check.kind(kind, "`owns`")
+        for kind in manual_finalizers or ():
+            self._check.kind(kind, "`manual_finalizers`")
         self.name = name
         self.primary = primary
         self.concurrency = concurrency
@@ -103,6 +108,7 @@ class Controller(Generic[ObjectT]):
         self.parent = parent
         self.demo = demo
         self.permissions = permissions
+        self.manual_finalizers = dict(manual_finalizers or {})
         self.parts: list[Controller[Any]] = []
         if defines is None:
             defines = [primary] if issubclass(primary, Resource) else []

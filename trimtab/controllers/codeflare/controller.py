@@ -28,6 +28,7 @@ wrappers = Controller(
     settings=config.CodeFlareSettings,
     defines=[AppWrapper, SchedulingSpec],
     permissions=permissions,
+    manual_finalizers={AppWrapper: keys.FINALIZER},
     demo=DEMO,
 )
 wrappers.upstream_config(variables=["NAMESPACE"])(config.translate)

@@ -38,6 +38,7 @@ actions = Controller(
     concurrency=100,
     settings=FlyteSettings,
     permissions=_permissions,
+    manual_finalizers=dict.fromkeys((Pod, JobSet), keys.CHILD_FINALIZER),
     demo=DEMO,
 )
 actions.upstream_config(*upstream.FLAGS, file_keys=("executor", "plugins", "storage"))(

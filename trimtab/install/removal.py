@@ -1,0 +1,169 @@
+"""Take an installation out of a cluster. CRDs, workloads and the namespace stay."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import NamedTuple
+
+import yaml
+
+from trimtab.admission.registration import CONFIGURATION_KINDS, is_registered_by
+from trimtab.config.schema import Config
+from trimtab.engine.pauses import holder_name, pause_list
+from trimtab.errors import ApiError, ConfigError, NotFound, TrimtabError
+from trimtab.inspection.handing_back import await_release
+from trimtab.install import kinds
+from trimtab.install.labels import MANAGED_BY, MANAGER, labels_of, name_of
+from trimtab.kube.builtin import ConfigMap, Deployment, Secret, Service, ServiceAccount
+from trimtab.kube.client import Api
+from trimtab.kube.codec import JSON
+from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.leases import Lease
+from trimtab.kube.selectors import Selector
+
+POLL_SECONDS = 0.2
+_FORBIDDEN = 403
+_AT_HOME = (Service, kinds.NetworkPolicy, kinds.PodDisruptionBudget, ConfigMap, Secret)
+_ACCESS = (kinds.RoleBinding, kinds.Role, kinds.ClusterRoleBinding, kinds.ClusterRole)
+
+
+class Part(NamedTuple):
+    kind: Kind
+    key: Key
+
+    def __str__(self) -> str:
+        where = f" in {self.key.namespace}" if self.key.namespace else ""
+        return f"{self.kind.name.lower()}/{self.key.name}{where}"
+
+
+class Installed(NamedTuple):
+    """In the order in which to remove them."""
+
+    webhooks: Sequence[Part]
+    """Without their server they would refuse every request that they cover."""
+    roles: Sequence[Part]
+    leases: Sequence[Lease]
+    rest: Sequence[Part]
+    """Workers need Redis and their permissions until their last reconcile has ended."""
+
+    @property
+    def parts(self) -> list[Part]:
+        return [*self.webhooks, *self.roles, *self.rest]
+
+    def preview(self) -> Iterator[str]:
+        yield from (f"{part} would be deleted" for part in self.parts)
+        yield from (f"{Part(Lease.kind, each.key)} would be given back" for each in self.leases)
+
+
+class _Search:
+    """Notes each refusal and goes on, so that all are reported together."""
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self.refused: set[str] = set()
+
+    def list(self, kind: Kind, namespace: str = "", selector: str = "") -> Sequence[JSON]:
+        with self._noting("list", kind):
+            return self._api.list(kind, namespace, selector)
+        return []
+
+    def may_delete(self, part: Part) -> None:
+        with self._noting("delete", part.kind), suppress(NotFound):
+            self._api.delete(part.kind, part.key, {"dryRun": ["All"]})
+
+    @contextmanager
+    def _noting(self, verb: str, kind: Kind) -> Iterator[None]:
+        try:
+            yield
+        except ApiError as error:
+            if error.status != _FORBIDDEN:
+                raise
+            self.refused.add(f"{verb} {kind.resource}")
+
+
+def find_installed(api: Api, config: Config) -> Installed:
+    """Changes nothing. Raises `ConfigError` unless all of it could be deleted."""
+    search, home = _Search(api), config.namespace
+    ours = str(Selector.of(labels_of(config) | {MANAGED_BY: MANAGER}))
+
+    def labelled(kind: Kind, namespace: str = "") -> list[Part]:
+        return [Part(kind, Key.of(body)) for body in search.list(kind, namespace, ours)]
+
+    deployments = labelled(Deployment.kind)
+    for elsewhere in {each.key.namespace for each in deployments} - {home}:
+        raise ConfigError(
+            f"installation {config.installation} runs in {elsewhere}, not in {home}; "
+            "give the fleet's --config"
+        )
+    redis = [each for each in deployments if each.key.name == name_of(config, "redis")]
+    at_home = [part for each in (*_AT_HOME, ServiceAccount) for part in labelled(each.kind, home)]
+    access = [part for each in _ACCESS for part in labelled(each.kind)]
+    unlabelled = [
+        part
+        for part in _made_by_roles(config, hosted=bool(deployments or access))
+        if part.key in map(Key.of, search.list(part.kind, home))
+    ]
+    us = holder_name(home, config.installation, "")
+    found = Installed(
+        webhooks=[
+            Part(kind, Key.of(body))
+            for kind in CONFIGURATION_KINDS
+            for body in search.list(kind, selector=f"{MANAGED_BY}={MANAGER}")
+            if is_registered_by(config.installation, body)
+        ],
+        roles=[each for each in deployments if each not in redis],
+        leases=[
+            each
+            for each in map(Lease.from_json, search.list(Lease.kind))
+            if each.holder.startswith(us)
+        ],
+        rest=list(dict.fromkeys([*redis, *at_home, *unlabelled, *access])),
+    )
+    for part in found.parts:
+        search.may_delete(part)
+    if search.refused:
+        raise ConfigError(f"nothing was removed: you may not {', '.join(sorted(search.refused))}")
+    return found
+
+
+def _made_by_roles(config: Config, *, hosted: bool) -> Iterator[Part]:
+    """These have no labels unless a manifest made them first."""
+    # Roles that run elsewhere may still be running, and would start writing without it.
+    if hosted:
+        yield Part(ConfigMap.kind, pause_list(config.namespace, config.installation))
+    yield Part(Secret.kind, Key(config.namespace, name_of(config, "seal")))
+    # Under another name it may be shared, with another installation or with the operator.
+    if config.webhook.secret.startswith(name_of(config, "")) and not config.webhook.cert_dir:
+        yield Part(Secret.kind, Key(config.namespace, config.webhook.secret))
+
+
+def deployed_controllers(api: Api, config: Config) -> list[str]:
+    """None are known of roles that run outside the cluster."""
+    files = api.get(ConfigMap.kind, Key(config.namespace, name_of(config, "config"))) or {}
+    with suppress(KeyError, TypeError, yaml.YAMLError):
+        return sorted(yaml.safe_load(files["data"]["config.yaml"])["controllers"])
+    return []
+
+
+def remove(api: Api, found: Installed, patience: float) -> Iterator[str]:
+    """Safe to run again after a failure."""
+    yield from _delete(api, found.webhooks)
+    yield from _delete(api, found.roles, {"propagationPolicy": "Foreground"})
+    deadline = time.monotonic() + patience
+    while stopping := [each for each in found.roles if api.get(*each)]:
+        if time.monotonic() > deadline:
+            raise TrimtabError(f"{stopping[0]} still has pods; run this again when they are gone")
+        time.sleep(POLL_SECONDS)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(partial(await_release, lambda: api), found.leases))
+    yield from (f"{Part(Lease.kind, each.key)} given back" for each in found.leases)
+    yield from _delete(api, found.rest)
+
+
+def _delete(api: Api, parts: Iterable[Part], options: JSON | None = None) -> Iterator[str]:
+    for part in parts:
+        with suppress(NotFound):
+            api.delete(part.kind, part.key, options)
+        yield f"{part} deleted"
