@@ -12,7 +12,7 @@ import pytest
 
 import trimtab
 from tests.plan.support import run_plan
-from trimtab import ConfigMap, Context, Controller
+from trimtab import ConfigMap, Context, Controller, go
 from trimtab.cli import trimtab as cli
 from trimtab.testing import Harness
 
@@ -106,7 +106,7 @@ def test_every_link_leads_somewhere():
 def test_the_sdk_page_has_every_public_name():
     code = " ".join(re.findall(r"`([^`]+)`", (CHECKOUT / "docs/sdk.md").read_text()))
     methods = [name for cls in (Context, Controller) for name in dir(cls) if name[0] != "_"]
-    assert {*trimtab.__all__, *methods} - set(re.findall(r"\w+", code)) == set()
+    assert {*trimtab.__all__, *go.__all__, *methods} - set(re.findall(r"\w+", code)) == set()
 
 
 def test_the_page_of_commands_has_each_with_its_options():
