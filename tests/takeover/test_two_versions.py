@@ -16,6 +16,8 @@ INDEXED = """
 def by_probe(config):
     return [config.name.partition("-")[0].{case}()]
 
+alpha.reconciler = None
+
 @alpha.reconcile
 def compare_index_with_children(probe, ctx):
     found, owned = ctx.find(by_probe, probe.name.{case}()), ctx.owned(ConfigMap)
