@@ -28,6 +28,8 @@ fi
 shift
 
 ip link set lo up
+# For a pip that a test runs here, outside any container.
+export PIP_NO_INDEX=1 PIP_FIND_LINKS=$kept/wheels
 mount -t tmpfs tmpfs /run
 mkdir -p "$kept/engine"
 mount -t tmpfs tmpfs "$kept/engine"

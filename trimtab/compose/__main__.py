@@ -1,4 +1,4 @@
-"""python -m trimtab.compose COMMAND. Each imports what it needs, since `role` only execs."""
+"""python -m trimtab.compose COMMAND. Each imports what it needs, since `role` mostly execs."""
 
 import os
 import sys
@@ -77,7 +77,12 @@ def install(crds_only: bool) -> None:
 @compose.command(context_settings={"ignore_unknown_options": True})
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def role(arguments: tuple[str, ...]) -> None:
-    os.execvp("trimtab", ["trimtab", *arguments])
+    options = Options.from_environment()
+    if not options.load or arguments[0] == "flower":
+        os.execvp("trimtab", ["trimtab", *arguments])
+    from trimtab.compose.reloading import run_reloading
+
+    sys.exit(run_reloading(arguments, options))
 
 
 @compose.command()

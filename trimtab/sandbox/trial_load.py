@@ -7,7 +7,9 @@ import json
 import os
 import site
 import sys
+import sysconfig
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -24,10 +26,12 @@ from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.transport import Transport
 
+CONFLICT_RETRIES = 10
+
 
 def users_files(options: Options) -> set[Path]:
     """The config file, and all that this process has imported but libraries and Trimtab."""
-    theirs = [sys.base_prefix + "/lib", *site.getsitepackages(), site.getusersitepackages()]
+    theirs = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
     folders = [Path(each).resolve() for each in (*theirs, *trimtab.__path__)]
     modules = (module for name, module in sys.modules.copy().items() if name != "__main__")
     names = (str(getattr(module, "__dict__", {}).get("__file__")) for module in modules)
@@ -46,12 +50,12 @@ def _report(webhooks: bool) -> JSON:
 
 
 def _install(api: Api, setup: Setup, webhooks: bool) -> None:
-    while True:
-        try:
+    # Under compose, every container does this at once.
+    for _ in range(CONFLICT_RETRIES):
+        with suppress(Conflict):
             list(install(api, setup, crds_only=not webhooks))
-        except Conflict:
-            continue  # Under compose, every container does this at once.
-        return
+            return
+    list(install(api, setup, crds_only=not webhooks))
 
 
 def _remove_unwanted_webhooks(api: Api, setup: Setup) -> None:
