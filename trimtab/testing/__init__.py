@@ -4,6 +4,8 @@ from trimtab.testing.cluster import Cluster
 from trimtab.testing.faults import check_faults
 from trimtab.testing.fleet import Fleet
 from trimtab.testing.harness import Harness
+from trimtab.testing.passes import Pass
 from trimtab.testing.waiting import eventually
+from trimtab.testing.writes import Write
 
-__all__ = ["Cluster", "Fleet", "Harness", "check_faults", "eventually"]
+__all__ = ["Cluster", "Fleet", "Harness", "Pass", "Write", "check_faults", "eventually"]
