@@ -7,11 +7,11 @@ from pydantic import Field
 from trimtab import JSON, Column, Model, Resource
 from trimtab.controllers.codeflare import keys
 from trimtab.controllers.codeflare.times import as_seconds
+from trimtab.go import Int32
 
 GROUP = "workload.codeflare.dev"
 FINAL_STATES = ("Completed", "Failed", "Deleted")
 
-Int32 = Annotated[int, Field(json_schema_extra={"format": "int32"})]
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 Quantities = dict[str, int | str]
 

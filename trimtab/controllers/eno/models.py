@@ -7,8 +7,7 @@ from pydantic import Field
 
 from trimtab import JSON, Column, Key, Model, Resource, Rule
 from trimtab.controllers.eno.portable import keys
-
-Int64 = Annotated[int, Field(json_schema_extra={"format": "int64"})]
+from trimtab.go import Int64
 
 
 class InputType(Model):
