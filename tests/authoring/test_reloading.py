@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -7,7 +8,8 @@ from tests.support.dev import running_dev
 from trimtab import ApiError, ConfigMap
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
-from trimtab.sandbox.reloading import Sources
+from trimtab.sandbox import reloading
+from trimtab.sandbox.reloading import Reloader, Sources
 from trimtab.testing import Cluster, eventually
 
 CONTROLLER = """
@@ -55,6 +57,34 @@ def test_a_save_counts_once_it_is_over_and_only_once(tmp_path):
     sources.follow(None)
     neighbour.write_text("22")
     assert [sources.saved(), sources.saved()] == [[], [neighbour]]
+
+
+@pytest.mark.slow
+def test_a_load_that_ran_out_of_time_is_tried_again_but_a_mistake_is_not(
+    control_plane, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(reloading, "RETRY_PAUSES", (0, 0))
+    file, said = tmp_path / "notes.py", []
+    env = os.environ | {"KUBECONFIG": str(control_plane.kubeconfig), "TRIMTAB_LOAD": str(file)}
+    reloader = Reloader(Sources({file}), env, said.append, webhooks=False)
+
+    def polled(times):
+        said.clear()
+        return [reloader.has_good_news() for _ in range(times)]
+
+    save(file, "undefined")
+    assert not any(polled(5))
+    assert len(said) == 1
+
+    sound = CONTROLLER.replace("from wording import TEXT", "")
+    with monkeypatch.context() as busy:
+        busy.setattr(reloading, "TRIAL_SECONDS", 0)
+        save(file, sound)
+        assert not any(polled(9))
+        assert sum("took more than" in each for each in said) == 3
+        save(file, f"{sound}\n")
+        assert not any(polled(2))
+    assert polled(2) == [True, False]
 
 
 @pytest.mark.slow

@@ -33,10 +33,8 @@ def test_a_saved_file_is_reloaded_and_a_mistake_ends_nothing(clone, project):
         eventually(lambda: cluster.exists(Deployment, "sample"), 120)
 
         save(file, with_the_tutorials_change(source))
-        assert (
-            eventually(lambda: cluster.get(Service, "sample"), 300)["spec"]["ports"][0]["port"]
-            == 80
-        )
+        service = eventually(lambda: cluster.get(Service, "sample"), 300)
+        assert service["spec"]["ports"][0]["port"] == 80
         cluster.delete(Service, "sample")
         eventually(lambda: cluster.exists(Service, "sample"), 300)
         site = cluster.api.request("GET", "/apis/example.com/v1/namespaces/default/websites/sample")

@@ -2,8 +2,10 @@
 
 import importlib.util
 import json
+import math
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +17,7 @@ from trimtab.kube.kinds import Key, Kind
 from trimtab.store.queue import Queue
 
 TRIAL_SECONDS = 60
+RETRY_PAUSES = (2, 5, 15, 30)
 
 _Stamps = dict[Path, tuple[int, int] | None]
 
@@ -65,24 +68,33 @@ class Reloader:
         self._say = say
         self._webhooks = webhooks
         self._primaries: list[JSON] = []
+        self._unloaded: list[Path] = []
+        self._pauses = iter(RETRY_PAUSES)
+        self._retry_at = math.inf
 
     def has_good_news(self) -> bool:
         """Whether a saved file has loaded, and its CRDs are installed. Call it now and then."""
-        if not (saved := self._sources.saved()):
+        if saved := self._sources.saved():
+            self._unloaded, self._pauses = saved, iter(RETRY_PAUSES)
+        elif time.monotonic() < self._retry_at:
             return False
         for path in saved:
             # Bytecode is dated to the second, and so could pass for that of a quick second save.
             with suppress(OSError):
                 Path(importlib.util.cache_from_source(str(path))).unlink()
         report = self._try()
-        self.is_broken = "error" in report
+        self.is_broken, self._retry_at = "error" in report, math.inf
         if self.is_broken:
             self._sources.follow(None)
             self._say(f"Not reloaded: {report['error']}\nThe code from before is still running.")
+            # Under compose the other roles may have reloaded, and would wait for this one.
+            if report.get("may_pass") and (pause := next(self._pauses, None)) is not None:
+                self._retry_at = time.monotonic() + pause
+                self._say(f"Trying again in {pause} s.")
             return False
         self._sources.follow(set(map(Path, report["files"])))
         self._primaries = report["primaries"]
-        self._say(f"Reloading after a change to {', '.join(path.name for path in saved)}")
+        self._say(f"Reloading after a change to {', '.join(each.name for each in self._unloaded)}")
         return True
 
     def requeue_all(self, api: Api, queue: Queue) -> None:
@@ -108,7 +120,7 @@ class Reloader:
                 timeout=TRIAL_SECONDS,
             )
         except subprocess.TimeoutExpired:
-            return {"error": f"loading it took more than {TRIAL_SECONDS} s"}
+            return {"error": f"loading it took more than {TRIAL_SECONDS} s", "may_pass": True}
         with suppress(ValueError, IndexError, TypeError):
             return dict(json.loads(result.stdout.splitlines()[-1]))
         last_words = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]

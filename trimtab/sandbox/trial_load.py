@@ -27,6 +27,7 @@ from trimtab.kube.kinds import Key
 from trimtab.kube.transport import Transport
 
 CONFLICT_RETRIES = 10
+REFUSALS = (400, 403, 422)
 
 
 def users_files(options: Options) -> set[Path]:
@@ -84,7 +85,10 @@ if __name__ == "__main__":
     try:
         report = _report(webhooks="--webhooks" in sys.argv)
     except ApiError as error:
-        report = {"error": f"the API server said: {error}"}
+        report = {
+            "error": f"the API server said: {error}",
+            "may_pass": error.status not in REFUSALS,
+        }
     except TrimtabError as error:
         report = {"error": str(error)}
     print(f"\n{json.dumps(report)}", flush=True)
