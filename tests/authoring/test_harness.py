@@ -5,6 +5,7 @@ import traceback
 import pytest
 
 from tests.authoring import subjects
+from tests.authoring.project import BIN, shell
 from tests.authoring.subjects import Database, DatabaseStatus, controller_of, database
 from trimtab import ApiError, ConfigMap, Deployment, NotFound, Requeue, TrimtabError, View
 from trimtab.testing import Fleet, Harness, check_faults
@@ -25,6 +26,16 @@ def test_one_pass_shows_its_writes_and_the_next_has_none(cluster):
 
 def test_a_reconciles_exception_keeps_its_frames(cluster):
     def divides(db, ctx):
+        return 1 / 0
+
+    harness = Harness(cluster, controller_of(divides))
+    with pytest.raises(ZeroDivisionError) as caught:
+        harness.reconcile(cluster.create(database()))
+    assert traceback.extract_tb(caught.tb)[-1].name == "divides"
+
+
+def test_an_async_reconcile_keeps_its_frames_too(cluster):
+    async def divides(db, ctx):
         return 1 / 0
 
     harness = Harness(cluster, controller_of(divides))
@@ -88,6 +99,24 @@ def test_the_plugin_is_found_and_imports_nothing_of_the_sdk(tmp_path):
     command = [sys.executable, "-m", "pytest", "-p", "no:hypothesispytest"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "1 passed" in result.stdout
+
+
+@slow
+def test_a_debugger_stops_in_a_reconcile_at_a_breakpoint_and_at_an_error(tmp_path):
+    shell("trimtab new website", tmp_path)
+    file = tmp_path / "website/website_controller.py"
+    mistake = "    breakpoint()\n    1 / deployment.ready_replicas\n    ctx.set_status("
+    file.write_text(file.read_text().replace("    ctx.set_status(", mistake))
+    typed = ['p "paused on " + obj.name', "continue", 'p "failed on " + deployment.name', "quit"]
+    result = subprocess.run(
+        [BIN / "pytest", "--pdb", "-k", "one_reconcile"],
+        cwd=file.parent,
+        input="\n".join(typed),
+        capture_output=True,
+        text=True,
+    )
+    assert "'paused on sample'" in result.stdout
+    assert "'failed on sample'" in result.stdout
 
 
 @slow
