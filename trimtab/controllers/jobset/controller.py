@@ -13,12 +13,14 @@ from trimtab import (
     PersistentVolumeClaim,
     Requeue,
     Service,
+    TerminalError,
 )
 from trimtab.controllers.jobset import config, keys
 from trimtab.controllers.jobset.children import claim_for, claim_templates, service_for
 from trimtab.controllers.jobset.demo import DEMO
 from trimtab.controllers.jobset.models import JobSet
 from trimtab.controllers.jobset.plan import Plan, decide
+from trimtab.controllers.jobset.validation import unsupported_features
 
 jobsets = Controller(
     "jobset",
@@ -45,6 +47,9 @@ _ENDINGS = {
 def reconcile(jobset: JobSet, ctx: Context) -> Requeue | None:
     if not ctx.settings(config.JobSetSettings).manages(jobset.spec.managed_by):
         return None
+    if not jobset.ending and (lacking := "; ".join(map(str, unsupported_features(jobset)))):
+        problem = f"JobSet {jobset.key} is left untouched: {lacking}"
+        raise TerminalError(problem, reason="UnsupportedFeature")
     plan = decide(jobset, ctx.owned(Job), ctx.now)
 
     _write_children(jobset, plan, ctx)

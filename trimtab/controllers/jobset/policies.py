@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import re2
 
-from trimtab import Condition, Job, TerminalError
+from trimtab import Condition, Job
 from trimtab.controllers.jobset.census import is_targeted
-from trimtab.controllers.jobset.models import ALPHA_ACTIONS, FailureRule, JobSet, SuccessPolicy
+from trimtab.controllers.jobset.models import FailureRule, JobSet, SuccessPolicy
 from trimtab.controllers.jobset.status import StatusDraft
 
 _QUIET = re2.Options()
@@ -32,9 +32,6 @@ def apply_failure_policy(jobset: JobSet, failed: Sequence[Job], draft: StatusDra
         return draft.fail("FailedJobs", "jobset failed due to one or more job failures" + blame)
 
     action = rule.action if rule else "RestartJobSet"
-    if action in ALPHA_ACTIONS:
-        problem = f"spec.failurePolicy.rules: the alpha action {action} is not supported"
-        raise TerminalError(problem, reason="UnsupportedFeature")
     message = f"applying {action} failure policy action{blame}"
     if action == "FailJobSet":
         return draft.fail("FailJobSetFailurePolicyAction", message)

@@ -58,9 +58,23 @@ def creation_faults(jobset: JobSet, existing_claims: Mapping[str, PersistentVolu
         yield from _target_faults(
             spec.success_policy.target_replicated_jobs, names, "spec.successPolicy"
         )
+    yield from unsupported_features(jobset)
     yield from _failure_policy_faults(jobset, names)
     yield from _coordinator_faults(jobset)
     yield from _claim_faults(jobset, existing_claims)
+
+
+def unsupported_features(jobset: JobSet) -> Faults:
+    """Upstream may have admitted these, with its gates on, before we took over."""
+    if (policy := jobset.spec.failure_policy) is None:
+        return
+    if policy.restart_strategy == "InPlaceRestart":
+        problem = "InPlaceRestart needs the alpha gate InPlaceRestart, which is not supported"
+        yield Fault("spec.failurePolicy.restartStrategy", problem)
+    for index, rule in enumerate(policy.rules):
+        if rule.action in ALPHA_ACTIONS:
+            problem = f"{rule.action} needs the alpha gate RestartJob, which is not supported"
+            yield Fault(f"spec.failurePolicy.rules[{index}].action", problem)
 
 
 def update_faults(new: JobSet, old: JobSet) -> Faults:
@@ -123,9 +137,6 @@ def _target_faults(targets: Sequence[str], names: Sequence[str], path: str) -> F
 def _failure_policy_faults(jobset: JobSet, names: Sequence[str]) -> Faults:
     if (policy := jobset.spec.failure_policy) is None:
         return
-    if policy.restart_strategy == "InPlaceRestart":
-        problem = "InPlaceRestart needs the alpha gate InPlaceRestart, which is not supported"
-        yield Fault("spec.failurePolicy.restartStrategy", problem)
     rule_names = [rule.name or "" for rule in policy.rules]
     for index, (rule, name) in enumerate(zip(policy.rules, rule_names, strict=True)):
         path = f"spec.failurePolicy.rules[{index}]"
@@ -134,9 +145,6 @@ def _failure_policy_faults(jobset: JobSet, names: Sequence[str]) -> Faults:
             yield Fault(f"{path}.name", problem)
         elif name in rule_names[:index]:
             yield Fault(f"{path}.name", f"{name} is already the name of an earlier rule")
-        if rule.action in ALPHA_ACTIONS:
-            problem = f"{rule.action} needs the alpha gate RestartJob, which is not supported"
-            yield Fault(f"{path}.action", problem)
         yield from _target_faults(rule.target_replicated_jobs, names, path)
         for position, reason in enumerate(rule.on_job_failure_reasons):
             if reason not in FAILURE_REASONS:
