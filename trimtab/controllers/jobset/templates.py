@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from trimtab import JSON, Model
+from trimtab import JSON, Model, go
 
-Int32 = Annotated[int, Field(le=2**31 - 1, json_schema_extra={"format": "int32"})]
+Int32 = Annotated[go.Int32, Field(le=2**31 - 1)]
 
 
 class TemplateMetadata(Model):

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from trimtab import JSON, Column, Condition, KeyedBy, Model, Resource, Rule
+from trimtab import JSON, Column, Condition, KeyedBy, Model, Resource, Rule, go
 from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.models.templates import (
     Container,
@@ -22,7 +22,6 @@ from trimtab.controllers.ray.models.templates import (
 MAX_INT32 = 2**31 - 1
 _VERSION = re.compile(r"\s*v?(\d{1,9})\.(\d{1,9})")
 
-Int32 = Annotated[int, Field(json_schema_extra={"format": "int32"})]
 Manager = Annotated[
     str,
     Rule("self == oldSelf", "cannot be changed"),
@@ -76,15 +75,15 @@ class ScaleStrategy(Model):
 
 class WorkerGroup(Group):
     group_name: str
-    replicas: Int32 = 0
-    min_replicas: Int32 = 0
-    max_replicas: Int32 = MAX_INT32
-    num_of_hosts: Int32 = 1
+    replicas: go.Int32 = 0
+    min_replicas: go.Int32 = 0
+    max_replicas: go.Int32 = MAX_INT32
+    num_of_hosts: go.Int32 = 1
     """Pods in each replica, which come and go together."""
     suspend: bool | None = None
     scale_strategy: ScaleStrategy = Field(default_factory=ScaleStrategy)
-    idle_timeout_seconds: Int32 | None = None
-    priority: Int32 = 0
+    idle_timeout_seconds: go.Int32 | None = None
+    priority: go.Int32 = 0
 
     @property
     def hosts(self) -> int:
@@ -98,7 +97,7 @@ class WorkerGroup(Group):
 class AutoscalerOptions(Model):
     version: Literal["v1", "v2"] | None = None
     upscaling_mode: Literal["Default", "Aggressive", "Conservative"] | None = None
-    idle_timeout_seconds: Int32 | None = None
+    idle_timeout_seconds: go.Int32 | None = None
     image: str | None = None
     image_pull_policy: str | None = None
     command: list[str] = Field(default_factory=list)

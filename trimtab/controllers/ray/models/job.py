@@ -4,15 +4,15 @@ from datetime import datetime
 
 from pydantic import Field
 
-from trimtab import JSON, Column, Model, Resource
-from trimtab.controllers.ray.models.cluster import ClusterSpec, ClusterStatus, Int32, Manager
+from trimtab import JSON, Column, Model, Resource, go
+from trimtab.controllers.ray.models.cluster import ClusterSpec, ClusterStatus, Manager
 from trimtab.controllers.ray.models.templates import PodTemplate
 
 K8S_JOB, HTTP, INTERACTIVE, SIDECAR = "K8sJobMode", "HTTPMode", "InteractiveMode", "SidecarMode"
 
 
 class SubmitterConfig(Model):
-    backoff_limit: Int32 | None = None
+    backoff_limit: go.Int32 | None = None
 
 
 class JobSpec(Model):
@@ -29,12 +29,12 @@ class JobSpec(Model):
     submission_mode: str = K8S_JOB
     submitter_pod_template: PodTemplate | None = None
     submitter_config: SubmitterConfig = Field(default_factory=SubmitterConfig)
-    backoff_limit: Int32 = 0
+    backoff_limit: go.Int32 = 0
     """Retries, each on a new cluster."""
-    active_deadline_seconds: Int32 | None = None
-    pre_running_deadline_seconds: Int32 | None = Field(default=None, ge=1)
+    active_deadline_seconds: go.Int32 | None = None
+    pre_running_deadline_seconds: go.Int32 | None = Field(default=None, ge=1)
     shutdown_after_job_finishes: bool | None = None
-    ttl_seconds_after_finished: Int32 = 0
+    ttl_seconds_after_finished: go.Int32 = 0
     suspend: bool | None = None
     managed_by: Manager | None = None
     deletion_strategy: JSON | None = None

@@ -4,12 +4,11 @@ from datetime import datetime
 
 from pydantic import Field
 
-from trimtab import JSON, Column, Model, Resource
+from trimtab import JSON, Column, Model, Resource, go
 from trimtab.controllers.ray.models.cluster import (
     ClusterSpec,
     ClusterStatus,
     Conditioned,
-    Int32,
     Manager,
 )
 from trimtab.controllers.ray.models.templates import ServiceTemplate
@@ -28,13 +27,13 @@ class ServiceSpec(Model):
     serve_service: ServiceTemplate | None = None
     upgrade_strategy: ServiceUpgrade = Field(default_factory=ServiceUpgrade)
     exclude_head_pod_from_serve_svc: bool | None = None
-    ray_cluster_deletion_delay_seconds: Int32 | None = Field(default=None, ge=0)
+    ray_cluster_deletion_delay_seconds: go.Int32 | None = Field(default=None, ge=0)
     """How long a replaced cluster has to finish its requests. 60 by default."""
     managed_by: Manager | None = None
     suspend: bool | None = None
-    service_unhealthy_second_threshold: Int32 | None = None
+    service_unhealthy_second_threshold: go.Int32 | None = None
     """Ignored."""
-    deployment_unhealthy_second_threshold: Int32 | None = None
+    deployment_unhealthy_second_threshold: go.Int32 | None = None
     """Ignored."""
 
 
