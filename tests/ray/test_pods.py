@@ -214,3 +214,17 @@ def test_the_hash_ignores_sizes_and_what_a_crd_fills_in():
     assert (
         len({hashed(ray_cluster()), hashed(changed), hashed(ray_cluster(group(numOfHosts=2)))}) == 3
     )
+
+
+def test_variables_come_in_upstreams_order():
+    assert list(variables(ray_in(head(ray_cluster(), metadata=OF_A_SERVICE))))[-9:] == [
+        "KUBERAY_GEN_RAY_START_CMD",
+        "RAY_PORT",
+        "RAY_timeout_ms_task_wait_for_death_info",
+        "RAY_gcs_server_request_timeout_seconds",
+        "RAY_SERVE_KV_TIMEOUT_S",
+        "RAY_ADDRESS",
+        "RAY_USAGE_STATS_KUBERAY_IN_USE",
+        "RAY_USAGE_STATS_EXTRA_TAGS",
+        "RAY_DASHBOARD_ENABLE_K8S_DISK_USAGE",
+    ]

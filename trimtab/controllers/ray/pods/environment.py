@@ -41,26 +41,26 @@ def add_environment(
     is_head, port = isinstance(group, HeadGroup), gcs_port(cluster.spec)
     defaults = {
         "RAY_PORT": port,
+        **(_FOR_SERVE if cluster.origin_kind == "RayService" else {}),
         "RAY_ADDRESS": f"{'127.0.0.1' if is_head else host}:{port}",
         "RAY_USAGE_STATS_KUBERAY_IN_USE": "1",
-        "RAY_DASHBOARD_ENABLE_K8S_DISK_USAGE": "1",
-        **(_FOR_SERVE if cluster.origin_kind == "RayService" else {}),
     }
+    tags = f"kuberay_version={keys.VERSION};kuberay_crd={cluster.origin_kind}"
     add_missing(container, "env", _for_fault_tolerance(cluster, is_head))
     add_missing(container, "env", auth.variables(cluster))
     add_missing(container, "env", (each.to_json() for each in settings.default_env))
-    extend(container, "env", _only_on_head(cluster) if is_head else head_address(host))
+    extend(container, "env", _for_autoscaler(cluster) if is_head else head_address(host))
     extend(container, "env", from_fields(CLUSTER_FIELDS | _NODE_FIELDS))
     extend(container, "env", plain({"KUBERAY_GEN_RAY_START_CMD": start}))
     add_missing(container, "env", plain(defaults))
+    extend(container, "env", plain({"RAY_USAGE_STATS_EXTRA_TAGS": tags} if is_head else {}))
+    add_missing(container, "env", plain({"RAY_DASHBOARD_ENABLE_K8S_DISK_USAGE": "1"}))
 
 
-def _only_on_head(cluster: RayCluster) -> list[JSON]:
-    tags = f"kuberay_version={keys.VERSION};kuberay_crd={cluster.origin_kind}"
-    values = {"RAY_USAGE_STATS_EXTRA_TAGS": tags}
+def _for_autoscaler(cluster: RayCluster) -> list[JSON]:
     if cluster.spec.autoscaled and (version := cluster.spec.autoscaler_options.version):
-        values[AUTOSCALER_V2] = "true" if version == "v2" else "false"
-    return plain(values)
+        return plain({AUTOSCALER_V2: "true" if version == "v2" else "false"})
+    return []
 
 
 def _for_fault_tolerance(cluster: RayCluster, is_head: bool) -> list[JSON]:
