@@ -7,7 +7,7 @@ from collections import defaultdict
 from urllib.parse import unquote
 
 _PROXIED = re.compile(r"/api/v1/namespaces/([^/]+)/(?:services|pods)/([^/%]+)%3A\d+/proxy(/.*)")
-_JOB = re.compile(r"/api/jobs/([^/]+)(/stop)?")
+_JOB = re.compile(r"/api/jobs/([^/]*)(/stop)?")
 _ENDINGS = ("STOPPED", "SUCCEEDED", "FAILED")
 APPLICATIONS = "/api/serve/applications/"
 

@@ -179,6 +179,12 @@ def test_a_pending_cluster_is_made_under_its_saved_name_and_replaced_after_anoth
     assert re.fullmatch("shop-[a-z0-9]{5}", found.pending_name)
 
 
+def test_a_cluster_gets_its_count_of_groups_only_once_it_is_active():
+    assert "ray.io/num-worker-groups" not in lineup(pending="b", present="ab").pending.annotations
+    assert lineup(pending="b", present="ab").edit is None
+    assert lineup().edit["metadata"]["annotations"]["ray.io/num-worker-groups"] == "1"
+
+
 def test_a_cluster_that_already_has_the_traffic_is_promoted_before_any_edit_counts():
     found = lineup(EDITED, selected="b", pending="b", present="ab")
     assert (found.active.name, found.pending_name) == ("b", None)

@@ -149,8 +149,10 @@ def test_1420_and_1565_a_new_head_is_sent_the_config_and_causes_no_new_cluster(r
     assert cluster.names(RayCluster) == [ray.name]
 
 
-def test_a_cluster_that_another_operator_stamped_is_only_stamped_again(run, cluster):
-    ray = run(ray_service()).await_ready()
+def test_a_cluster_that_another_operator_stamped_keeps_that_stamp(run, cluster):
+    service = run(ray_service())
+    ray = service.await_ready()
+    eventually(lambda: ray.get()["metadata"]["annotations"]["ray.io/num-worker-groups"])
     ray.scale(2)
     before = ray.get()
     theirs = {
@@ -158,9 +160,14 @@ def test_a_cluster_that_another_operator_stamped_is_only_stamped_again(run, clus
         "ray.io/hash-without-replicas-and-workers-to-delete": "X",
     }
     cluster.patch(RayCluster, ray.name, {"metadata": {"annotations": theirs}})
-    eventually(lambda: ray.get()["metadata"]["annotations"] == before["metadata"]["annotations"])
+    eventually(lambda: ray.get()["metadata"]["annotations"]["trimtab/spec-hash"])
     await_polls(ray)
     assert (uids(cluster.list(RayCluster)), ray.get()["spec"]) == (uids([before]), before["spec"])
+    assert theirs.items() <= ray.get()["metadata"]["annotations"].items()
+
+    service.edit(new_image)
+    pending = service.pending
+    assert eventually(pending.get)["spec"] != before["spec"]
 
 
 def test_a_bad_serve_config_is_reported_and_the_old_one_goes_on_serving(run):

@@ -40,6 +40,8 @@ INITIALIZING_TIMEOUT = "ray.io/initializing-timeout"
 SLOT = "trimtab/slot"
 CONTAINERS_DIGEST = "trimtab/containers"
 SERVE_DIGEST = "trimtab/serve-config"
+ADOPTED_HASH = "trimtab/spec-hash"
+"""On a cluster that KubeRay stamped. Rename it if the hash changes."""
 RETIRED_AT = "trimtab/retired-at"
 
 CLEANUP_FINALIZER = "ray.io/gcs-ft-redis-cleanup-finalizer"

@@ -122,7 +122,8 @@ def _write_clusters(
     if lineup.create and lineup.pending_name:
         writes.create(upgrade.new_cluster(service, lineup.pending_name))
     if lineup.edit and lineup.newest:
-        with writes.reported("Update", "RayCluster", [lineup.newest.name]):
+        worth_an_event = [lineup.newest.name] if "spec" in lineup.edit else []
+        with writes.reported("Update", "RayCluster", worth_an_event):
             ctx.patch(lineup.newest, lineup.edit)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from trimtab import JSON
+from trimtab import JSON, merged
 from trimtab.controllers.ray import keys, names
 from trimtab.controllers.ray.hashes import spec_hash
 from trimtab.controllers.ray.models import RayCluster, RayService
@@ -51,10 +51,14 @@ def decide(
     anew = Lineup(active, None, names.fresh(service, "cluster"))
     if (newest := lineup.newest) is None:
         return anew
-    stamp = _stamp(service)
-    if newest.annotations.get(keys.STAMPED_BY) != keys.VERSION:
-        return replace(lineup, edit={"metadata": {"annotations": stamp}})
-    if newest.annotations.get(keys.SERVICE_HASH) == stamp[keys.SERVICE_HASH]:
+    stamp = _stamp(service, pending=newest is not active)
+    if _hash_of(newest) is None and newest.annotations.get(keys.STAMPED_BY) != keys.VERSION:
+        # KubeRay's own marks stay, so that after a rollback it finds nothing changed.
+        note = {keys.ADOPTED_HASH: stamp[keys.SERVICE_HASH]}
+        return replace(lineup, edit={"metadata": {"annotations": note}})
+    if _hash_of(newest) == stamp[keys.SERVICE_HASH]:
+        if newest is active and keys.GROUP_COUNT not in newest.annotations:
+            return replace(lineup, edit={"metadata": {"annotations": stamp}})
         return lineup
     if groups := _with_appended_groups(service, newest):
         edit = {"metadata": {"annotations": stamp}, "spec": {"workerGroupSpecs": groups}}
@@ -64,12 +68,13 @@ def decide(
 
 
 def new_cluster(service: RayService, name: str) -> RayCluster:
+    stamp = {"annotations": _stamp(service, pending=True)}
     metadata = {
         "name": name,
         "labels": {**service.labels, **names.origin(service)},
-        "annotations": names.inherited(service.annotations) | _stamp(service),
+        "annotations": names.inherited(service.annotations),
     }
-    return RayCluster(metadata=metadata, spec=service.spec.ray_cluster_config)
+    return RayCluster(metadata=merged(metadata, stamp), spec=service.spec.ray_cluster_config)
 
 
 def deletion_time(service: RayService, cluster: RayCluster) -> datetime | None:
@@ -83,21 +88,29 @@ def deletion_time(service: RayService, cluster: RayCluster) -> datetime | None:
     return due if due.tzinfo else None
 
 
-def _stamp(service: RayService) -> dict[str, str]:
+def _stamp(service: RayService, *, pending: bool) -> dict[str, str | None]:
+    """After a rollback KubeRay replaces a pending cluster with our hash, unless it has no count."""
     spec = service.spec.ray_cluster_config
     return {
         keys.SERVICE_HASH: spec_hash(spec),
-        keys.GROUP_COUNT: str(len(spec.worker_group_specs)),
+        keys.GROUP_COUNT: None if pending else str(len(spec.worker_group_specs)),
         keys.STAMPED_BY: keys.VERSION,
     }
 
 
+def _hash_of(cluster: RayCluster) -> str | None:
+    """Our hash of the spec that it was made from. `None` until we have met it."""
+    is_ours = cluster.annotations.get(keys.STAMPED_BY) == keys.VERSION
+    return cluster.annotations.get(keys.SERVICE_HASH if is_ours else keys.ADOPTED_HASH)
+
+
 def _with_appended_groups(service: RayService, cluster: RayCluster) -> list[JSON]:
     """The cluster's own groups stay as they are, with the replicas that its autoscaler chose."""
-    spec, text = service.spec.ray_cluster_config, cluster.annotations.get(keys.GROUP_COUNT, "")
+    spec = service.spec.ray_cluster_config
+    text = cluster.annotations.get(keys.GROUP_COUNT, str(len(cluster.spec.worker_group_specs)))
     if not (text.isdecimal() and len(text) < 10):
         return []
-    if spec_hash(spec, int(text)) != cluster.annotations.get(keys.SERVICE_HASH):
+    if spec_hash(spec, int(text)) != _hash_of(cluster):
         return []
     present = {group.group_name for group in cluster.spec.worker_group_specs}
     added = [g for g in spec.worker_group_specs[int(text) :] if g.group_name not in present]
