@@ -26,11 +26,12 @@ def at_rest(read, seconds=2):
 
     def unchanged():
         nonlocal last, since
+        time.sleep(seconds / 3)  # Reading is costly, and would slow down what we wait for.
         if (now := read()) != last:
             last, since = now, time.monotonic()
         return time.monotonic() - since >= seconds
 
-    eventually(unchanged, 120)
+    eventually(unchanged, 240)
     return last
 
 

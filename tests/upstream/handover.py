@@ -1,0 +1,72 @@
+"""Takes over from a running operator through its Lease, and rolls back, as the manual says."""
+
+import subprocess
+import sys
+
+from tests.upstream.snapshots import at_rest, bodies_in
+from tests.upstream.stories import REST_SECONDS
+from trimtab.kube.leases import leases_named
+from trimtab.testing import Cluster, eventually
+
+
+def trimtab(fleet, *words):
+    command = [sys.executable, "-P", "-m", "trimtab", *words]
+    return subprocess.run(command, env=fleet.roles.env, capture_output=True, text=True, timeout=120)
+
+
+def identities(api, kinds):
+    """Every such object in the cluster, once none has come or gone for a while."""
+
+    def read():
+        return {
+            (body["kind"], about["namespace"], about["name"], about["uid"])
+            + ("terminating",) * ("deletionTimestamp" in about)
+            for body in bodies_in(Cluster(api, ""), kinds)
+            for about in [body["metadata"]]
+        }
+
+    found = at_rest(read, REST_SECONDS)
+    assert {each[0] for each in found} == {each.kind.name for each in kinds}
+    return found
+
+
+def within(namespaces, found):
+    return {each for each in found if each[1] in namespaces}
+
+
+def comings_and_goings(plan):
+    return [
+        (write["verb"], write["object"]) for write in plan["writes"] if write["verb"] != "update"
+    ]
+
+
+class Handover:
+    def __init__(self, plane, operator, fleet, controller, home):
+        self._api, self._operator, self._fleet = plane.api, operator, fleet
+        self._controller, self._home = controller, home
+
+    def holder(self):
+        names = self._fleet.setup.controllers[self._controller].settings.leader_election.names
+        (lease,) = (each for each in leases_named(self._api, names) if each.namespace == self._home)
+        return lease.holder
+
+    def await_waiting(self):
+        theirs = self.holder()
+        assert theirs
+        assert not theirs.startswith("trimtab")
+        eventually(lambda: f"waiting for {theirs}" in trimtab(self._fleet, "status").stdout)
+
+    def take_over(self):
+        self._operator.stop()
+        eventually(lambda: self.holder().startswith("trimtab"))
+        for name in self._fleet.setup.controllers:
+            self._fleet.await_idle(name)
+
+    def restart_operator(self):
+        self._operator.start().await_candidacy()
+
+    def roll_back(self):
+        assert not self._operator.is_working
+        answer = trimtab(self._fleet, "hand-back", self._controller)
+        assert answer.returncode == 0, answer.stderr
+        self._operator.await_working()

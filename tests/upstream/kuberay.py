@@ -1,0 +1,81 @@
+"""KubeRay's operator and a fleet on one control plane, with the same stand-in dashboards."""
+
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler
+from urllib.parse import urlsplit
+
+from tests.ray import manifests
+from tests.ray.fleets import KINDS
+from tests.support.proxy import Server
+from tests.upstream.operators import Operator, binary, loopback
+from trimtab.kube.builtin import Namespace
+from trimtab.kube.discovery import await_served
+from trimtab.sandbox.node import node_manifest
+from trimtab.testing import Cluster
+from trimtab.testing.plugin import running_control_plane
+
+HOME = "ray-system"
+POLLS = {"poll_jobs": 3, "poll_services": 2}
+"""As upstream's, because many objects are polled at once."""
+_TPU_LABELS = {
+    "cloud.google.com/gke-tpu-accelerator": "tpu-v4-podslice",
+    "cloud.google.com/gke-tpu-topology": "2x2x2",
+}
+
+
+class _Relay(BaseHTTPRequestHandler):
+    """The operator's HTTP proxy, which is asked for Services by name and for pods by address."""
+
+    def answer(self):
+        url = urlsplit(self.path)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        status, reply = 200, b"success"
+        if url.path != "/-/healthz":
+            service, namespace, *_ = url.hostname.split(".")
+            dashboard = self.server.heads.dashboard(namespace, service)
+            status, reply = dashboard.answer(self.command, url.path, self.headers, body)
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(reply)))
+        self.end_headers()
+        self.wfile.write(reply)
+
+    do_GET = do_POST = do_PUT = answer
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def kuberay(plane, directory, heads):
+    """Not started yet."""
+    program = binary("KUBERAY_OPERATOR")
+    arguments = [
+        f"--metrics-addr={loopback()}",
+        f"--health-probe-bind-address={loopback()}",
+        "--reconcile-concurrency=4",
+        f"--leader-election-namespace={HOME}",
+    ]
+    with Server(("127.0.0.1", 0), _Relay) as server:
+        server.heads = heads
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        env = {"HTTP_PROXY": f"http://127.0.0.1:{server.server_port}"}
+        try:
+            with Operator(program, arguments, plane, directory, env) as operator:
+                yield operator
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def ray_plane(directory):
+    """A control plane with upstream's CRDs, and a node for the sample that needs TPUs."""
+    binary("KUBERAY_OPERATOR")
+    with running_control_plane(directory) as plane:
+        whole = Cluster(plane.api, "")
+        for kind in KINDS:
+            whole.create(manifests.upstream(f"crds/ray.io_{kind.kind.plural}.yaml")[0])
+            await_served(plane.api, kind.kind.resource)
+        whole.create(Namespace(metadata={"name": HOME}).to_json())
+        whole.create(node_manifest("tpu", _TPU_LABELS, {"google.com/tpu": "64"}))
+        yield plane

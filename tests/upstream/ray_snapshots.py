@@ -1,0 +1,71 @@
+"""All that an operator made in a namespace, ready to be compared."""
+
+import base64
+
+from tests.ray.driver import label, name_of
+from tests.ray.fleets import KINDS
+from tests.upstream.snapshots import snapshot
+from trimtab import Job, Pod, Secret, Service, ServiceAccount
+from trimtab.controllers.ray.kinds import Ingress, Role, RoleBinding
+from trimtab.kube.builtin import Event
+
+_CHILDREN = (Pod, Job, Service, Secret, Ingress, ServiceAccount, Role, RoleBinding)
+WATCHED = (*KINDS, *_CHILDREN, Event)
+_OWNERS = ("RayCluster", "RayJob", "RayService", "Job")
+
+
+def describe(bodies):
+    made = [_without_chance(body) for body in bodies if _is_rays(body)]
+    aliases = dict(pair for body in made for pair in _aliases(body))
+    return snapshot(made, aliases) | {"Events": _reasons(bodies)}
+
+
+def _is_rays(body):
+    owners = body["metadata"].get("ownerReferences", [])
+    return any(each["kind"] in _OWNERS for each in (body, *owners))
+
+
+def _reasons(bodies):
+    events = (e for e in bodies if e.get("regarding", {}).get("kind", "").startswith("Ray"))
+    return {f"{e['regarding']['kind']} {e['reason']}": e["type"] for e in events}
+
+
+def _aliases(body):
+    status = body.get("status", {})
+    # A status or a selector may name what has been deleted since.
+    if head := status.get("rayClusterStatus", status).get("head", {}).get("podName"):
+        yield head, f"{head[:-5]}<>"
+    if body["kind"] == "Pod":
+        index, host = label(body, "worker-group-replica-index"), label(body, "replica-host-index")
+        yield name_of(body), f"{body['metadata'].get('generateName')}<{index or ''}{host or ''}>"
+        if replica := label(body, "worker-group-replica-name"):
+            yield replica, f"{replica[:-5]}<replica {index}>"
+    elif body["kind"] == "Service":
+        for port in body["spec"].get("ports", []):
+            if "nodePort" in port:
+                yield f'"{port["nodePort"]}"', '"<node port>"'
+        if label(body, "originated-from-crd") == "RayJob":
+            name = body["spec"]["selector"]["ray.io/cluster"]
+            yield name, f"{name[:-5]}<cluster>"
+    elif body["kind"] == "RayJob":
+        if status.get("jobId") and not body["spec"].get("jobId"):
+            yield status["jobId"], f"{status['jobId'][:-5]}<id>"
+        if status.get("rayClusterName") and not body["spec"].get("clusterSelector"):
+            yield status["rayClusterName"], f"{status['rayClusterName'][:-5]}<cluster>"
+    elif body["kind"] == "RayService":
+        for which in ("active", "pending"):
+            if name := status.get(f"{which}ServiceStatus", {}).get("rayClusterName"):
+                yield name, f"{name[:-5]}<{which}>"
+
+
+def _without_chance(body):
+    """Tokens and node ports are drawn at random, and so is the node that the scheduler takes."""
+    if body["kind"] == "Secret":
+        sizes = {name: len(base64.b64decode(text)) for name, text in body["data"].items()}
+        return body | {"data": sizes}
+    if body["kind"] == "Pod" and "nodeName" in body["spec"]:
+        body["spec"]["nodeName"] = "<node>"
+    for port in body["spec"].get("ports", []) if body["kind"] == "Service" else []:
+        if "nodePort" in port:
+            port["nodePort"] = str(port["nodePort"])  # As in a cluster's status.
+    return body
