@@ -6,6 +6,7 @@ import secrets
 import pytest
 
 from tests.authoring import subjects
+from tests.authoring.findings import findings
 from tests.authoring.subjects import Database, database
 from trimtab import ConfigMap
 from trimtab.testing import Harness, check_faults
@@ -35,15 +36,6 @@ def rented_and_released(name_of):
         assert not cloud, "a disk was left behind"
 
     return scenario
-
-
-def findings(scenario, cluster, **options):
-    """By the fault's name, without its line number."""
-    with pytest.raises(AssertionError, match="faults did harm") as caught:
-        check_faults(scenario, **options)(cluster)
-    print(caught.value)
-    _, *reports = str(caught.value).split("\n\n")
-    return {re.match(r"(.*?)(, at .*| \(before .*)?\n", each)[1]: each for each in reports}
 
 
 def test_an_outside_resource_that_leaks_is_found(cluster):
@@ -103,8 +95,10 @@ def test_a_retry_that_can_never_succeed_is_found(cluster):
 
 
 @slow
-def test_counting_on_every_event_is_found(cluster):
-    found = findings(created_and_resized(subjects.edge_triggered), cluster)
+def test_counting_on_every_event_is_found_unless_the_object_is_ignored(cluster):
+    scenario = created_and_resized(subjects.edge_triggered)
+    check_faults(scenario, only="missed", ignore=["ConfigMap/ma*"])(cluster)
+    found = findings(scenario, cluster, ignore=["ConfigMap/other", "Secret/main"])
     assert list(found) == ["missed events of step 1"]
     assert "ConfigMap/main is missing" in found.popitem()[1]
 

@@ -46,7 +46,8 @@ def check_faults(
     goes quiet, or breaks one of the test's own assertions.
 
     Args:
-        ignore: Fields that may differ, such as `status.history` or `Job.metadata.labels.*`.
+        ignore: Fields that may differ, such as `status.history` or `Job.metadata.labels.*`, and
+            whole objects, such as `ConfigMap/ledger`.
         only: Try just the faults whose names begin with these words.
     """
     if test is None:

@@ -35,6 +35,12 @@ _SHOWN = 80
 _SHORTEST_IDENTIFIER = 5
 
 
+def is_ignored(body: JSON, ignore: Sequence[str]) -> bool:
+    """By a pattern for whole objects, such as `ConfigMap/ledger-*`."""
+    prefix = f"{body['kind']}/"
+    return any(each.startswith(prefix) and fnmatchcase(_label(body), each) for each in ignore)
+
+
 def plain(body: JSON, namespace: str, ignore: Sequence[str] = ()) -> JSON:
     """Without what cannot be expected to repeat, and with conditions in no order."""
     now, kind = time.time(), body["kind"]

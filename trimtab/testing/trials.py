@@ -15,7 +15,7 @@ from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.testing.cluster import Cluster
-from trimtab.testing.likeness import Likeness, State, plain
+from trimtab.testing.likeness import Likeness, State, is_ignored, plain
 from trimtab.testing.loop import Loop, Probe
 from trimtab.testing.observer import bodies_in
 from trimtab.testing.passes import Crash
@@ -152,7 +152,7 @@ class Trial(Run):
         for kind, namespace in {(kind, key.namespace) for kind, key in self._touched}:
             is_built_in = "." not in kind.group or kind.group.endswith(".k8s.io")
             for body in bodies_in(self._api, kind, namespace):
-                if (kind, Key.of(body)) in self._touched:
+                if (kind, Key.of(body)) in self._touched and not is_ignored(body, self._ignore):
                     if is_built_in and kind not in self._with_status:
                         body.pop("status", None)
                     state.append(plain(body, self.namespace, self._ignore))
