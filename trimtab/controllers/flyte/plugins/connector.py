@@ -1,10 +1,11 @@
 """`connector-service`: each attempt is a job in some other system, behind a gRPC service.
 
 `CreateTask` is not safe to repeat, so the intent to call it is saved first. An attempt that finds
-that intent, and no job, fails: it cannot tell whether one was created.
+that intent, and no job, fails, unless a worker left word that it never made the call.
 """
 
 import base64
+import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from connectrpc.code import Code
 from connectrpc.errors import ConnectError
 from flyteidl2.core.execution_pb2 import ConnectorLogContext, LogContext
 
-from trimtab import TrimtabError
+from trimtab import JSON, TrimtabError
 from trimtab.controllers.flyte.errors import PluginError
 from trimtab.controllers.flyte.locations import OUTPUTS
 from trimtab.controllers.flyte.plugins import connector_messages as messages
@@ -44,7 +45,8 @@ class ConnectorPlugin(Plugin):
         return self.settings.plugins.connector_service.supported_task_types
 
     def step(self, task: Task) -> Report:
-        report = self._follow(task) if task.memory else self._launch(task)
+        is_launched = task.memory and not _was_never_asked(task)
+        report = self._follow(task) if is_launched else self._launch(task)
         if report.has_ended:
             self._release(task)
         return report
@@ -81,7 +83,7 @@ class ConnectorPlugin(Plugin):
         if not task.ctx.may(f"create a job in {connector.name}"):
             return _LAUNCHED
         task.store.make_folder(task.output_folder)
-        task.remember({"connector": connector.name}, at_once=True)
+        _save_intent(task, connector)
         try:
             patience = connector.milliseconds_for("CreateTask")
             reply = connector.jobs.create_task(request, timeout_ms=patience)
@@ -89,7 +91,7 @@ class ConnectorPlugin(Plugin):
             return Report.failure(FAILED, f"failed to create the job: {described(error)}")
         job = base64.b64encode(reply.resource_meta).decode()
         try:
-            task.remember(task.memory | {"job": job}, at_once=True)
+            task.remember(_with_job(task, job), at_once=True)
         except TrimtabError:
             task.ctx.share(_receipt(task), job, seconds=_RECEIPT_SECONDS)
             raise
@@ -104,7 +106,7 @@ class ConnectorPlugin(Plugin):
             return Report.failure(
                 FAILED, "the connector was asked for a job, but no answer was kept"
             )
-        task.remember(task.memory | {"job": base64.b64encode(job).decode()})
+        task.remember(_with_job(task, base64.b64encode(job).decode()))
         connector = self._routes.by_name.get(task.memory["connector"])
         if connector is None:
             raise PluginError(f"connector {task.memory['connector']} is no longer configured")
@@ -146,6 +148,30 @@ class ConnectorPlugin(Plugin):
         resting_until = task.ctx.now.timestamp() + self._polling.resync_interval
         task.remember(task.memory | {"failed_polls": failures, "resting_until": resting_until})
         return task.as_before()
+
+
+def _save_intent(task: Task, connector: Connector) -> None:
+    # Random, so that word about one pass's intent can never excuse another's.
+    intent = secrets.token_hex(8)
+    try:
+        task.remember({"connector": connector.name, "intent": intent}, at_once=True)
+    except TrimtabError:
+        task.ctx.share(_abandoned(task), intent, seconds=_RECEIPT_SECONDS)
+        raise
+
+
+def _was_never_asked(task: Task) -> bool:
+    intent = task.memory.get("intent")
+    return intent is not None and task.ctx.shared(_abandoned(task)) == intent
+
+
+def _abandoned(task: Task) -> str:
+    """Where word waits of an intent that may have been saved, but was not acted on."""
+    return f"abandoned:{task.action.uid}:{task.number}"
+
+
+def _with_job(task: Task, job: str) -> JSON:
+    return {name: value for name, value in task.memory.items() if name != "intent"} | {"job": job}
 
 
 def _job_of(task: Task) -> bytes | None:
