@@ -4,10 +4,11 @@ import pytest
 
 from tests.jobset.driver import PREFIX
 from tests.jobset.manifests import EXCLUSIVE, after, jobset, replicated
-from trimtab import Job, Pod, TerminalError
+from trimtab import Job, Pod
 from trimtab.controllers.jobset import JobSet, topology
 from trimtab.controllers.jobset.children import job_for, resumption
 from trimtab.controllers.jobset.plan import MAX_CREATES_PER_PASS, decide
+from trimtab.controllers.jobset.validation import unsupported_features
 from trimtab.kube.compare import merged
 from trimtab.kube.conditions import timestamp
 
@@ -152,10 +153,12 @@ def test_the_first_rule_wins_even_for_a_later_failure():
     assert (following.delete, following.create, reasons(following)) == (jobs, [], [])
 
 
-def test_an_alpha_action_that_slipped_past_admission_is_reported_and_fails_nothing():
-    js = stored(jobset("a", replicated("w"), failurePolicy={"rules": [{"action": "RestartJob"}]}))
-    with pytest.raises(TerminalError, match="RestartJob is not supported"):
-        decide(js, [failed(js)], NOW)
+def test_each_alpha_feature_that_slipped_past_admission_is_named():
+    policy = {"restartStrategy": "InPlaceRestart", "rules": [{"action": "RestartJob"}]}
+    js = stored(jobset("a", replicated("w"), failurePolicy=policy))
+    strategy, action = map(str, unsupported_features(js))
+    assert strategy.startswith("spec.failurePolicy.restartStrategy: InPlaceRestart needs")
+    assert action.startswith("spec.failurePolicy.rules[0].action: RestartJob needs")
 
 
 def test_suspension_creates_all_jobs_in_order_but_still_obeys_dependencies():
