@@ -56,7 +56,8 @@ def test_names_follow_services_and_pods_while_a_client_runs(pods):
 
     def await_answers(*answers):
         def latest():
-            return dict(line.split() for line in pods.logs("client").splitlines())
+            # An answer is empty if its server stopped just after the headers.
+            return dict(line.split(" ", 1) for line in pods.logs("client").splitlines())
 
         eventually(lambda: latest() == dict(zip(urls, answers, strict=True)))
 
