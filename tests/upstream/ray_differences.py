@@ -64,6 +64,11 @@ DELIBERATE = [
         r".*\.Events\.RayService FailedToUpdate(HeadPodServeLabel|RayCluster)",
         _only_theirs,
     ),
+    Deliberate(
+        "no `FailedTo` Event for a conflict",
+        r".*\.Events\.Ray\w+ FailedToCreate\w+ \(exists\)",
+        _only_theirs,
+    ),
     Deliberate(_HASH, r".*\.ray\.io/(upgrade-strategy-recreate-hash|hash-without-.*)", _in_both),
     Deliberate(
         "The ports that we add to a `headService` are sorted",

@@ -27,7 +27,13 @@ def _is_rays(body):
 
 def _reasons(bodies):
     events = (e for e in bodies if e.get("regarding", {}).get("kind", "").startswith("Ray"))
-    return {f"{e['regarding']['kind']} {e['reason']}": e["type"] for e in events}
+    return {_gist(event): event["type"] for event in events}
+
+
+def _gist(event):
+    """An operator that reads a stale cache now and then creates a child a second time."""
+    again = " (exists)" if "already exists" in event.get("note", "") else ""
+    return f"{event['regarding']['kind']} {event['reason']}{again}"
 
 
 def _aliases(body):
