@@ -190,8 +190,10 @@ class Traps:
     def test_626_a_terminating_namespace_gets_no_pods(self, eno):
         elsewhere = manifests.config_map(eno.namespace, HOME)
         eno.compose(elsewhere, name="done").ready()
+        until(lambda: not eno.pods())
         main = eno.start("sleep 600")
-        until(lambda: eno.pods()[0]["status"]["phase"] == "Running" and len(eno.pods()) == 1)
+        until(lambda: eno.pods()[0]["status"]["phase"] == "Running")
+        eno.settle()
         before = eno.metric("eno_syntheses_total")
         eno.cluster.delete(Namespace, eno.namespace)
         until(lambda: not eno.pods())
