@@ -8,6 +8,7 @@ import psutil
 import pytest
 import urllib3
 
+from tests.support import web
 from tests.support.dev import COMPLETED, running_dev
 from trimtab.testing import eventually
 
@@ -38,8 +39,8 @@ def test_dev_completes_the_demo_restarts_a_role_and_leaves_nothing_behind(tmp_pa
         table = subprocess.check_output([*kubectl, "get", "jobset", "demo"], text=True)
         assert table.splitlines()[1].split()[:4] == ["demo", "Completed", "0", "True"]
         counted = b'jobset_completed_total{jobset_name="demo",namespace="default"} 1.0'
-        eventually(lambda: counted in urllib3.request("GET", summary["metrics_url"]).data)
-        scraped = urllib3.request("GET", summary["metrics_url"]).data.decode()
+        eventually(lambda: counted in web.get(summary["metrics_url"]).data)
+        scraped = web.get(summary["metrics_url"]).data.decode()
         assert "controller_runtime_webhook_requests_total{" in scraped
         series = [line.rpartition(" ")[0] for line in scraped.splitlines() if line[0] != "#"]
         assert len(series) == len(set(series))
@@ -48,7 +49,7 @@ def test_dev_completes_the_demo_restarts_a_role_and_leaves_nothing_behind(tmp_pa
         assert "LEADER" in status
         flower = urllib3.util.parse_url(summary["flower_url"])
         login = urllib3.make_headers(basic_auth=flower.auth)
-        assert urllib3.request("GET", summary["flower_url"], headers=login).status == 200
+        assert web.get(summary["flower_url"], headers=login).status == 200
 
         sockets = [
             c

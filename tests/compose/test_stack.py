@@ -9,6 +9,7 @@ import pytest
 import urllib3
 
 from tests.compose.stack import INVALID, Stack, completed, jobset, run, service_of
+from tests.support import web
 from tests.support.dev import COMPLETED
 from trimtab import ApiError, Job
 from trimtab.controllers.jobset import JobSet
@@ -66,7 +67,7 @@ def test_passwords_are_needed_and_are_in_no_log_or_container_definition(stack):
     flower, redis = stack.password("flower"), stack.password("redis")
     url = f"http://127.0.0.1:{stack.env['FLOWER_PORT']}/api/workers?refresh=1"
     login = urllib3.make_headers(basic_auth=f"trimtab:{flower}")
-    assert urllib3.request("GET", url).status == 401
+    assert web.get(url).status == 401
     eventually(lambda: len(urllib3.request("GET", url, headers=login, timeout=30).json()) == 2)
     assert "NOAUTH" in stack.compose("exec", "-T", "redis", "redis-cli", "ping").stdout
     visible = stack.log() + json.dumps(stack.containers())
@@ -81,7 +82,7 @@ def test_status_works_inside_a_container(stack):
 
 def test_the_host_can_read_metrics(stack):
     address = stack.compose("port", "watch", "8080").stdout.strip()
-    page = urllib3.request("GET", f"http://{address}/metrics").data.decode()
+    page = web.get(f"http://{address}/metrics").data.decode()
     assert "controller_runtime_reconcile_total" in page
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import urllib3
 
+from tests.support import web
 from tests.support.probes import Probe
 from trimtab import ConfigMap, Conflict, Key
 from trimtab.sandbox.processes import Process
@@ -182,7 +183,7 @@ def test_plain_celery_commands_work(launch, tmp_path):
 
     def shown_in_flower():
         try:
-            reply = urllib3.request("GET", tasks, headers=urllib3.make_headers(basic_auth=url.auth))
+            reply = web.get(tasks, headers=urllib3.make_headers(basic_auth=url.auth))
         except urllib3.exceptions.HTTPError:
             return False
         Queue(rig.store).enqueue("gamma", Key(rig.cluster.namespace, "a"))
@@ -192,7 +193,7 @@ def test_plain_celery_commands_work(launch, tmp_path):
         return any(f"{rig.cluster.namespace}/a: success" in str(result) for result in results)
 
     eventually(shown_in_flower)
-    assert urllib3.request("GET", tasks).status == 401
+    assert web.get(tasks).status == 401
 
 
 def test_every_added_worker_takes_a_share(launch):

@@ -4,10 +4,10 @@ import hashlib
 from datetime import UTC, datetime, timedelta
 
 import pytest
-import urllib3
 
 from tests.jobset.driver import HOLD, PREFIX, RELEASE, labels, pod_spec, script_pods, uid
 from tests.jobset.manifests import POOL, jobset, replicated
+from tests.support import web
 from trimtab import ApiError, Job, PersistentVolumeClaim, Pod, Service
 from trimtab.controllers.jobset import JobSet
 from trimtab.kube.conditions import timestamp
@@ -23,7 +23,7 @@ def refusal(action):
 
 def await_counter(fleet, name, js):
     series = f'{name}{{jobset_name="{js.name}",namespace="{js.cluster.namespace}"}} 1.0'
-    eventually(lambda: series in urllib3.request("GET", fleet.roles.metrics_url).data.decode())
+    eventually(lambda: series in web.get(fleet.roles.metrics_url).data.decode())
 
 
 def suspended(manifest):

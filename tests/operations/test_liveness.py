@@ -7,6 +7,7 @@ import time
 import pytest
 import urllib3
 
+from tests.support import web
 from tests.support.probes import Probe
 from trimtab import ApiError
 from trimtab.sandbox.processes import await_ready, free_port
@@ -24,7 +25,7 @@ def start(rig, role):
 
     def ask(path="/alive"):
         try:
-            reply = urllib3.request("GET", f"http://{address}{path}", retries=False)
+            reply = web.get(f"http://{address}{path}", retries=False)
         except urllib3.exceptions.HTTPError:
             return 0, ""
         return reply.status, reply.data.decode()

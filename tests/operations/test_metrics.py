@@ -1,8 +1,8 @@
 from collections import Counter
 
-import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support import web
 from tests.support.probes import Probe
 from trimtab.sandbox.processes import free_port
 from trimtab.testing import eventually
@@ -30,7 +30,7 @@ CONTROLLER_RUNTIMES = {
 
 
 def scrape(*urls):
-    texts = (urllib3.request("GET", url).data.decode() for url in urls)
+    texts = (web.get(url).data.decode() for url in urls)
     families = (family for text in texts for family in text_string_to_metric_families(text))
     return [sample for family in families for sample in family.samples]
 

@@ -10,6 +10,7 @@ import pytest
 import urllib3
 import yaml
 
+from tests.support import web
 from tests.support.probes import Probe
 from trimtab.sandbox.processes import Process, await_ready, free_port
 from trimtab.testing import eventually
@@ -39,7 +40,7 @@ class Prometheus:
 
     def ask(self, path, **fields):
         try:
-            reply = urllib3.request("GET", f"http://{self.address}/api/v1/{path}", fields=fields)
+            reply = web.get(f"http://{self.address}/api/v1/{path}", fields=fields)
         except urllib3.exceptions.HTTPError as error:
             raise OSError from error
         if reply.status == 503:

@@ -12,6 +12,7 @@ import pytest
 import urllib3
 
 from tests.pods import as_nobody
+from tests.support import web
 from tests.support.dev import running_dev
 from trimtab.sandbox.programs import find_pod_programs, find_programs
 from trimtab.testing import eventually
@@ -82,7 +83,7 @@ def test_a_jobsets_processes_find_each_other_and_none_outlives_dev(tmp_path, num
 
         flower = urllib3.util.parse_url(summary["flower_url"])
         login = urllib3.make_headers(basic_auth=flower.auth)
-        assert urllib3.request("GET", summary["flower_url"], headers=login).status == 200
+        assert web.get(summary["flower_url"], headers=login).status == 200
 
         def straggler():
             descendants = psutil.Process(dev.process.pid).children(recursive=True)

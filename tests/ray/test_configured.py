@@ -1,13 +1,13 @@
 """A fleet that runs with KubeRay's own file and variables, and most of what they can turn on."""
 
 import pytest
-import urllib3
 import yaml
 
 from tests.ray import manifests
 from tests.ray.driver import name_of, uids, variables
 from tests.ray.fleets import foreign_crd, ray_fleet, world_in
 from tests.ray.manifests import C, head_of, ray_job, ray_service, workers_of
+from tests.support import web
 from trimtab import ApiError, Job, Pod, merged
 from trimtab.controllers.ray import RayCluster
 from trimtab.controllers.ray.kinds import Ingress, PodGroup, Route
@@ -190,7 +190,7 @@ def test_metrics_follow_the_statuses(run, cluster, fleet):
     ]
 
     def scraped():
-        lines = urllib3.request("GET", fleet.metrics_url).data.decode().splitlines()
+        lines = web.get(fleet.metrics_url).data.decode().splitlines()
         mine = [line for line in lines if f'namespace="{cluster.namespace}"' in line]
         for name, label in expected:
             assert any(line.startswith(f"kuberay_{name}{{") and label in line for line in mine), (

@@ -2,9 +2,8 @@ import signal
 import time
 
 import pytest
-import urllib3
 
-from tests.support import probes
+from tests.support import probes, web
 from tests.support.probes import Probe
 from tests.takeover.rival import NAME
 from trimtab.kube.builtin import CustomResourceDefinition, Namespace
@@ -30,7 +29,7 @@ def await_rounds(proxy, count=3):
 
 
 def scrape(rig):
-    return urllib3.request("GET", rig.roles.metrics_url).data.decode()
+    return web.get(rig.roles.metrics_url).data.decode()
 
 
 def holders(cluster):
