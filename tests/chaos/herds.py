@@ -14,7 +14,7 @@ from pathlib import Path
 from trimtab import ConfigMap, Controller, Model, Resource, Settings
 
 WORK_SECONDS = 0.15
-MISDEEDS = ("raise", "hang", "spin", "kill")
+MISDEEDS = ("raise", "hang", "spin", "kill", "freeze")
 
 
 class Size(Model):
@@ -48,17 +48,20 @@ class Records:
         self.note("accepted", began=began)
 
 
-def misbehave_once(directory):
+def misbehave_once(records):
     """The harness leaves a file, and whichever pass removes it does the deed."""
     for misdeed in MISDEEDS:
         try:
-            (directory / misdeed).unlink()
+            (records.directory / misdeed).unlink()
         except FileNotFoundError:
             continue
         if misdeed == "raise":
             raise RuntimeError("as asked")
         if misdeed == "kill":
             os.kill(os.getpid(), signal.SIGKILL)
+        if misdeed == "freeze":
+            records.note("frozen", pid=os.getpid())
+            signal.raise_signal(signal.SIGSTOP)
         if misdeed == "hang":
             time.sleep(3600)
         while misdeed == "spin":
@@ -82,13 +85,13 @@ def reconcile(herd, ctx):
         with records.request(write=True):
             created = ctx.fill_slot(slot, child)
         records.note("created", child=created.uid)
-        misbehave_once(records.directory)
+        misbehave_once(records)
     for slot in sorted(filled.keys() - wanted):
         records.note("deleting", child=filled[slot].uid)
         with records.request(write=True):
             ctx.delete(filled[slot])
         records.note("deleted", child=filled[slot].uid)
-        misbehave_once(records.directory)
+        misbehave_once(records)
     with records.request(write=False):
         ctx.get(ConfigMap, "proof", live=True)
     ctx.set_status(herd, herd.spec)

@@ -48,7 +48,9 @@ class Run(ExitStack):
         self.directory.mkdir(parents=True, exist_ok=True)
         self.proxy = Proxy(self.plane.api.transport, self.directory)
         self.callback(self.proxy.close)
-        here = {"namespaces": [self.cluster.namespace], "timeout": 4}
+        # A short deadline would stop a paused pass too, and so hide the guard that is missing.
+        timeout = PATIENCE_SECONDS if self._sabotage else 4
+        here = {"namespaces": [self.cluster.namespace], "timeout": timeout}
         config = {
             "controllers": {name: here | own for name, own in self.subject.settings().items()},
             "concurrency": FLEET_LIMIT,

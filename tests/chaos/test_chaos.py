@@ -19,7 +19,6 @@ def audited(tmp_path_factory):
         yield HerdsAndJobSets, plane, audit
 
 
-@pytest.mark.timeout(600)
 def test_a_short_run_under_a_sentinel(audited, tmp_path):
     faults = [
         "worker paused",
@@ -36,13 +35,13 @@ def test_a_short_run_under_a_sentinel(audited, tmp_path):
 @pytest.mark.parametrize(
     ("sabotage", "fault", "verdict"),
     [
-        ("lease check", "worker paused", "two holders"),
+        ("lease check", "reconcile: freeze", "two holders"),
         ("write-through", "watcher paused", "stale read"),
     ],
 )
 def test_the_checker_fails_an_engine_without_its(audited, tmp_path, sabotage, fault, verdict):
     with Run(*audited, tmp_path, 0, sabotage=sabotage) as run:
-        run.start(["watch", "worker", "worker", "worker", "webhook"])
+        run.start(["watch", "worker", "worker", "webhook"])
 
         def is_caught():
             run.endure(fault)

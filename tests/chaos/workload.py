@@ -1,12 +1,15 @@
 """The engine's own subject: herds, which record every pass, and JobSets."""
 
+import os
+import signal
+import time
 from contextlib import contextmanager
 from functools import partial
 from typing import ClassVar
 
 from tests.chaos import checker, herds
 from tests.chaos.herds import MISDEEDS, Herd
-from tests.chaos.run import FLEET_LIMIT
+from tests.chaos.run import FLEET_LIMIT, PATIENCE_SECONDS
 from tests.chaos.subject import Subject
 from tests.jobset.driver import script_pods
 from tests.jobset.manifests import after, jobset, replicated
@@ -45,11 +48,35 @@ def reconcile_does(misdeed, run):
     eventually(lambda: not order.exists())
 
 
+@contextmanager
+def reconcile_freezes(run):
+    """Its worker stops between two requests, and goes on only once another pass has the key."""
+
+    def noted(event, since):
+        records = checker.read_records(run.directory)
+        return [each for each in records if each["event"] == event and each["at"] > since]
+
+    def is_overtaken():
+        later = noted("accepted", frozen["at"])
+        is_deleted = frozen["name"] not in run.subject.sizes
+        return is_deleted or any(each["name"] == frozen["name"] for each in later)
+
+    began = time.monotonic()
+    with reconcile_does("freeze", run):
+        yield
+    (frozen,) = eventually(lambda: noted("frozen", began))
+    eventually(is_overtaken, PATIENCE_SECONDS)
+    os.kill(frozen["pid"], signal.SIGCONT)
+
+
 class HerdsAndJobSets(Subject):
     controllers = ("jobset",)
     load = (herds.__file__,)
     kinds = (Herd, ConfigMap, JobSet, Job, Service)
-    faults: ClassVar = {f"reconcile: {each}": partial(reconcile_does, each) for each in MISDEEDS}
+    faults: ClassVar = {
+        **{f"reconcile: {each}": partial(reconcile_does, each) for each in MISDEEDS},
+        "reconcile: freeze": reconcile_freezes,
+    }
 
     def __init__(self, run):
         super().__init__(run)
