@@ -95,7 +95,7 @@ test-monitoring: $(INSTALLED)  ## Check the alerts and the dashboard in the Prom
 	$(BIN)/pytest -m slow tests/operations/test_prometheus.py $(ARGS)
 
 chaos: $(INSTALLED)  ## Inject over 200 faults. CHAOS_SEEDS=1,2 and CHAOS_FAULTS=N choose which
-	$(BIN)/pytest --numprocesses 4 -m chaos -rP tests $(ARGS)
+	$(BIN)/pytest --numprocesses 3 -m chaos -rP tests $(ARGS)
 
 bench: $(BENCH)/installed  ## Measure speed and memory. ARGS="--shrink 10 jobset" is one, small
 	$(BENCH)/bin/python -m benchmarks $(ARGS)
