@@ -95,7 +95,7 @@ def go(program: Path, scene: Scene) -> Iterator[Running]:
     address = f"127.0.0.1:{free_port()}"
 
     def reconciles() -> float:
-        text = urllib3.request("GET", f"http://{address}/metrics").data.decode()
+        text = urllib3.request("GET", f"http://{address}/metrics", timeout=60).data.decode()
         return sum(
             map(float, re.findall(r"^controller_runtime_reconcile_total\S+ (\S+)", text, re.M))
         )

@@ -140,7 +140,6 @@ def test_no_fault_leaks_a_bucket(cluster, storage):
 
 
 @slow
-@pytest.mark.timeout(600)
 def test_all_run_in_one_fleet_with_only_their_permissions(
     control_plane, cluster, storage, tmp_path
 ):

@@ -23,7 +23,6 @@ IS_CUT_OFF = [name for name, link in psutil.net_if_stats().items() if link.isup]
 
 pytestmark = [
     pytest.mark.slow,
-    pytest.mark.timeout(600),
     pytest.mark.skipif(not (IS_CUT_OFF and SDK_PYTHON.exists()), reason="make test-codeflare-sdk"),
 ]
 

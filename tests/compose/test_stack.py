@@ -68,7 +68,7 @@ def test_passwords_are_needed_and_are_in_no_log_or_container_definition(stack):
     url = f"http://127.0.0.1:{stack.env['FLOWER_PORT']}/api/workers?refresh=1"
     login = urllib3.make_headers(basic_auth=f"trimtab:{flower}")
     assert web.get(url).status == 401
-    eventually(lambda: len(urllib3.request("GET", url, headers=login, timeout=30).json()) == 2)
+    eventually(lambda: len(web.get(url, headers=login).json()) == 2)
     assert "NOAUTH" in stack.compose("exec", "-T", "redis", "redis-cli", "ping").stdout
     visible = stack.log() + json.dumps(stack.containers())
     assert flower != redis

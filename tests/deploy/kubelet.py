@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import urllib3
 
+from tests.support import web
 from trimtab import ConfigMap, Deployment, Key, Secret
 from trimtab.sandbox.processes import Process, await_ready, free_port
 from trimtab.sandbox.programs import find_programs
@@ -73,7 +74,7 @@ class Kubelet:
             return True
         url = f"http://127.0.0.1:{ports[probe['httpGet']['port']]}{probe['httpGet']['path']}"
         with suppress(urllib3.exceptions.HTTPError):
-            return urllib3.request("GET", url, retries=False).status == 200
+            return web.get(url, retries=False).status == 200
 
     def _run(self, pod, container, root, env):
         moved = {f"{self._prefix}redis:6379": f"127.0.0.1:{self._redis_port}"}

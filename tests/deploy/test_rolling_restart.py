@@ -61,7 +61,6 @@ def keep_busy(cluster, accepted, refused, stop):
             refused.append(str(error))
 
 
-@pytest.mark.timeout(480)
 @pytest.mark.slow
 def test_a_rolling_restart_of_every_role_loses_nothing(control_plane, cluster, tmp_path):
     script_pods(cluster, run_seconds="1")

@@ -17,7 +17,7 @@ from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
 from trimtab.testing import Cluster
 
-pytestmark = [pytest.mark.slow, needs_isolation, needs_sdk, pytest.mark.timeout(600)]
+pytestmark = [pytest.mark.slow, needs_isolation, needs_sdk]
 
 
 @pytest.fixture(scope="module")

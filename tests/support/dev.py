@@ -9,6 +9,8 @@ import psutil
 from trimtab.testing import eventually
 
 COMPLETED = "Demo: JobSet default/demo Completed"
+# Over a dozen processes start at once, while other tests compete for the same cores.
+PATIENCE_SECONDS = 420
 
 
 class RunningDev:
@@ -23,8 +25,12 @@ class RunningDev:
     def summary(self):
         return json.loads((self.directory / "sandbox.json").read_text())
 
-    def await_output(self, text, timeout=180):
-        eventually(lambda: text in self.output or self.process.poll() is not None, timeout)
+    def await_output(self, text):
+        def is_said_or_over():
+            assert text in self.output or self.process.poll() is not None, self.output
+            return True
+
+        eventually(is_said_or_over, PATIENCE_SECONDS)
         assert text in self.output
 
     def pids(self, role):
