@@ -56,8 +56,8 @@ def test_webhooks_are_registered_only_while_their_server_runs(ours, cluster):
     ours.up()
     with pytest.raises(ApiError, match="denied the request"):
         cluster.create(INVALID)
-    names = ["trimtab-compose-jobset-mutating", "trimtab-compose-jobset-validating"]
-    assert webhook_configurations(cluster.api) == names
+    hooks = "flyte-mutating", "jobset-mutating", "codeflare-validating", "jobset-validating"
+    assert webhook_configurations(cluster.api) == [f"trimtab-compose-{each}" for each in hooks]
 
     ours.compose("down")
     assert webhook_configurations(cluster.api) == []
