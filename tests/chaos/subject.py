@@ -16,7 +16,7 @@ import random
 from contextlib import suppress
 from typing import ClassVar
 
-from trimtab import AlreadyExists, NotFound
+from trimtab import AlreadyExists, Key, NotFound
 from trimtab.testing import eventually
 
 
@@ -72,8 +72,22 @@ class Subject:
         """Call a method of the cluster through any outage. An earlier try may have gone through."""
 
         def attempt():
-            with suppress(AlreadyExists, *([NotFound] if action == self.cluster.delete else [])):
+            with suppress(AlreadyExists):
                 action(*arguments)
             return True
 
         eventually(attempt, timeout=120)
+
+    def delete(self, kind, name):
+        """Without a precondition, the API server may overlook a finalizer that is being added."""
+
+        def at_its_version():
+            with suppress(NotFound):
+                version = self.cluster.get(kind, name)["metadata"]["resourceVersion"]
+                options = {
+                    "propagationPolicy": "Background",
+                    "preconditions": {"resourceVersion": version},
+                }
+                self.cluster.api.delete(kind.kind, Key(self.cluster.namespace, name), options)
+
+        self.insist(at_its_version)

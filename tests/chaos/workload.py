@@ -155,7 +155,7 @@ class HerdsAndJobSets(Subject):
 
     def _delete(self, name):
         del self.sizes[name]
-        self.insist(self.cluster.delete, Herd, name)
+        self.delete(Herd, name)
 
     def _next_jobset(self):
         if self._paused and self.random.random() < 0.5:

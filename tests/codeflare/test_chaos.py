@@ -48,7 +48,7 @@ def decider_paused(write, run):
     subject.late_writes += [each.status for each in late]
     run.fleet.await_idle("codeflare")
     for name in ("stale", "rival"):
-        subject.insist(run.cluster.delete, AppWrapper, name)
+        subject.delete(AppWrapper, name)
 
 
 def cpus_of(body):
@@ -105,7 +105,7 @@ class AppWrappers(Subject):
     def step(self):
         for name in self.random.sample(sorted(self._wanted), min(2, len(self._wanted))):
             del self._wanted[name]
-            self.insist(self.cluster.delete, AppWrapper, name)
+            self.delete(AppWrapper, name)
         while len(self._wanted) < QUEUE:
             priority = self._priorities.pop()
             self._wanted[name := f"w{priority}"] = priority

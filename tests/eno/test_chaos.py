@@ -59,7 +59,7 @@ class Compositions(Subject):
         if self._inputs and self.random.random() < 0.3:
             name = self.random.choice(sorted(self._inputs))
             del self._inputs[name]
-            self.insist(self.cluster.delete, Composition, name)
+            self.delete(Composition, name)
         for name in self.random.sample(sorted(self._inputs), min(len(self._inputs), LIMIT + 1)):
             self.insist(self.cluster.patch, ConfigMap, name, {"data": self._next_input(name)})
         while len(self._inputs) < AT_ONCE:

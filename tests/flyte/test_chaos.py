@@ -105,7 +105,7 @@ class TaskActions(Subject):
             self.insist(self.cluster.create, manifest)
 
     def _abort(self, name):
-        self.insist(self.cluster.delete, TaskAction, f"r1-{name}")
+        self.delete(TaskAction, f"r1-{name}")
 
     def _actions(self):
         found = map(TaskAction.from_json, self.cluster.list(TaskAction))

@@ -33,7 +33,7 @@ class RayClusters(Subject):
         if self._sizes and self.random.random() < 0.25:
             name = self.random.choice(sorted(self._sizes))
             del self._sizes[name]
-            self.insist(self.cluster.delete, RayCluster, name)
+            self.delete(RayCluster, name)
         for name in sorted(self._sizes):
             self.random.choice([self._resize, self._resize, self._toggle, self._lose_a_pod])(name)
         while len(self._sizes) < CLUSTERS_AT_ONCE:
