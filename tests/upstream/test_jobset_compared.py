@@ -30,6 +30,11 @@ DELIBERATE = [
         r"(failed once|.* completed)\.JobSet/.*\[StartupPolicyCompleted\]\.status",
         lambda theirs, ours: ours == "True",
     ),
+    Deliberate(
+        "no `JobCreationFailed` Event for a Job that it has just made",
+        r".*\.Events\.Warning JobCreationFailed",
+        lambda theirs, ours: ours == ABSENT and theirs.endswith("already exists"),
+    ),
 ]
 
 
