@@ -41,7 +41,7 @@ class NamedKindFollowers:
         enabled = self._lead.enabled
         scope = enabled.controller.primary.kind, enabled.settings.namespaces, enabled.fingerprint
         for named in enabled.controller.named_kinds:
-            for value in sorted(self._lead.values_in(named.index)):
+            for value in sorted(self._lead.values_in(named.index, self._api.get)):
                 api_version, _, name = value.rpartition("/")
                 try:
                     kind = Discovery(self._api).kind(api_version, name)

@@ -56,6 +56,29 @@ def test_a_named_kind_is_watched_while_it_is_named_and_across_leaders(
         eventually(lambda: not watched())
 
 
+def test_a_kind_stays_watched_when_the_object_that_names_it_is_damaged_in_redis(
+    control_plane, cluster, tmp_path
+):
+    def watched():
+        return fleet.upkeep.survey().controllers["mirror"].about.model_dump_json()
+
+    def name_kind(name, kind):
+        metadata = {"name": name, "labels": {"mirror": ""}}
+        cluster.create(ConfigMap(metadata=metadata, data={"kind": kind, "name": "s"}).to_json())
+
+    config = {"controllers": {"mirror": {"motto": "m", "namespaces": [cluster.namespace]}}}
+    with Fleet(control_plane, tmp_path, load=[mirrors.__file__], config=config) as fleet:
+        fleet.start("watch")
+        name_kind("a", "Secret")
+        eventually(lambda: "secrets" in watched())
+
+        (cached,) = fleet.store.redis.keys(f"*:object:configmaps/v1:{cluster.namespace}/a")
+        fleet.store.redis.hset(cached, "body", "rubbish")
+        name_kind("b", "Service")
+        eventually(lambda: "services" in watched())
+        assert "secrets" in watched()
+
+
 def test_a_missing_setting_stops_start_up():
     with pytest.raises(ConfigError, match="mirror: give it a motto"):
         Setup.load(Options(load=[mirrors.__file__]))

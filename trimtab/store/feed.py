@@ -9,6 +9,7 @@ from trimtab.engine.declarations import INDEX_NAMESPACE, Index
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.streams import Stream
 from trimtab.kube.codec import JSON
+from trimtab.kube.kinds import Key, Kind
 from trimtab.store import items
 from trimtab.store.script import Store
 from trimtab.store.survey import About
@@ -49,15 +50,20 @@ class Lead:
         facts["permit"] = enabled.family if enabled.election else None
         return lead if lead.call("lead", holder=holder, **facts) else None
 
-    def values_in(self, index: Index[Any]) -> set[str]:
-        """Each value is vouched for by a sealed body, since index entries are not sealed."""
+    def values_in(
+        self, index: Index[Any], read_live: Callable[[Kind, Key], JSON | None]
+    ) -> set[str]:
+        """Index entries are not sealed, so an object's body vouches for each value."""
         values: set[str] = set()
         for stream in self.enabled.streams_for(index.type.kind):
             request = self._fence | _naming(stream) | {"index": index.name}
             result, bodies = self.store.exchange("sample_index", request)
-            for name, data in zip(result["names"], bodies, strict=True):
-                if body := items.opened(self.store.seal, stream.kind, name, data):
-                    values.update(v for i, v in stream.index_entries(body) if i == index.name)
+            for name, data in dict(zip(result["names"], bodies, strict=True)).items():
+                body = items.opened(self.store.seal, stream.kind, name, data)
+                body = body or read_live(stream.kind, Key.parse(name))
+                if body and stream.matches(body):
+                    entries = stream.index_entries(items.cacheable(stream.kind, body))
+                    values.update(value for each, value in entries if each == index.name)
         return values
 
     def follow_also(self, named: Sequence[Stream]) -> None:
