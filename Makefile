@@ -14,8 +14,9 @@ dev: $(INSTALLED)  ## Run a control plane and every role, and complete a demo Jo
 	$(BIN)/trimtab dev $(ARGS)
 
 # Tests mostly wait for other processes, so three files at a time suit even two cores.
+# They go in order of name: xdist would leave the files with few tests, which are long, to the end.
 test: $(INSTALLED)  ## Run the tests
-	$(BIN)/pytest --numprocesses 3 --dist loadfile -m "not slow" $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder -m "not slow" $(ARGS)
 
 test-deploy: $(INSTALLED)  ## Test the manifests, with a rolling restart and every option
 	$(BIN)/pytest tests/deploy $(ARGS)
