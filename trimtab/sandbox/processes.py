@@ -1,5 +1,6 @@
 """Child processes that log to a file and never outlive us."""
 
+import atexit
 import ctypes
 import os
 import random
@@ -22,7 +23,6 @@ _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 _spawner = ThreadPoolExecutor(1, "spawner")
 # Below the ephemeral range, where no outgoing connection can take a port that we have picked.
 _BLOCKS = range(12000, 32000, 100)
-_claims: list[socket.socket] = []
 _unused_ports: list[int] = []
 _picking = threading.Lock()
 
@@ -131,7 +131,7 @@ def _claim_a_block() -> None:
     """A block of ports belongs to the process that holds its first, until that process ends."""
     for first in random.SystemRandom().sample(_BLOCKS, len(_BLOCKS)):
         if claim := _bound_to(first):
-            _claims.append(claim)
+            atexit.register(claim.close)
             _unused_ports.extend(range(first + 1, first + _BLOCKS.step))
             return
     raise ConfigError(f"no port is free between {_BLOCKS.start} and {_BLOCKS.stop}")
