@@ -19,7 +19,8 @@ from benchmarks.stage import CLIENTS, Scene
 from benchmarks.widgets import PARTS, Widget
 from trimtab import JSON, ConfigMap, Key
 from trimtab.engine.children import owned_by
-from trimtab.sandbox.processes import Process, free_port
+from trimtab.sandbox.ports import free_port
+from trimtab.sandbox.processes import Process
 from trimtab.testing import Fleet, eventually
 
 PEERS = Path(__file__).with_name("peers")

@@ -14,7 +14,7 @@ from trimtab.install import install
 from trimtab.kube.builtin import CustomResourceDefinition, ValidatingWebhookConfiguration
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
-from trimtab.sandbox.processes import free_port
+from trimtab.sandbox.ports import free_port
 from trimtab.testing import Cluster, eventually
 
 PATH = "/gamma/validate-test-trimtab-example-v1-probe"

@@ -12,7 +12,8 @@ from urllib3.exceptions import HTTPError
 
 from tests.support.flower import MARKUP, Flower, running_stage, summary
 from trimtab import Secret
-from trimtab.sandbox.processes import Process, free_port
+from trimtab.sandbox.ports import free_port
+from trimtab.sandbox.processes import Process
 from trimtab.store.wakeups import Broker
 from trimtab.testing import Cluster, eventually
 

@@ -3,11 +3,11 @@
 import subprocess
 import sys
 
-from trimtab.sandbox.processes import free_port
+from trimtab.sandbox.ports import free_port
 
 COUNT = 500
 PICK = f"""
-from trimtab.sandbox.processes import free_port
+from trimtab.sandbox.ports import free_port
 print(*(free_port() for _ in range({COUNT})))
 """
 

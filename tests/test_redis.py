@@ -17,7 +17,8 @@ from trimtab.admission.certificates import issue, new_authority
 from trimtab.config.schema import Config
 from trimtab.errors import ConfigError
 from trimtab.install import install
-from trimtab.sandbox.processes import Process, await_ready, free_port
+from trimtab.sandbox.ports import free_port
+from trimtab.sandbox.processes import Process, await_ready
 from trimtab.sandbox.programs import find_programs
 from trimtab.store.connection import check_access, connect
 from trimtab.store.wakeups import Broker

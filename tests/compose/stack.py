@@ -11,7 +11,7 @@ from trimtab.controllers.jobset import JobSet, jobsets
 from trimtab.kube.client import Api
 from trimtab.kube.compare import merged
 from trimtab.kube.transport import Transport
-from trimtab.sandbox.processes import free_port
+from trimtab.sandbox.ports import free_port
 
 CHECKOUT = Path(__file__).parents[2]
 

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.flyte.services import Switchable
-from trimtab.sandbox.processes import Process, free_port
+from trimtab.sandbox.ports import free_port
+from trimtab.sandbox.processes import Process
 from trimtab.testing import eventually
 
 

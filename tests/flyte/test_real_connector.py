@@ -5,7 +5,8 @@ from tests.flyte.manifests import literals, template
 from tests.flyte.real import SCRIPTS, SDK, needs_isolation, needs_sdk, sdk_environment
 from tests.flyte.scenarios import INTERFACE
 from trimtab.controllers.flyte import TaskAction
-from trimtab.sandbox.processes import Process, free_port
+from trimtab.sandbox.ports import free_port
+from trimtab.sandbox.processes import Process
 
 pytestmark = [pytest.mark.slow, needs_isolation, needs_sdk]
 

@@ -10,7 +10,8 @@ import urllib3
 from tests.support import web
 from tests.support.probes import Probe
 from trimtab import ApiError
-from trimtab.sandbox.processes import await_ready, free_port
+from trimtab.sandbox.ports import free_port
+from trimtab.sandbox.processes import await_ready
 from trimtab.testing import eventually
 
 STALLED_AFTER = 3

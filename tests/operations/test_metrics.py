@@ -4,7 +4,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import web
 from tests.support.probes import Probe
-from trimtab.sandbox.processes import free_port
+from trimtab.sandbox.ports import free_port
 from trimtab.testing import eventually
 
 CONTROLLER, QUEUE = {"controller"}, {"name", "controller"}

@@ -12,7 +12,8 @@ import yaml
 
 from tests.support import web
 from tests.support.probes import Probe
-from trimtab.sandbox.processes import Process, await_ready, free_port
+from trimtab.sandbox.ports import free_port
+from trimtab.sandbox.processes import Process, await_ready
 from trimtab.testing import eventually
 
 MONITORING = Path(__file__).parents[2] / "deploy" / "monitoring"

@@ -14,7 +14,7 @@ from trimtab.engine.run import run
 from trimtab.kube.builtin import CustomResourceDefinition, Event
 from trimtab.kube.crd import crd_for
 from trimtab.kube.discovery import await_served
-from trimtab.sandbox.processes import free_port
+from trimtab.sandbox.ports import free_port
 
 
 def install(api, crd):

@@ -11,7 +11,7 @@ from tests.support import web
 from trimtab import ApiError, Job, Pod, merged
 from trimtab.controllers.ray import RayCluster
 from trimtab.controllers.ray.kinds import Ingress, PodGroup, Route
-from trimtab.sandbox.processes import free_port
+from trimtab.sandbox.ports import free_port
 from trimtab.testing import Cluster, eventually
 
 pytestmark = pytest.mark.slow

@@ -5,7 +5,8 @@ from contextlib import suppress
 
 import redis
 
-from trimtab.sandbox.processes import Process, free_port
+from trimtab.sandbox.ports import free_port
+from trimtab.sandbox.processes import Process
 from trimtab.sandbox.programs import find_programs
 from trimtab.sandbox.redis_server import RedisServer
 from trimtab.testing import eventually

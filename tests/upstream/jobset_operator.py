@@ -19,7 +19,7 @@ from trimtab.kube.builtin import (
 )
 from trimtab.kube.discovery import await_served
 from trimtab.sandbox.node import node_manifest
-from trimtab.sandbox.processes import free_port
+from trimtab.sandbox.ports import free_port
 from trimtab.testing import Cluster, eventually
 from trimtab.testing.plugin import running_control_plane
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from trimtab.sandbox.processes import Process, await_ready, free_port, stop_all
+from trimtab.sandbox.ports import free_port
+from trimtab.sandbox.processes import Process, await_ready, stop_all
 
 
 def binary(variable):

@@ -19,7 +19,8 @@ from trimtab.sandbox.node import DEFAULT_NODE
 from trimtab.sandbox.pods.addresses import CERTIFIED_HOSTS, SERVICES
 from trimtab.sandbox.pods.network import ClusterNetwork
 from trimtab.sandbox.pods.settings import NodeSetup, ProcessPods
-from trimtab.sandbox.processes import Process, await_ready, free_port, stop_all
+from trimtab.sandbox.ports import free_port
+from trimtab.sandbox.processes import Process, await_ready, stop_all
 from trimtab.sandbox.programs import find_pod_programs
 
 SERVICE_ACCOUNTS = Kind("", "v1", "ServiceAccount", "serviceaccounts")

@@ -25,7 +25,8 @@ from trimtab.sandbox.demo import Demo
 from trimtab.sandbox.metrics import serve_sum_of
 from trimtab.sandbox.pods.network import ClusterNetwork
 from trimtab.sandbox.pods.settings import ProcessPods
-from trimtab.sandbox.processes import Process, await_ready, free_port, stop_all
+from trimtab.sandbox.ports import free_port
+from trimtab.sandbox.processes import Process, await_ready, stop_all
 from trimtab.sandbox.programs import find_programs
 from trimtab.sandbox.redis_server import RedisServer
 from trimtab.sandbox.reloading import Reloader, Sources

@@ -9,7 +9,7 @@ from prometheus_client.core import Metric
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.registry import Collector
 
-from trimtab.sandbox.processes import free_port
+from trimtab.sandbox.ports import free_port
 from trimtab.serving.http import Response, serve
 from trimtab.serving.scraping import PATH
 

@@ -1,14 +1,10 @@
 """Child processes that log to a file and never outlive us."""
 
-import atexit
 import ctypes
 import os
-import random
 import signal
-import socket
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,10 +17,6 @@ _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
 # The kernel ties a child to the thread that started it, so one lasting thread starts them all.
 _spawner = ThreadPoolExecutor(1, "spawner")
-# Below the ephemeral range, where no outgoing connection can take a port that we have picked.
-_BLOCKS = range(12000, 32000, 100)
-_unused_ports: list[int] = []
-_picking = threading.Lock()
 
 
 class Process:
@@ -114,34 +106,3 @@ def await_ready(
         if time.monotonic() > deadline:
             raise ConfigError(f"{what} was not ready in {seconds:g} s; see {needed[0].log.parent}")
         time.sleep(0.05)
-
-
-def free_port() -> int:
-    """One that no other sandbox is given, even while nothing listens on it."""
-    with _picking:
-        while True:
-            if not _unused_ports:
-                _claim_a_block()
-            elif probe := _bound_to(port := _unused_ports.pop()):
-                probe.close()
-                return port
-
-
-def _claim_a_block() -> None:
-    """A block of ports belongs to the process that holds its first, until that process ends."""
-    for first in random.SystemRandom().sample(_BLOCKS, len(_BLOCKS)):
-        if claim := _bound_to(first):
-            atexit.register(claim.close)
-            _unused_ports.extend(range(first + 1, first + _BLOCKS.step))
-            return
-    raise ConfigError(f"no port is free between {_BLOCKS.start} and {_BLOCKS.stop}")
-
-
-def _bound_to(port: int) -> socket.socket | None:
-    bound = socket.socket()
-    try:
-        bound.bind(("127.0.0.1", port))
-    except OSError:
-        bound.close()
-        return None
-    return bound

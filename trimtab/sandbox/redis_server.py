@@ -6,7 +6,8 @@ from pathlib import Path
 from pydantic import SecretStr
 
 from trimtab.config.schema import Config
-from trimtab.sandbox.processes import Process, await_ready, free_port
+from trimtab.sandbox.ports import free_port
+from trimtab.sandbox.processes import Process, await_ready
 from trimtab.store.connection import check_access, connect
 
 

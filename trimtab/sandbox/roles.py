@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 
 from trimtab.config.options import Options
 from trimtab.sandbox.pods.network import ClusterNetwork
-from trimtab.sandbox.processes import Process, await_ready, free_port
+from trimtab.sandbox.ports import free_port
+from trimtab.sandbox.processes import Process, await_ready
 
 # Each process gets listeners of its own, whatever the flags say.
 _LISTENER_FLAGS = ("health-probe-bind-address", "metrics-bind-address", "webhook-url", "redis-url")
