@@ -4,9 +4,11 @@ import threading
 from collections.abc import Iterator, Mapping
 
 from trimtab.engine.streams import Stream, named_streams
-from trimtab.errors import LeaseLost, NotFound, TrimtabError
+from trimtab.errors import Invalid, LeaseLost, NotFound, TrimtabError
 from trimtab.kube.client import Api
+from trimtab.kube.codec import JSON
 from trimtab.kube.discovery import Discovery
+from trimtab.kube.kinds import Key, Kind
 from trimtab.logs import Outage, log
 from trimtab.store.feed import Lead
 from watchers.follower import Follower
@@ -23,6 +25,7 @@ class NamedKindFollowers:
         self._ended = ended
         self._registered = False
         self._unserved: set[str] = set()
+        self._unopened: set[Key] = set()
 
     def run(self) -> None:
         outage = Outage(controller=self._lead.enabled.name)
@@ -41,7 +44,7 @@ class NamedKindFollowers:
         enabled = self._lead.enabled
         scope = enabled.controller.primary.kind, enabled.settings.namespaces, enabled.fingerprint
         for named in enabled.controller.named_kinds:
-            for value in sorted(self._lead.values_in(named.index, self._api.get)):
+            for value in sorted(self._lead.values_in(named.index, self._read_live)):
                 api_version, _, name = value.rpartition("/")
                 try:
                     kind = Discovery(self._api).kind(api_version, name)
@@ -52,6 +55,15 @@ class NamedKindFollowers:
                 else:
                     self._unserved.discard(value)
                     yield from named_streams(kind, named, *scope)
+
+    def _read_live(self, kind: Kind, key: Key) -> JSON | None:
+        if key not in self._unopened:
+            self._unopened.add(key)
+            log.warning("a cached object failed to open; reading live", cached=str(key))
+        try:
+            return self._api.get(kind, key)
+        except Invalid:  # The index is not sealed, so its entry may name no object at all.
+            return None
 
     def _despite(self, error: TrimtabError, value: str) -> Iterator[Stream]:
         """One kind that cannot be looked up holds up no other, and keeps the streams it has."""

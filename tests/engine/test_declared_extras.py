@@ -78,6 +78,14 @@ def test_a_kind_stays_watched_when_the_object_that_names_it_is_damaged_in_redis(
         eventually(lambda: "services" in watched())
         assert "secrets" in watched()
 
+        for index in fleet.store.redis.keys("*:index:*"):
+            fleet.store.redis.zadd(index, {f"{mirrors.by_kind.name}\0v1/Pod\0forged": 0})
+        name_kind("c", "Endpoints")
+        eventually(lambda: "endpoints" in watched())
+        assert "pods" not in watched()
+        warnings = [line for line in fleet.log("watch").splitlines() if "failed to open" in line]
+        assert len(warnings) == 2, "one for each object, however many polls have read it"
+
 
 def test_a_missing_setting_stops_start_up():
     with pytest.raises(ConfigError, match="mirror: give it a motto"):
