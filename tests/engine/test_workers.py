@@ -246,7 +246,6 @@ def test_running_roles_ride_out_an_api_outage_longer_than_the_lease(launch, prox
     rig.create("a", children=1)
     eventually(lambda: proxy.requests[-1].at > began + 2 * rig.setup.config.lease)
     proxy.fault = lambda request: None
-    # A watch that opened just before the outage lives on, so any number of passes may have failed.
-    eventually(lambda: any(run.children == 1 for run in rig.journal.finished("a", None)))
+    assert rig.await_run("a", count=2).children == 1
     assert [process.exit_status for process in rig.roles.processes] == [None] * 4
     assert rig.state().leader == leader

@@ -49,6 +49,7 @@ class Proxy:
         self.transport = transport
         self.token = secrets.token_hex(16)
         self.silenced_before = 0
+        self.cut_before = 0
         self.closed = threading.Event()
         self.watches = set()
 
@@ -79,6 +80,8 @@ class Proxy:
         self.silenced_before = time.monotonic()
 
     def cut_watches(self):
+        """End every watch that was asked for until now, even one that is still opening."""
+        self.cut_before = time.monotonic()
         for upstream in list(self.watches):
             with suppress(ValueError, RuntimeError, OSError):
                 upstream.shutdown()
@@ -145,6 +148,8 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         proxy.watches.add(upstream)
         try:
+            if request.at < proxy.cut_before:
+                raise ConnectionAbortedError
             while True:
                 chunk = upstream.read1(1 << 16)
                 proxy.watches_flow.wait()
