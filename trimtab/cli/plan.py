@@ -1,5 +1,6 @@
 """`trimtab plan`."""
 
+import gc
 import sys
 import time
 import traceback
@@ -11,6 +12,9 @@ from trimtab.cli.common import command
 from trimtab.config.options import Options
 from trimtab.errors import TrimtabError
 from trimtab.logs import configure_logging
+
+# At Python's 700, each page of decoded objects outlives several collections and sets off full ones.
+ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 @command("required")
@@ -24,6 +28,7 @@ def plan(options: Options, output: str) -> None:
     from trimtab.plan.planner import Planner
     from trimtab.plan.text import lines_of
 
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     progress = _Progress()
     try:
         with redirect_stdout(sys.stderr):  # A controller's own prints must not spoil the JSON.
