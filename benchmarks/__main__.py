@@ -69,7 +69,7 @@ def idle(rounds: int) -> str:
 
 def plan(rounds: int) -> str:
     with new_stage() as stage:
-        times = {n: planning.before_and_after(stage, n) for n in (1, OBJECTS, 10 * OBJECTS)}
+        times = {n: planning.before_and_after(stage, n, rounds) for n in (1, OBJECTS, 10 * OBJECTS)}
     rows = [(f"{n:,}", *(f"{each:.1f}" for each in seconds)) for n, seconds in times.items()]
     columns = zip(*times.values(), strict=True)
     ratios = (f"{(large - start) / (small - start):.1f}" for start, small, large in columns)
@@ -85,7 +85,7 @@ CONTROLLERS = [module.name for module in pkgutil.iter_modules(controllers.__path
 
 
 @click.command()
-@click.option("--rounds", type=click.IntRange(min=1), default=5, help="For the engine's measures.")
+@click.option("--rounds", type=click.IntRange(min=1), default=5, help="Of a repeated measure.")
 @click.option(
     "--shrink", type=click.IntRange(min=1), default=1, help="Divides the controllers' sizes."
 )

@@ -1,6 +1,7 @@
 """How long `trimtab plan` takes, from the start of its process to the end."""
 
 import json
+import statistics
 import subprocess
 import sys
 import time
@@ -18,13 +19,15 @@ class Seconds(NamedTuple):
     converged: float
 
 
-def before_and_after(stage: Stage, count: int) -> Seconds:
+def before_and_after(stage: Stage, count: int, rounds: int) -> Seconds:
+    """A converged plan is so short that one run of it is mostly noise."""
     scene = stage.populate(count)
     new = _seconds(scene, count, writes=count * (widgets.PARTS + 1))
     with scene.fleet() as fleet:
         start_serving(fleet, "worker")
         scene.await_statuses(count)
-    return Seconds(new, _seconds(scene, count, writes=0))
+    converged = [_seconds(scene, count, writes=0) for _ in range(rounds)]
+    return Seconds(new, statistics.median(converged))
 
 
 def _seconds(scene: Scene, objects: int, *, writes: int) -> float:
