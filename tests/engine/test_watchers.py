@@ -1,8 +1,8 @@
 import signal
 
+from tests.support.crds import remove_crd
 from tests.support.probes import Probe
 from trimtab import ConfigMap
-from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.testing import Cluster, eventually
 
 
@@ -74,9 +74,7 @@ def test_bookmarks_move_the_checkpoint_of_a_quiet_stream(launch):
 
 
 def test_an_absent_crd_is_waited_for(launch, cluster):
-    if cluster.exists(CustomResourceDefinition, Probe.kind.resource):
-        cluster.delete(CustomResourceDefinition, Probe.kind.resource)
-        eventually(lambda: not cluster.exists(CustomResourceDefinition, Probe.kind.resource), 180)
+    remove_crd(cluster.api, Probe.kind)
     rig = launch(roles=["watch", "worker"], crds=False)
     eventually(lambda: "is its CRD installed?" in rig.log("watch"))
     rig.install_crds()

@@ -8,9 +8,10 @@ from tests.flyte.driver import Driver
 from tests.flyte.services import Cache, Connector, Events
 from tests.flyte.stores import FileStore
 from tests.jobset.driver import script_pods
-from trimtab import AlreadyExists, Key, NotFound, merged
+from tests.support.crds import remove_crd
+from trimtab import AlreadyExists, Key, merged
 from trimtab.controllers.flyte import TaskAction
-from trimtab.kube.builtin import CustomResourceDefinition, Namespace
+from trimtab.kube.builtin import Namespace
 from trimtab.store.queue import Queue
 from trimtab.testing import Cluster, Fleet, eventually
 
@@ -43,9 +44,7 @@ def services():
 @pytest.fixture(scope="module")
 def fleet(control_plane, crd, store, services, overrides, tmp_path_factory):
     default, folder = Cluster(control_plane.api, "default"), tmp_path_factory.mktemp("fleet")
-    with suppress(NotFound):
-        default.delete(CustomResourceDefinition, TaskAction.kind.resource)
-    eventually(lambda: not default.exists(CustomResourceDefinition, TaskAction.kind.resource), 120)
+    remove_crd(control_plane.api, TaskAction.kind)
     if crd:
         default.create(crd)
     with suppress(AlreadyExists):

@@ -5,10 +5,10 @@ import pytest
 
 from tests.jobset import manifests
 from tests.jobset.driver import PREFIX, Driver, script_pods
+from tests.support.crds import remove_crd
 from tests.support.proxy import Proxy
 from trimtab import AlreadyExists, Key, Node, NotFound, Pod
 from trimtab.controllers.jobset import JobSet
-from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.transport import Transport
 from trimtab.sandbox.node import node_manifest
 from trimtab.store.queue import Queue
@@ -31,9 +31,7 @@ def jobset_proxy(control_plane, tmp_path_factory):
 @pytest.fixture(scope="module")
 def fleet(control_plane, jobset_proxy, crd, tmp_path_factory):
     default = Cluster(control_plane.api, "default")
-    if default.exists(CustomResourceDefinition, JobSet.kind.resource):
-        default.delete(CustomResourceDefinition, JobSet.kind.resource)
-        eventually(lambda: not default.exists(CustomResourceDefinition, JobSet.kind.resource), 120)
+    remove_crd(control_plane.api, JobSet.kind)
     if crd:
         default.create(crd)
     with Fleet(control_plane, tmp_path_factory.mktemp("fleet"), controllers=["jobset"]) as fleet:
