@@ -74,7 +74,7 @@ def test_bookmarks_move_the_checkpoint_of_a_quiet_stream(launch):
 
 
 def test_an_absent_crd_is_waited_for(launch, cluster):
-    remove_crd(cluster.api, Probe.kind)
+    remove_crd(cluster.api, Probe.kind, timeout=180)
     rig = launch(roles=["watch", "worker"], crds=False)
     eventually(lambda: "is its CRD installed?" in rig.log("watch"))
     rig.install_crds()

@@ -8,7 +8,7 @@ from trimtab.kube.kinds import Key
 from trimtab.testing import eventually
 
 
-def remove_crd(api, kind):
+def remove_crd(api, kind, timeout=120):
     """Its objects' finalizers go too: their controller has stopped, and they would hold the CRD."""
     crd = CustomResourceDefinition.kind, Key("", kind.resource)
     with suppress(NotFound):
@@ -18,4 +18,4 @@ def remove_crd(api, kind):
                     api.patch(kind, Key.of(body), {"metadata": {"finalizers": None}})
     with suppress(NotFound):
         api.delete(*crd)
-    eventually(lambda: api.get(*crd) is None, 180)
+    eventually(lambda: api.get(*crd) is None, timeout)
