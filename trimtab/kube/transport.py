@@ -48,6 +48,8 @@ class Transport:
         self._pool = manager if proxied else manager.connection_from_url(self.host)
         self._prefix = self.host if proxied else urlsplit(self.host).path
         self.authority = urlsplit(self.host).netloc.rpartition("@")[2]
+        self.description = f"the cluster at {self.authority}"
+        """Names the cluster, for prompts."""
         self._connections = None if proxied else Connections(self._pool, self.authority, POOL_SIZE)
         self._configuration = configuration
         self._loaded_at = time.monotonic()
