@@ -15,6 +15,8 @@ class ShopSpec(Model):
     sign: str = ""
     """A file to write, outside Kubernetes."""
     trouble: str = ""
+    warning: str = ""
+    """The reason of a Warning Event, after which the reconcile goes on."""
 
 
 class ShopStatus(Model):
@@ -45,6 +47,8 @@ def reconcile(shop, ctx):
         ctx.apply(Secret(metadata={"name": shop.name}, stringData={"key": shop.spec.password}))
     if shop.spec.sign and ctx.may("hang the sign"):
         Path(shop.spec.sign).touch()
+    if shop.spec.warning:
+        ctx.event(shop, shop.spec.warning, "take note", warning=True)
     ctx.event(shop, "Stocked", "done")
     ctx.set_status(shop, ShopStatus(shelves=len(ctx.owned(ConfigMap))))
 
@@ -54,5 +58,7 @@ def _misbehave(trouble):
         raise ValueError("no good")
     if trouble == "hang":
         threading.Event().wait()
+    if trouble == "invalid":
+        raise TerminalError("no such shop", reason="InvalidSpec")
     if trouble:
         raise TerminalError(trouble, reason="UnsupportedFeature")

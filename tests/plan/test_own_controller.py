@@ -113,10 +113,27 @@ def test_an_object_that_cannot_be_planned_stops_no_other(cluster, account, optio
     assert result.returncode == 2
     assert result.stdout.split("\n\n")[1:] == [
         f"Warning: UnsupportedFeature\n  Shop {where}/c: we lack \\x1b[2J",
+        f"Would not be served\n  Shop {where}/c: UnsupportedFeature",
         f"Could not be planned\n  Shop {where}/a: ValueError: no good\n"
         f"  Shop {where}/b: the reconcile was stopped after its deadline of 3 s",
         "5 objects, 0 to create, 1 to update, 0 to delete; 1 warning; 1 paused; "
-        "the plan is INCOMPLETE\n",
+        "1 would NOT be served; the plan is INCOMPLETE\n",
+    ]
+
+
+def test_an_object_that_would_not_be_served_makes_the_exit_status_2(cluster, account, options):
+    open_shop(cluster, "a", trouble="we lack it")
+    open_shop(cluster, "b", trouble="invalid")
+    open_shop(cluster, "c", reconciled=True, warning="UnsupportedFeature")
+    open_shop(cluster, "d", reconciled=True, warning="LowStock")
+
+    plan = plan_of(account, *options())
+
+    assert (plan["status"], plan["errors"], plan["writes"]) == (2, [], [])
+    assert [(each["reconciling"]["name"], each["reason"]) for each in plan["unserved"]] == [
+        ("a", "UnsupportedFeature"),
+        ("b", "InvalidSpec"),
+        ("c", "UnsupportedFeature"),
     ]
 
 

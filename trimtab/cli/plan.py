@@ -23,7 +23,7 @@ def plan(options: Options, output: str) -> None:
     """Print the writes that one pass over the live objects would make, and make none.
 
     It needs only read access, and no Redis. It exits with 0 for no change, 1 for changes, and 2 if
-    anything could not be planned.
+    anything could not be planned or would not be served.
     """
     from trimtab.plan.planner import Planner
     from trimtab.plan.text import lines_of

@@ -36,6 +36,8 @@ Progress = Callable[[str, int, int | None], None]
 
 USER_AGENT = "trimtab/plan"
 _GRACE_SECONDS = 2
+_UNSUPPORTED = "UnsupportedFeature"
+"""The reason of the Warning Event of a controller that fails such an object, and raises nothing."""
 
 
 class _Pass(NamedTuple):
@@ -186,12 +188,18 @@ class Planner:
         # Parallel writes come in any order, and two plans should be easy to compare.
         plan.writes += sorted(writes, key=lambda write: str(write.object))
         warnings = [event for event in notes.events if event.get("type") == "Warning"]
-        plan.warnings += [
+        troubles = [
             Trouble(**about, reason=event.get("reason", ""), message=event.get("note", ""))
             for event in warnings
         ]
-        if outcome.error and not (outcome.result == "terminal" and warnings):
-            plan.errors.append(Trouble(**about, reason=outcome.reason, message=outcome.error))
+        plan.warnings += troubles
+        ending = Trouble(**about, reason=outcome.reason, message=outcome.error)
+        if outcome.result == "terminal" and warnings:
+            plan.unserved.append(ending)
+        elif outcome.error:
+            plan.errors.append(ending)
+        else:
+            plan.unserved += [each for each in troubles if each.reason == _UNSUPPORTED][:1]
 
     def _check_crds(self) -> None:
         controllers = [each.controller for each in self.setup.controllers.values()]

@@ -61,6 +61,8 @@ class Plan(BaseModel):
     calls: list[Call] = Field(default_factory=list)
     warnings: list[Trouble] = Field(default_factory=list)
     """The Warning Events that would be recorded."""
+    unserved: list[Trouble] = Field(default_factory=list)
+    """The objects that would be refused: one entry for each, with the first reason."""
     crds: list[Gap] = Field(default_factory=list)
     errors: list[Trouble] = Field(default_factory=list)
     missing_permissions: list[Denial] = Field(default_factory=list)
@@ -79,4 +81,6 @@ class Plan(BaseModel):
     @property
     def exit_status(self) -> int:
         """As that of `kubectl diff`."""
-        return int(bool(self.writes or self.calls)) if self.is_complete else 2
+        if self.unserved or not self.is_complete:
+            return 2
+        return int(bool(self.writes or self.calls))

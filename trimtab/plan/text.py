@@ -27,6 +27,8 @@ def lines_of(plan: Plan) -> Iterator[str]:
         "CRDs",
         (": ".join(filter(None, (f"{g.crd} {g.problem}", ", ".join(g.fields)))) for g in plan.crds),
     )
+    refusals = (f"{each.reconciling}: {each.reason}" for each in plan.unserved)
+    yield from _section("Would not be served", refusals, "red")
     yield from _section("Could not be planned", map(_described, plan.errors))
     yield from _section("Missing permissions", _denials(plan.missing_permissions))
     yield from _section("Skipped for lack of them", plan.skipped_controllers)
@@ -61,6 +63,7 @@ def _verdict(plan: Plan) -> str:
         _counted(len(plan.warnings), "warning"),
         _counted(len(plan.crds), "CRD problem"),
         f"{plan.paused:,} paused" if plan.paused else "",
+        f"{len(plan.unserved):,} would NOT be served" if plan.unserved else "",
         "" if plan.is_complete else "the plan is INCOMPLETE",
     ]
     objects = _counted(plan.objects, "object") or "0 objects"
