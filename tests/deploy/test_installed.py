@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from tests.deploy.support import IMAGE, WIDGETS, config_flag, kubectl, removed_afterwards, trimtab
-from trimtab import ApiError, Deployment, Key, Pod, Secret, View
+from trimtab import ApiError, ConfigMap, Deployment, Key, Pod, Secret, View
 from trimtab.install.kinds import PodDisruptionBudget
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
@@ -124,6 +124,13 @@ def test_services_and_disruption_budgets_find_their_pods(home):
         ("worker", "create", "configmaps", "team", False),
         ("worker", "get", "secrets key", "vault", False),
         ("worker", "patch", "secrets prod-seal", "home", False),
+        ("worker", "patch", "secrets prod-approval", "home", True),
+        ("worker", "get", "configmaps prod-paused", "home", True),
+        ("worker", "patch", "configmaps prod-paused", "home", False),
+        ("watch", "patch", "configmaps prod-paused", "home", True),
+        ("watch", "create", "configmaps", "home", False),
+        ("webhook", "get", "secrets prod-approval", "home", True),
+        ("webhook", "patch", "secrets prod-approval", "home", False),
         ("worker", "create", "tokenreviews.authentication.k8s.io", "cluster", False),
         ("worker-widget", "create", "configmaps", "elsewhere", True),
         ("worker-widget", "get", "secrets key", "vault", True),
@@ -158,12 +165,15 @@ def test_what_each_token_may_do(
     assert reply["status"]["allowed"] is allowed
 
 
-def test_passwords_survive_a_second_install_and_kubectl(control_plane, home, install):
+def test_passwords_and_pauses_survive_a_second_install_and_kubectl(control_plane, home, install):
     def secrets():
         return {each["metadata"]["name"]: each.get("data") for each in home.list(Secret)}
 
     before = secrets()
     assert len(base64.b64decode(before["prod-seal"]["key"])) == 32
+    assert len(base64.b64decode(before["prod-approval"]["key"])) == 32
+    paused = Key(home.namespace, "prod-paused")
+    home.api.patch(ConfigMap.kind, paused, {"data": {"jobset": "since"}})
     assert before["prod-redis"]["password"] != before["prod-flower"]["password"]
     assert "filled" not in install()
     documents = [
@@ -171,6 +181,7 @@ def test_passwords_survive_a_second_install_and_kubectl(control_plane, home, ins
     ]
     kubectl(control_plane, "apply", "--server-side", "-f-", input=yaml.safe_dump_all(documents))
     assert secrets() == before
+    assert home.get(ConfigMap, paused.name)["data"] == {"jobset": "since"}
     assert {each["metadata"]["generation"] for each in home.list(Deployment)} == {1}
 
 

@@ -62,7 +62,7 @@ def test_no_credential_is_printed(tmp_path, widgets):
     assert "hunter2" not in result.output
     assert "redis_url, flower.password. For your own Redis, give --redis-secret" in result.stderr
     secrets = [each for each in printed().values() if each["kind"] == "Secret"]
-    assert [set(each) for each in secrets] == [{"apiVersion", "kind", "metadata"}] * 4
+    assert [set(each) for each in secrets] == [{"apiVersion", "kind", "metadata"}] * 5
 
     for field, settings in {
         "controllers.widget.login": {"controllers": {"widget": {"login": "hunter2"}}},
@@ -118,7 +118,8 @@ def test_the_users_own_redis_replaces_ours():
     assert variables(pod)["TRIMTAB_REDIS_URL"] == {"secretKeyRef": {"name": "mine", "key": "url"}}
     assert variables(pod)["TRIMTAB_REDIS_CA_FILE"] == "/etc/trimtab-redis/ca.crt"
     assert {"name": "redis", "secret": {"secretName": "mine"}} in pod["volumes"]
-    assert pod["initContainers"][0]["args"] == ["fill-secrets", "--only=seal", "--only=flower"]
+    filled = ["--only=seal", "--only=approval", "--only=flower"]
+    assert pod["initContainers"][0]["args"] == ["fill-secrets", *filled]
     assert "mine" not in str(pod_of(objects, "webhook"))
 
 

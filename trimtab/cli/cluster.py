@@ -139,7 +139,7 @@ def _remark(setup: Setup, layout: "Layout | None") -> None:
 
 
 @command("all")
-@click.option("--only", multiple=True, type=click.Choice(["seal", "flower", "redis"]))
+@click.option("--only", multiple=True, type=click.Choice(["seal", "approval", "flower", "redis"]))
 def fill_secrets(options: Options, only: Sequence[str]) -> None:
     """Generate the values that our Secrets lack. Watchers' pods do this as they start."""
     from trimtab.install.credentials import GENERATED, fill_secrets

@@ -22,6 +22,7 @@ def _password() -> bytes:
 
 GENERATED: Mapping[str, tuple[str, Callable[[], bytes]]] = {
     "seal": ("key", lambda: os.urandom(KEY_BYTES)),
+    "approval": ("key", lambda: os.urandom(KEY_BYTES)),
     "flower": ("password", _password),
     "redis": ("password", _password),
 }

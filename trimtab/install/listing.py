@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from trimtab.admission.registration import configurations
+from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
+from trimtab.engine.pauses import pause_list
 from trimtab.errors import ConfigError
 from trimtab.install.credentials import empty_secrets
 from trimtab.install.files import files_of
@@ -38,6 +40,12 @@ def manifests(
     return [each.from_json(merged(each.to_json(), label)) for each in objects]
 
 
+def empty_pause_list(config: Config) -> View:
+    """Printed so that no role needs the right to create. Applying it again keeps its entries."""
+    name = pause_list(config.namespace, config.installation).name
+    return ConfigMap(metadata=metadata_of(config, "") | {"name": name})
+
+
 def _crds(setup: Setup) -> list[View]:
     versions: dict[str, list[type[Resource]]] = {}
     for enabled in setup.controllers.values():
@@ -59,6 +67,7 @@ def _hosted(setup: Setup, layout: Layout) -> Iterator[View]:
     yield Namespace(metadata={"name": config.namespace, "labels": _RESTRICTED})
     yield from rbac(setup, parts)
     yield ConfigMap(metadata=metadata_of(config, "config"), data=files)
+    yield empty_pause_list(config)
     yield from empty_secrets(config, layout, parts)
     yield from network(config, layout, parts)
     if not layout.redis_secret:

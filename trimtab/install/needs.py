@@ -92,7 +92,10 @@ def _to_admit(enabled: Enabled) -> Iterator[Permission]:
 def _to_run(setup: Setup, component: Component) -> Iterator[Permission]:
     """Nobody may create a Secret: that cannot be limited by name, and can yield any token."""
     config = setup.config
+    approval = name_of(config, "approval")
+    paused = pause_list(config.namespace, config.installation).name
     if component.role == "webhook":
+        yield Permission(Secret, "get", names=[approval])
         if not config.webhook.cert_dir:
             yield Permission(Secret, "get", "patch", names=[config.webhook.secret])
         for each in configurations(setup):
@@ -101,9 +104,10 @@ def _to_run(setup: Setup, component: Component) -> Iterator[Permission]:
         yield Permission(Namespace, "get", names=["kube-system"])
     if component.role == "worker":
         yield Permission(Secret, "get", names=[name_of(config, "seal")])
+        yield Permission(Secret, "get", "patch", names=[approval])
+        yield Permission(ConfigMap, "get", names=[paused])
     if component.role == "watch":
-        paused = pause_list(config.namespace, config.installation)
-        yield Permission(ConfigMap, "get", names=[paused.name])
+        yield Permission(ConfigMap, "get", "patch", names=[paused])
         # For `trimtab status`, which is run in a watcher's pod.
         for each in configurations(setup):
             yield Permission(type(each), "list")

@@ -133,7 +133,8 @@ def _made_by_roles(config: Config, *, hosted: bool) -> Iterator[Part]:
     # Roles that run elsewhere may still be running, and would start writing without it.
     if hosted:
         yield Part(ConfigMap.kind, pause_list(config.namespace, config.installation))
-    yield Part(Secret.kind, Key(config.namespace, name_of(config, "seal")))
+    for part in ("seal", "approval"):
+        yield Part(Secret.kind, Key(config.namespace, name_of(config, part)))
     # Under another name it may be shared, with another installation or with the operator.
     if config.webhook.secret.startswith(name_of(config, "")) and not config.webhook.cert_dir:
         yield Part(Secret.kind, Key(config.namespace, config.webhook.secret))
