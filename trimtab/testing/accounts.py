@@ -22,7 +22,11 @@ def grant_accounts(plane: ControlPlane, setup: Setup, directory: Path) -> dict[s
     """Apply the RBAC, and return a kubeconfig for each role. One without a token gets no file."""
     config, layout = setup.config, Layout(image="unused")
     parts = components(setup, layout)
-    for each in (*rbac(setup, parts), empty_pause_list(config), *empty_secrets(config, layout, parts)):
+    for each in (
+        *rbac(setup, parts),
+        empty_pause_list(config),
+        *empty_secrets(config, layout, parts),
+    ):
         plane.api.apply(each.kind, each.to_json(), MANAGER)
     list(fill_secrets(plane.api, config, generated_in(layout)))
     kubeconfigs = {part.role: directory / f"{part.name}.kubeconfig" for part in parts}
