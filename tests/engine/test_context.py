@@ -93,6 +93,23 @@ def test_apply_does_not_take_another_owners_child(new_pass):
         new_pass("second").apply(ConfigMap(metadata={"name": "shared"}))
 
 
+@pytest.mark.parametrize("owned", [True, False])
+def test_apply_takes_over_a_hand_made_object_only_when_asked_to(new_pass, cluster, owned):
+    theirs = cluster.create(ConfigMap(metadata={"name": "site"}, data={"by": "hand"}))
+    ours = ConfigMap(metadata={"name": "site"}, data={"by": "us"})
+    behind = new_pass()
+    behind._backend.get = lambda kind, key: None  # A cache that has yet to see it.
+    for ctx in (new_pass(), behind):
+        with pytest.raises(AlreadyExists, match="this controller did not make it"):
+            ctx.apply(ours, owned=owned)
+    assert cluster.get(ConfigMap, "site") == theirs
+
+    adopted = new_pass().apply(ours, owned=owned, adopt=True)
+    assert (adopted.data, adopted.owner_uid is not None) == ({"by": "us"}, owned)
+    changed = ConfigMap(metadata={"name": "site"}, data={"by": "us again"})
+    assert new_pass().apply(changed, owned=owned).data == {"by": "us again"}
+
+
 def test_a_secret_is_applied_quietly_and_its_annotation_says_nothing_of_its_values(new_pass, proxy):
     def secret(password):
         return Secret(metadata={"name": "login"}, stringData={"password": password})

@@ -4,10 +4,11 @@ import base64
 import hashlib
 from collections.abc import Iterator
 
+from trimtab.errors import AlreadyExists
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.compare import merged
 from trimtab.kube.kinds import Kind
-from trimtab.kube.objects import Object, reference_to
+from trimtab.kube.objects import Object, controlling_owner, reference_to
 
 SLOT = "trimtab/slot"
 INTENT = "trimtab/intent"
@@ -24,6 +25,17 @@ def owned_by(body: JSON, owner: Object) -> JSON:
     others = [each for each in listed if each.get("uid") != owner.uid]
     reference = reference_to(owner) | {"controller": True, "blockOwnerDeletion": True}
     return merged(body, {"metadata": {"ownerReferences": [*others, reference]}})
+
+
+def check_ours(live: JSON, owner: Object | None, *, adopt: bool) -> None:
+    """Raise `AlreadyExists` unless we may apply over `live`. With no owner, it needs our mark."""
+    metadata = live["metadata"]
+    name, holder = f"{live['kind']} {metadata['name']}", controlling_owner(metadata)
+    if owner and holder and holder["uid"] != owner.uid:
+        raise AlreadyExists(f"{name} belongs to another {holder['kind']} {holder['name']}", 409)
+    ours = holder if owner else INTENT in (metadata.get("annotations") or {})
+    if not (ours or adopt):
+        raise AlreadyExists(f"{name} already exists, and this controller did not make it", 409)
 
 
 def annotated(body: JSON, name: str, value: str) -> JSON:

@@ -17,7 +17,7 @@ from trimtab.kube.codec import JSON
 from trimtab.kube.compare import holds_intent, merge_diff, merged
 from trimtab.kube.kinds import Key
 from trimtab.kube.models import Model
-from trimtab.kube.objects import Object, ObjectT, controlling_owner
+from trimtab.kube.objects import Object, ObjectT
 from trimtab.kube.proxy import proxied
 from trimtab.logs import log
 
@@ -91,16 +91,23 @@ class Context(Reader):
             raise Conflict(f"{owner.kind.name} {owner.key} has been deleted", 409)
         self._confirmed = True
 
-    def apply(self, obj: ObjectT, *, owned: bool = True) -> ObjectT:
-        """Make a child match `obj` by server-side apply. Writes nothing if it already does."""
+    def apply(self, obj: ObjectT, *, owned: bool = True, adopt: bool = False) -> ObjectT:
+        """Make a child match `obj` by server-side apply. Writes nothing if it already does.
+
+        Raises `AlreadyExists` if someone else made an object of that name. With `adopt`, it is
+        taken over instead, unless it has another owner.
+        """
         intent = children.as_intent(obj.kind, self._as_child(obj, owned))
         live = self._backend.get(obj.kind, Key.of(intent))
-        if live and holds_intent(live, intent):
+        if live is None:
+            try:
+                return obj.from_json(self._writer.apply(obj.kind, None, intent))
+            except Conflict:  # It is newer than the cache.
+                if (live := self._backend.api.get(obj.kind, Key.of(intent))) is None:
+                    raise
+        if holds_intent(live, intent):
             return obj.from_json(live)
-        holder = controlling_owner(live["metadata"]) if live else None
-        if owned and holder and holder["uid"] != self._owner().uid:
-            other = f"{holder['kind']} {holder['name']}"
-            raise AlreadyExists(f"{obj.kind.name} {obj.name} belongs to another {other}", 409)
+        children.check_ours(live, self._owner() if owned else None, adopt=adopt)
         return obj.from_json(self._writer.apply(obj.kind, live, intent))
 
     def impose(

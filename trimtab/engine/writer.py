@@ -7,10 +7,13 @@ from functools import partial
 from trimtab.engine.backend import Backend, Change
 from trimtab.errors import ApiError, NotFound
 from trimtab.kube.codec import JSON
+from trimtab.kube.compare import merged
 from trimtab.kube.kinds import Key, Kind
 
 MAX_PATHS = 8
 MAX_PATH_LENGTH = 80
+# No object has this version, and the server ignores it when the apply creates one.
+_ONLY_IF_ABSENT = {"metadata": {"resourceVersion": "1"}}
 
 
 class Writer:
@@ -40,7 +43,7 @@ class Writer:
         return self._record(Change(kind, None, after))
 
     def apply(self, kind: Kind, before: JSON | None, intent: JSON) -> JSON:
-        body = _guarded(intent, before) if before else intent
+        body = _guarded(intent, before) if before else merged(intent, _ONLY_IF_ABSENT)
         after = self._send(
             _described("apply", kind, intent), lambda: self._api.apply(kind, body, self._manager)
         )
