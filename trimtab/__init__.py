@@ -1,5 +1,6 @@
 """Trimtab's SDK. Everything that a controller needs is imported from here."""
 
+from trimtab.engine.author import Author
 from trimtab.engine.context import Context
 from trimtab.engine.controller import Controller
 from trimtab.engine.declarations import Requeue
@@ -8,6 +9,7 @@ from trimtab.engine.permissions import Permission
 from trimtab.engine.reader import Reader
 from trimtab.engine.review import Review
 from trimtab.engine.settings import ConfigMapSettings, Duration, LeaderElection, Settings
+from trimtab.engine.signatures import relayed
 from trimtab.errors import (
     AlreadyExists,
     ApiError,
@@ -18,6 +20,7 @@ from trimtab.errors import (
     NotFound,
     TerminalError,
     TrimtabError,
+    Unapproved,
 )
 from trimtab.kube.builtin import (
     ConfigMap,
@@ -45,6 +48,7 @@ __all__ = [
     "AlreadyExists",
     "ApiError",
     "At",
+    "Author",
     "Column",
     "Condition",
     "ConfigMap",
@@ -80,6 +84,7 @@ __all__ = [
     "Settings",
     "TerminalError",
     "TrimtabError",
+    "Unapproved",
     "View",
     "format_quantity",
     "is_dns_label",
@@ -88,6 +93,7 @@ __all__ = [
     "is_label_value",
     "merged",
     "parse_quantity",
+    "relayed",
     "same_meaning",
     "with_condition",
 ]

@@ -53,6 +53,13 @@ class Invalid(TerminalError):
         return cls(Fault(field_path(each["loc"]), explain(model, each)) for each in error.errors())
 
 
+class Unapproved(TerminalError):
+    """No check has seen who wrote the object. It waits for an edit, or for `trimtab approve`."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, reason="AwaitingApproval")
+
+
 class Denied(TrimtabError):
     """Raise from an admission hook to refuse the request, as forbidden or as a bad one."""
 

@@ -4,6 +4,7 @@ import base64
 
 import jsonpatch
 
+from trimtab.admission.authorization import Admission
 from trimtab.engine.backend import Backend
 from trimtab.engine.declarations import Hook
 from trimtab.engine.permissions import remedy
@@ -35,27 +36,38 @@ def answer(hook: Hook, backend: Backend, request: JSON) -> JSON:
 
 
 def _run(hook: Hook, backend: Backend, request: JSON) -> JSON:
-    stored = request.get("oldObject")
     submitted = request.get("object") or request["oldObject"]
-    try:
-        old = hook.type.from_json(stored) if stored else None
-    except Invalid:
-        # What was stored malformed must stay possible to delete, release or correct.
-        if stored and submitted.get("spec") != stored.get("spec"):
-            hook.type.from_json(submitted)
-        return _ALLOWED
-
     # On a create, the object may leave its namespace to the URL.
     if namespace := request.get("namespace") if hook.type.kind.namespaced else "":
         submitted = merged(submitted, {"metadata": {"namespace": namespace}})
-    changed = hook.run(hook.type.from_json(clone(submitted)), Review(backend, request, old))
-    if hook.action == "validate" or changed is None:
-        return _ALLOWED
-    operations = jsonpatch.make_patch(submitted, changed.to_json()).patch
+    operations = jsonpatch.make_patch(submitted, _admitted(hook, backend, request, submitted)).patch
     if not operations:
         return _ALLOWED
     patch = base64.b64encode(encode(operations)).decode()
     return {**_ALLOWED, "patchType": "JSONPatch", "patch": patch}
+
+
+def _admitted(hook: Hook, backend: Backend, request: JSON, submitted: JSON) -> JSON:
+    if hook.action == "sign":
+        return Admission(backend, request, submitted).sign()
+    if hook.action == "verify":
+        Admission(backend, request, submitted).verify()
+        return submitted
+
+    stored = request.get("oldObject")
+    try:
+        old = hook.type.from_json(stored) if stored else None
+    except Invalid:
+        # What was stored malformed must stay possible to delete, release or correct.
+        if stored and submitted.get("spec") == stored.get("spec"):
+            return submitted
+        if "CREATE" not in hook.operations:
+            hook.type.from_json(submitted)
+            return submitted
+        # A correction has yet to be judged, as a new object has.
+        old, request = None, request | {"operation": "CREATE"}
+    changed = hook.run(hook.type.from_json(clone(submitted)), Review(backend, request, old))
+    return submitted if hook.action == "validate" or changed is None else changed.to_json()
 
 
 def _invalid(hook: Hook, request: JSON, error: Invalid) -> JSON:

@@ -4,20 +4,22 @@ import base64
 from collections.abc import Iterator
 
 from trimtab.config.setup import Setup
+from trimtab.engine import approval_secret
 from trimtab.engine.declarations import Hook
 from trimtab.engine.enabled import Enabled
 from trimtab.errors import NotFound
 from trimtab.kube.builtin import MutatingWebhookConfiguration, ValidatingWebhookConfiguration
 from trimtab.kube.client import Api
-from trimtab.kube.codec import JSON
+from trimtab.kube.codec import JSON, clone
 from trimtab.kube.objects import View
 from trimtab.kube.selectors import Requirement, Selector
 
 _KINDS = {
-    "mutate": ("mutating", MutatingWebhookConfiguration),
-    "validate": ("validating", ValidatingWebhookConfiguration),
+    ("mutate", "sign"): ("mutating", MutatingWebhookConfiguration),
+    ("validate", "verify"): ("validating", ValidatingWebhookConfiguration),
 }
 CONFIGURATION_KINDS = [each.kind for _, each in _KINDS.values()]
+_CONTROLLER = "trimtab/controller"
 _NAMESPACE_LABEL = "kubernetes.io/metadata.name"
 
 
@@ -28,37 +30,45 @@ def path_of(enabled: Enabled, hook: Hook) -> str:
 
 
 def configurations(setup: Setup) -> Iterator[View]:
-    """Without CA bundles, which the server injects."""
+    """Without CA bundles and the tokens of signing hooks, which the server injects."""
     for enabled in setup.controllers.values():
         if not enabled.settings.register_webhooks:
             continue
-        for action, (adjective, kind) in _KINDS.items():
-            if hooks := [hook for hook in enabled.controller.hooks if hook.action == action]:
+        for actions, (adjective, kind) in _KINDS.items():
+            if hooks := [hook for hook in enabled.controller.hooks if hook.action in actions]:
                 yield kind(
-                    metadata={"name": f"{setup.config.installation}-{enabled.name}-{adjective}"},
+                    metadata={
+                        "name": f"{setup.config.installation}-{enabled.name}-{adjective}",
+                        "labels": {_CONTROLLER: enabled.name},
+                    },
                     webhooks=[_webhook(setup, enabled, hook) for hook in hooks],
                 )
 
 
 def is_registered_by(installation: str, configuration: JSON) -> bool:
-    """Both parts of its name may hold hyphens, so the controller's is read from a hook's path."""
+    """Both parts of its name may hold hyphens, so a label or a path gives the controller's."""
     clients = (each["clientConfig"] for each in configuration.get("webhooks") or [])
     paths = (each.get("url") or each["service"].get("path", "") for each in clients)
-    controllers = (path.rpartition("/")[0].rpartition("/")[2] for path in paths)
+    controllers = [path.rpartition("/")[0].rpartition("/")[2] for path in paths]
+    controllers.append((configuration["metadata"].get("labels") or {}).get(_CONTROLLER))
     stem = configuration["metadata"]["name"].rpartition("-")[0]
     return any(stem == f"{installation}-{controller}" for controller in controllers)
 
 
 def _webhook(setup: Setup, enabled: Enabled, hook: Hook) -> JSON:
     config, kind, path = setup.config, hook.type.kind, path_of(enabled, hook)
-    service = {"namespace": config.namespace, "name": config.webhook.service, "path": path}
+    service = {"namespace": config.namespace, "name": config.webhook.service}
+    # Left out where the server sets it, or applying the manifests again would undo that.
+    service |= {} if hook.action == "sign" else {"path": path}
+    # A later hook may still change the checked fields.
+    signing = {"failurePolicy": "Ignore", "reinvocationPolicy": "IfNeeded"}
     # Our own pods must be able to start while no webhook server is running.
     scope = [Requirement(_NAMESPACE_LABEL, "NotIn", (config.namespace,))]
     if enabled.settings.namespaces:
         scope.append(Requirement(_NAMESPACE_LABEL, "In", tuple(enabled.settings.namespaces)))
     scope += Selector.of(enabled.settings.webhook_namespace_selector).requirements
     return {
-        "name": hook.name,
+        "name": _name_of(hook),
         "admissionReviewVersions": ["v1"],
         "clientConfig": {"url": config.webhook.url + path}
         if config.webhook.url
@@ -77,11 +87,32 @@ def _webhook(setup: Setup, enabled: Enabled, hook: Hook) -> JSON:
         "objectSelector": hook.selector.to_json(),
         "failurePolicy": "Fail",
         "sideEffects": "None",
+        **(signing if hook.action == "sign" else {}),
     }
 
 
+def _name_of(hook: Hook) -> str:
+    return hook.name if hook.action in ("mutate", "validate") else f"{hook.action}.{hook.name}"
+
+
+def with_tokens(api: Api, setup: Setup, configuration: JSON) -> JSON:
+    """A copy, in which each signing hook has the path that the server answers on."""
+    body = clone(configuration)
+    enabled = setup.controllers.get(body["metadata"].get("labels", {}).get(_CONTROLLER))
+    hooks = {_name_of(hook): hook for hook in (enabled.controller.hooks if enabled else [])}
+    for webhook in body.get("webhooks", []):
+        if enabled and (hook := hooks.get(webhook["name"])) and hook.action == "sign":
+            token = approval_secret.recent(api, enabled.home).signer.path_token
+            client, path = webhook["clientConfig"], f"{path_of(enabled, hook)}.{token}"
+            if "service" in client:
+                client["service"]["path"] = path
+            else:
+                client["url"] = setup.config.webhook.url + path
+    return body
+
+
 def inject(api: Api, setup: Setup, ca_bundle: bytes, *, overwrite: bool) -> None:
-    """Put the bundle in each of our configurations. Raises `NotFound` if one is not installed."""
+    """Put the bundle and the tokens in our configurations. Raises `NotFound` if one is absent."""
     encoded = base64.b64encode(ca_bundle).decode()
     missing = []
     for wanted in configurations(setup):
@@ -89,12 +120,11 @@ def inject(api: Api, setup: Setup, ca_bundle: bytes, *, overwrite: bool) -> None
         if live is None:
             missing.append(wanted.name)
             continue
-        clients = [webhook["clientConfig"] for webhook in live.get("webhooks", [])]
-        stale = [each for each in clients if each.get("caBundle", "") != encoded]
-        if stale := [each for each in stale if overwrite or not each.get("caBundle")]:
-            for client in stale:
-                client["caBundle"] = encoded
+        webhooks = with_tokens(api, setup, live).get("webhooks", [])
+        for client in (each["clientConfig"] for each in webhooks if encoded):
+            client["caBundle"] = encoded if overwrite else client.get("caBundle") or encoded
+        if webhooks != live.get("webhooks", []):
             guard = {"resourceVersion": live["metadata"]["resourceVersion"]}
-            api.patch(wanted.kind, wanted.key, {"metadata": guard, "webhooks": live["webhooks"]})
+            api.patch(wanted.kind, wanted.key, {"metadata": guard, "webhooks": webhooks})
     if missing:
         raise NotFound(f"{', '.join(missing)} not found; run `trimtab install`", 404)

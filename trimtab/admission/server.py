@@ -1,6 +1,7 @@
 """The HTTPS server. Connections are handled on an event loop, and hooks run in threads."""
 
 import asyncio
+import hmac
 import signal
 import ssl
 import threading
@@ -17,10 +18,11 @@ from trimtab.admission.metrics import Handler, WebhookMetrics
 from trimtab.admission.registration import inject, path_of
 from trimtab.admission.sources import Issued, Mounted
 from trimtab.config.setup import Setup
+from trimtab.engine import approval_secret
 from trimtab.engine.backend import Backend
 from trimtab.engine.declarations import Hook
 from trimtab.engine.enabled import Enabled
-from trimtab.errors import ApiError, ConfigError, Conflict
+from trimtab.errors import ApiError, ConfigError, Conflict, TrimtabError
 from trimtab.kube.client import Api
 from trimtab.kube.codec import decode, encode
 from trimtab.kube.startup import patiently
@@ -57,7 +59,10 @@ class WebhookServer:
         for enabled in self._setup.controllers.values():
             for hook in enabled.controller.hooks:
                 path = path_of(enabled, hook)
-                app.router.add_post(path, self.metrics.measured(path, self._handler(enabled, hook)))
+                route = f"{path}.{{token}}" if hook.action == "sign" else path
+                app.router.add_post(
+                    route, self.metrics.measured(path, self._handler(enabled, hook))
+                )
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=HOOK_SECONDS)
         await runner.setup()
 
@@ -104,6 +109,10 @@ class WebhookServer:
                 enabled, replace(self._api, user_agent=enabled.user_agent, deadline=deadline)
             )
             loop = asyncio.get_running_loop()
+            if hook.action == "sign":
+                token = http.match_info["token"]
+                if not await loop.run_in_executor(self._hooks, _is_ours, token, backend):
+                    raise web.HTTPNotFound
             response = await loop.run_in_executor(self._hooks, answer, hook, backend, request)
             review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
             return web.Response(
@@ -131,10 +140,20 @@ class WebhookServer:
 
     def _refresh(self) -> None:
         self._serving = self._source.current()
-        if self._serving.ca_bundle:
+        signs = any(each.controller.authorization for each in self._setup.controllers.values())
+        if self._serving.ca_bundle or signs:
             # Whoever mounts a certificate may have an injector of their own.
             overwrite = isinstance(self._source, Issued)
             inject(self._api, self._setup, self._serving.ca_bundle, overwrite=overwrite)
+
+
+def _is_ours(token: str, backend: Backend) -> bool:
+    try:
+        signer = approval_secret.recent(backend.api, backend.enabled.home).signer
+    except TrimtabError as error:
+        log.error("cannot read the signing key", error=str(error))
+        return False
+    return hmac.compare_digest(token.encode(errors="replace"), signer.path_token.encode())
 
 
 async def _version(_: web.Request) -> web.Response:

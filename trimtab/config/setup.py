@@ -18,6 +18,7 @@ from trimtab.config.registry import find_controllers, installed
 from trimtab.config.schema import Config
 from trimtab.engine.controller import Controller
 from trimtab.engine.enabled import Enabled
+from trimtab.engine.home import Home
 from trimtab.engine.settings import ConfigMapSettings
 from trimtab.errors import ConfigError, Invalid, field_path, unknown
 from trimtab.kube.client import Api
@@ -103,6 +104,8 @@ class Setup:
         enabled = {name: each for name, each in enabled.items() if each.family not in lacking}
         config = _config(merged(from_files, ours), from_flags, options)
         setup = cls(config, enabled)
+        for member in enabled.values():
+            member.home = Home(config.namespace, config.installation)
         for each in setup._in_cluster.values():
             each._installation, each._home = config.installation, config.namespace
         return setup

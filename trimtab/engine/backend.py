@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from trimtab.engine.approvals import Approvals
 from trimtab.engine.declarations import Counter, Histogram
 from trimtab.engine.enabled import Enabled
 from trimtab.errors import NotFound
@@ -29,6 +30,10 @@ class Backend:
     def __init__(self, enabled: Enabled, api: Api) -> None:
         self.enabled = enabled
         self.api = api
+
+    @property
+    def approvals(self) -> Approvals:
+        return Approvals(self.enabled, self.api)
 
     def get(self, kind: Kind, key: Key) -> JSON | None:
         return self.api.get(kind, key)

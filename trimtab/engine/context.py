@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal, TypeVar
 
 from trimtab.engine import children, events, notes
+from trimtab.engine.author import Author
 from trimtab.engine.backend import Backend, Change
 from trimtab.engine.declarations import Counter, Histogram
 from trimtab.engine.reader import Reader
@@ -55,6 +56,10 @@ class Context(Reader):
             raise TypeError(f"add {kind.kind.name} to the controller's `owns` to use ctx.owned")
         bodies = self._backend.find(kind.kind, scope, OWNER_INDEX, self._owner().uid)
         return [kind.from_json(body) for body in bodies]
+
+    def author(self, obj: Object) -> Author:
+        """Who wrote the fields that `authorize` checks. Raises `Unapproved` if nobody knows."""
+        return self._author_of(obj)
 
     def create(self, obj: ObjectT, *, owned: bool = True) -> ObjectT:
         """Create a named child, by default in the owner's namespace. Raises `AlreadyExists`."""

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 from wsgiref.types import WSGIApplication
@@ -10,6 +11,7 @@ from trimtab.engine.context import Context
 from trimtab.engine.coroutines import blocking
 from trimtab.engine.declarations import (
     SWEEP_NAMESPACE,
+    Authorization,
     Counter,
     Finalizer,
     Gauge,
@@ -129,6 +131,7 @@ class Controller(Generic[ObjectT]):
         self.indexes: list[Index[Any]] = []
         self.sweeps: dict[str, Sweep] = {}
         self.hooks: list[Hook] = []
+        self.authorization: Authorization[ObjectT] | None = None
         self.counters: list[Counter] = []
         self.histograms: list[Histogram] = []
         self.gauges: list[Gauge] = []
@@ -277,6 +280,49 @@ class Controller(Generic[ObjectT]):
     ) -> Decorator[Callable[[T, Review[T]], Awaitable[None] | None]]:
         """Register an admission hook that raises `Invalid` or `Denied` to refuse a request."""
         return self._hook("validate", kind, name, operations, selector, permissions)
+
+    def authorize(
+        self,
+        name: str,
+        *,
+        fields: Callable[[ObjectT], object],
+        begun: Callable[[ObjectT], bool] = lambda _: False,
+        describe: Callable[[ObjectT], str] = lambda _: "",
+        inherits: Callable[[ObjectT, Reader], Object | None] = lambda _, __: None,
+        enabled: Callable[[Any], bool] = lambda _: True,
+        manual: bool = False,
+        permissions: Permissions = (),
+    ) -> Decorator[Callable[[ObjectT, Review[ObjectT]], Awaitable[None] | None]]:
+        """Register `function(obj, review)`, which raises `Denied` if the author asks for too much.
+
+        It runs at admission, whenever the checked fields are new or changed. They are then signed,
+        with their author. An object without a valid signature is not reconciled, and says why.
+
+        Args:
+            name: Of the webhooks, as for `validate`.
+            fields: The JSON that chooses how the controller uses its rights. `None` needs no check.
+                A signature holds only while this gives the same value, in later versions too.
+            begun: Unsigned objects that pass this when an installation first runs go on.
+            describe: What an object asks for, in a line, for `trimtab approve`.
+            inherits: Finds the object that an unsigned one was `relayed` from, and that asks for
+                the same. Its author then counts.
+            enabled: A function of the settings. If it is false, every object counts as approved.
+            manual: Reconcile unsigned objects too, so that they can still be stopped. Call
+                `ctx.author(obj)` before each step that uses the controller's rights.
+        """
+
+        def register(function: F) -> F:
+            self._check.first(self.authorization, "authorize")
+            check = self._runnable(function, "obj", "review")
+            self.authorization = Authorization(
+                self.primary, check, fields, begun, describe, inherits, enabled, manual
+            )
+            on: Sequence[Operation] = ("CREATE", "UPDATE")
+            signs = Hook("sign", name, self.primary, on, Selector(()), check, permissions)
+            self.hooks += signs, replace(signs, action="verify")
+            return function
+
+        return register
 
     def installs(
         self, function: Callable[[Any], Iterable[View]]

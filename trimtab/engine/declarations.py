@@ -92,13 +92,27 @@ class Finalizer:
 
 @dataclass(frozen=True)
 class Hook:
-    action: Literal["mutate", "validate"]
+    action: Literal["mutate", "validate", "sign", "verify"]
     name: str
     type: type[Object]
     operations: Sequence[Operation]
     selector: Selector
     run: Callable[[Any, Any], Object | None]
     permissions: Permissions = ()
+
+
+@dataclass(frozen=True)
+class Authorization(Generic[ObjectT]):
+    """See `Controller.authorize`."""
+
+    type: type[ObjectT]
+    check: Callable[[ObjectT, Any], None]
+    fields: Callable[[ObjectT], object]
+    begun: Callable[[ObjectT], bool]
+    describe: Callable[[ObjectT], str]
+    inherits: Callable[[ObjectT, Any], Object | None]
+    enabled: Callable[[Any], bool]
+    manual: bool
 
 
 @dataclass(frozen=True)

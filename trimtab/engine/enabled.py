@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from trimtab.engine.home import Home
 from trimtab.engine.settings import Settings
 from trimtab.engine.streams import Stream, fingerprint, streams_of
 from trimtab.errors import ConfigError
@@ -17,6 +18,7 @@ class Enabled:
     def __init__(self, controller: "Controller[Any]", settings: Settings) -> None:
         self.controller = controller
         self.settings = settings
+        self.home = Home()
         self.name = controller.name
         self.family = controller.parent.name if controller.parent else controller.name
         self.concurrency = settings.concurrency or controller.concurrency

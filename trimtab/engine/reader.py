@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from trimtab.engine import clients
+from trimtab.engine.author import Author
 from trimtab.engine.backend import Backend
 from trimtab.engine.declarations import Index
 from trimtab.engine.settings import Settings
-from trimtab.errors import Invalid
+from trimtab.errors import Invalid, Unapproved
 from trimtab.kube.codec import JSON
 from trimtab.kube.discovery import Discovery
 from trimtab.kube.kinds import Key
@@ -79,6 +80,27 @@ class Reader:
         scope = self._scope(index.type, namespace)
         return _well_formed(
             index.type, self._backend.find(index.type.kind, scope, index.name, value)
+        )
+
+    def _author_of(self, obj: Object) -> Author:
+        backend, controller = self._backend, self._backend.enabled.controller
+        root = controller.parent or controller
+        family = (each.authorization for each in (root, *root.parts))
+        declared = next((each for each in family if each and each.type.kind == obj.kind), None)
+        if declared is None:
+            raise TypeError(f"no part of controller {root.name} authorizes a {obj.kind.name}")
+        fields = declared.fields(obj) if declared.enabled(backend.enabled.settings) else None
+        if fields is None:
+            return Author(backend.api, None)
+        if author := backend.approvals.author_of(declared, obj, fields):
+            return author
+        if origin := declared.inherits(obj, self):
+            return self._author_of(origin)
+        options = f"-n {obj.namespace} " * bool(obj.namespace) + f"--controllers {root.name}"
+        raise Unapproved(
+            f"{obj.kind.name} {obj.name} waits, because admission has not checked its author's "
+            "rights. Create it again while Trimtab's webhook is on, or have an administrator run "
+            f"`trimtab approve {obj.kind.name.lower()}/{obj.name} {options}`"
         )
 
     def _scope(self, kind: type[Object], namespace: str | None) -> str:

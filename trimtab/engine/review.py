@@ -2,6 +2,7 @@
 
 from typing import Generic
 
+from trimtab.engine.author import Author
 from trimtab.engine.backend import Backend
 from trimtab.engine.declarations import Operation
 from trimtab.engine.reader import Reader
@@ -18,4 +19,6 @@ class Review(Reader, Generic[ObjectT]):
         self.old = old
         """The stored object, on an update or a deletion."""
         self.user: JSON = request.get("userInfo", {})
+        self.author = Author(backend.api, self.user)
+        """The same user, for asking what they may do."""
         self.dry_run: bool = request.get("dryRun", False)

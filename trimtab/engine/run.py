@@ -74,6 +74,9 @@ class _Pass:
         return outcome
 
     def _dispatch(self) -> Outcome:
+        declared = self._controller.authorization
+        if declared and declared.enabled(self._backend.enabled.settings):
+            self._backend.approvals.record_begun(declared)
         if self._key == STUCK_CHECK:
             return self._without_object(self._report_stuck)
         if self._key.namespace == SWEEP_NAMESPACE:
@@ -92,6 +95,8 @@ class _Pass:
     def _reconcile(self, obj: Object) -> Outcome:
         assert self._controller.reconciler
         ctx = Context(self._backend, self.writer, obj)
+        if (declared := self._controller.authorization) and not declared.manual:
+            ctx.author(obj)
         finalizer = self._controller.finalizer
         if finalizer and _needs_writing(finalizer, obj, ctx):
             listed = [*finalizer.others(obj.finalizers), finalizer.name]

@@ -40,7 +40,7 @@ def find_target(sight: Sight, word: str, name: str, namespace: str | None) -> Ta
     if not (ours or sight.api_server.ok):
         raise ConfigError("; ".join(sight.broken_layers()))
     known = list(_served(sight)) if sight.api_server.ok else [(kind, []) for kind in ours]
-    matches = [kind for kind, short_names in known if word in _spellings(kind, short_names)]
+    matches = [kind for kind, short_names in known if word in spellings(kind, short_names)]
     if not matches:
         choices = sorted({kind.name.lower() for kind, _ in known})
         problem = unknown("kind", word, choices).partition("; choose")[0]
@@ -61,7 +61,7 @@ def _served(sight: Sight) -> Iterator[tuple[Kind, list[str]]]:
                     yield kind, each.get("shortNames", [])
 
 
-def _spellings(kind: Kind, short_names: Sequence[str]) -> set[str]:
+def spellings(kind: Kind, short_names: Sequence[str]) -> set[str]:
     endings = "", f".{kind.group}", f".{kind.version}.{kind.group}"
     return {
         name + end for name in (kind.name.lower(), kind.plural, *short_names) for end in endings

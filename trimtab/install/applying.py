@@ -1,8 +1,9 @@
 """Apply the manifests to a cluster."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
-from trimtab.admission.registration import CONFIGURATION_KINDS
+from trimtab.admission.registration import CONFIGURATION_KINDS, with_tokens
 from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
 from trimtab.errors import AlreadyExists, ApiError
@@ -37,7 +38,10 @@ def install(
             await_served(api, manifest.name)
             yield f"{name} {'applied' if applied else 'kept: someone else installed it'}"
         elif manifest.kind in CONFIGURATION_KINDS:
-            api.apply(manifest.kind, _trusting(api, setup.config, manifest), MANAGER)
+            body = _trusting(api, setup.config, manifest)
+            with suppress(ApiError):  # There is no key yet. The server adds tokens as it starts.
+                body = with_tokens(api, setup, body)
+            api.apply(manifest.kind, body, MANAGER)
             yield f"{name} applied"
         else:
             api.apply(manifest.kind, manifest.to_json(), MANAGER)

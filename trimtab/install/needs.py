@@ -12,7 +12,7 @@ from trimtab.engine.settings import ConfigMapSettings
 from trimtab.install.credentials import GENERATED
 from trimtab.install.labels import name_of
 from trimtab.install.layout import Component
-from trimtab.kube.builtin import ConfigMap, Event, Namespace, Secret
+from trimtab.kube.builtin import ConfigMap, Event, Namespace, Secret, SubjectAccessReview
 from trimtab.kube.leases import Lease
 from trimtab.kube.models import Resource
 
@@ -28,6 +28,8 @@ def needs_of(setup: Setup, component: Component) -> Iterator[Need]:
     yield from _placed(_to_run(setup, component), [setup.config.namespace])
     for enabled in component.controllers:
         wanted = [*_to_configure(enabled, component), *of_controller[component.role](enabled)]
+        if enabled.controller.authorization and component.role != "watch":
+            wanted.append(Permission(SubjectAccessReview, "create"))
         yield from _placed(wanted, enabled.settings.namespaces or [""])
 
 

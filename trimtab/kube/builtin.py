@@ -71,6 +71,10 @@ class Event(View, group="events.k8s.io", version="v1"):
     pass
 
 
+class SubjectAccessReview(View, group="authorization.k8s.io", version="v1", namespaced=False):
+    pass
+
+
 class CustomResourceDefinition(View, group="apiextensions.k8s.io", version="v1", namespaced=False):
     pass
 

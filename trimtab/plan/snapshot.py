@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from trimtab.engine.approvals import Approvals
 from trimtab.engine.backend import Backend, distinct
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.streams import Stream
 from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.selectors import Selector
+from trimtab.plan.approvals import ForeseenApprovals
 from trimtab.plan.rehearsal import Rehearsal, is_in
 
 
@@ -63,6 +65,10 @@ class SnapshotBackend(Backend):
         super().__init__(enabled, api)
         self._listings = listings
         self._shared = shared
+
+    @property
+    def approvals(self) -> Approvals:
+        return ForeseenApprovals(self.enabled, self.api)
 
     def primary(self, key: Key) -> JSON | None:
         kind = self.enabled.controller.primary.kind

@@ -7,14 +7,17 @@ from copy import copy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from trimtab.engine.approvals import Approvals
+from trimtab.engine.author import Author
 from trimtab.engine.backend import Backend, Change
-from trimtab.engine.declarations import Requeue
+from trimtab.engine.declarations import Authorization, Requeue
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.outcome import Outcome
 from trimtab.engine.run import run
 from trimtab.errors import TrimtabError
 from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.kinds import Key
+from trimtab.kube.objects import Object
 from trimtab.testing.observer import Revision, revision_of
 from trimtab.testing.requests import Request
 from trimtab.testing.writes import Send, WitnessedApi, Write
@@ -33,6 +36,16 @@ class Crash(BaseException):
     """The process dies here: `except Exception` cannot catch it, and no request follows it."""
 
 
+class _AllApproved(Approvals):
+    """No admission hook runs under a Harness, so nothing could be signed."""
+
+    def record_begun(self, declared: Authorization[Any]) -> None:
+        pass
+
+    def author_of(self, declared: Authorization[Any], obj: Object, fields: object) -> Author:
+        return Author(self._api, None)
+
+
 class Attempt(Backend):
     def __init__(self, enabled: Enabled, api: WitnessedApi, shared: Shared) -> None:
         self.writes: list[Write] = []
@@ -44,6 +57,10 @@ class Attempt(Backend):
         self._one_write_at_a_time = threading.Lock()
         ours = replace(api, user_agent=enabled.user_agent, gate=self._gate, witness=self._write)
         super().__init__(self._keeping_errors(enabled), ours)
+
+    @property
+    def approvals(self) -> Approvals:
+        return _AllApproved(self.enabled, self.api)
 
     def run(self, key: Key) -> Outcome:
         try:

@@ -1,0 +1,49 @@
+"""Users with real tokens, and no more rights than they are given."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from trimtab import ServiceAccount
+from trimtab.engine.author import Author
+from trimtab.kube.client import Api
+from trimtab.kube.kinds import Key
+from trimtab.kube.transport import Transport
+from trimtab.testing import Cluster, eventually
+from trimtab.testing.accounts import write_kubeconfig
+
+RBAC = "rbac.authorization.k8s.io"
+EDIT = ["get", "list", "create", "update", "patch", "delete"]
+_FILES = TemporaryDirectory()
+
+
+def tenant(plane, namespace, *kinds, name="tenant"):
+    """A user who may create and edit these kinds, in this namespace alone."""
+    Cluster(plane.api, namespace).create(ServiceAccount(metadata={"name": name}))
+    for kind in kinds:
+        grant(plane, Key(namespace, name), namespace, kind, *EDIT)
+    path = write_kubeconfig(plane, Key(namespace, name), Path(_FILES.name, f"{namespace}.{name}"))
+    user = Cluster(Api(Transport(str(path))), namespace)
+    user.account, user.kubeconfig = Key(namespace, name), path
+    return user
+
+
+def grant(plane, account, namespace, kind, *verbs, names=()):
+    """Returns the RoleBinding's name, once the API server heeds it."""
+    cluster, head = Cluster(plane.api, namespace), {"apiVersion": f"{RBAC}/v1"}
+    rule = {"apiGroups": [kind.kind.group], "resources": [kind.kind.plural], "verbs": list(verbs)}
+    rules = [rule | {"resourceNames": list(names)}]
+    role = cluster.create(
+        head | {"kind": "Role", "metadata": {"generateName": "tenant-"}, "rules": rules}
+    )
+    name = role["metadata"]["name"]
+    binding = {
+        "kind": "RoleBinding",
+        "metadata": {"name": name},
+        "roleRef": {"apiGroup": RBAC, "kind": "Role", "name": name},
+        "subjects": [{"kind": "ServiceAccount", **account._asdict()}],
+    }
+    cluster.create(head | binding)
+    user = {"username": f"system:serviceaccount:{account.namespace}:{account.name}"}
+    where = {"namespace": namespace, "name": next(iter(names), "")}
+    eventually(lambda: Author(plane.api, user).may(verbs[0], kind, **where))
+    return name

@@ -1,0 +1,115 @@
+"""The Secret `<installation>-approval`: the signing key, and the objects that had begun."""
+
+import base64
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Any
+
+from trimtab.engine.declarations import Authorization
+from trimtab.engine.home import Home
+from trimtab.engine.signatures import DIGEST_BYTES, KEY_BYTES, Signer
+from trimtab.errors import AlreadyExists, ApiError, ConfigError, Conflict, NotFound
+from trimtab.kube.builtin import Secret
+from trimtab.kube.client import Api
+from trimtab.kube.codec import JSON
+from trimtab.kube.kinds import Kind
+from trimtab.kube.objects import Object
+from trimtab.kube.startup import create_with_namespace
+
+PART = "approval"
+FRESH_SECONDS = 10
+_BEGUN = "begun."
+
+
+class ApprovalSecret:
+    """One reading of it."""
+
+    def __init__(self, body: JSON) -> None:
+        self._secret = Secret.from_json(body)
+        data = {name: base64.b64decode(text) for name, text in self._secret.data.items()}
+        name = self._secret.key
+        if not data.get("key"):
+            raise ApiError(f"Secret {name} is empty until `trimtab fill-secrets` has run")
+        if len(data["key"]) != KEY_BYTES:
+            raise ConfigError(f"Secret {name}: data.key must hold {KEY_BYTES} bytes")
+        self.signer = Signer(data["key"])
+        self._begun = {name: _split(each) for name, each in data.items() if name.startswith(_BEGUN)}
+
+    @classmethod
+    def read(cls, api: Api, home: Home) -> "ApprovalSecret":
+        """Where roles run without manifests, whoever needs the key first makes it."""
+        name = home.key(PART)
+        if body := api.get(Secret.kind, name):
+            return cls(body)
+        key = base64.b64encode(os.urandom(KEY_BYTES)).decode()
+        with suppress(AlreadyExists):
+            made = Secret(metadata=name._asdict(), data={"key": key})
+            create_with_namespace(api, Secret.kind, made.to_json())
+        return cls(api.request("GET", Secret.kind.path(*name)))
+
+    def begun(self, family: str, kind: Kind) -> frozenset[bytes] | None:
+        """Their digests, or None if this installation has yet to reconcile that kind."""
+        return self._begun.get(_entry(family, kind))
+
+    def vouches_for(
+        self, family: str, declared: Authorization[Any], obj: Object, fields: object
+    ) -> bool:
+        """Whether a fleet finds it approved, or will when it first runs."""
+        if self.signer.verify(obj, fields):
+            return True
+        begun = self.begun(family, obj.kind)
+        return declared.begun(obj) if begun is None else self.signer.digest(obj, fields) in begun
+
+    def record_begun(self, api: Api, family: str, kind: Kind, digests: Iterable[bytes]) -> None:
+        """Of several that try at once, the first counts."""
+        guard = {"resourceVersion": self._secret.resource_version}
+        data = {_entry(family, kind): base64.b64encode(b"".join(digests)).decode()}
+        with suppress(Conflict):
+            api.patch(Secret.kind, self._secret.key, {"metadata": guard, "data": data})
+
+
+def forget_begun(api: Api, home: Home, family: str) -> None:
+    """Another operator has been in charge, so what it began is to be recorded anew."""
+    with suppress(NotFound):
+        secret = Secret.from_json(api.request("GET", Secret.kind.path(*home.key(PART))))
+        if entries := [name for name in secret.data if name.startswith(f"{_BEGUN}{family}.")]:
+            api.patch(Secret.kind, secret.key, {"data": dict.fromkeys(entries)})
+
+
+_lock = threading.Lock()
+_latest: dict[tuple[object, Home], tuple[float, ApprovalSecret]] = {}
+
+
+def recent(api: Api, home: Home) -> ApprovalSecret:
+    """This process's latest reading, if that is fresh."""
+    read_at, secret = _latest.get((api.transport, home), (0, None))
+    return secret if secret and time.monotonic() < read_at + FRESH_SECONDS else _renewed(api, home)
+
+
+def with_begun(
+    api: Api, home: Home, family: str, kind: Kind, find: Callable[[Signer], Iterable[bytes]]
+) -> ApprovalSecret:
+    """As `recent`, once what `find` yields has been recorded, by this process or by another."""
+    while (secret := recent(api, home)).begun(family, kind) is None:
+        with _lock:  # One list of the whole kind is enough for a process.
+            if (secret := recent(api, home)).begun(family, kind) is None:
+                secret.record_begun(api, family, kind, find(secret.signer))
+                _renewed(api, home)
+    return secret
+
+
+def _renewed(api: Api, home: Home) -> ApprovalSecret:
+    secret = ApprovalSecret.read(api, home)
+    _latest[api.transport, home] = time.monotonic(), secret
+    return secret
+
+
+def _entry(family: str, kind: Kind) -> str:
+    return f"{_BEGUN}{family}.{kind.resource}"
+
+
+def _split(digests: bytes) -> frozenset[bytes]:
+    return frozenset(digests[at : at + DIGEST_BYTES] for at in range(0, len(digests), DIGEST_BYTES))

@@ -1,0 +1,68 @@
+"""Tells a reconcile whether admission has checked an object, and who wrote it."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from trimtab.engine import approval_secret
+from trimtab.engine.approval_secret import ApprovalSecret
+from trimtab.engine.author import Author
+from trimtab.engine.declarations import Authorization
+from trimtab.engine.enabled import Enabled
+from trimtab.engine.signatures import Signer
+from trimtab.errors import Invalid
+from trimtab.kube.client import Api
+from trimtab.kube.objects import Object
+
+MAX_BEGUN = 20_000
+"""For each kind, so that four kinds fit in the Secret. Any more wait for `trimtab approve`."""
+
+
+class Approvals:
+    """Plans and tests, where no admission runs, have subclasses."""
+
+    def __init__(self, enabled: Enabled, api: Api) -> None:
+        self._enabled = enabled
+        self._api = api
+
+    def record_begun(self, declared: Authorization[Any]) -> None:
+        """Before anything begins under this installation, or that too would count as approved."""
+        self._secret(declared)
+
+    def author_of(self, declared: Authorization[Any], obj: Object, fields: object) -> Author | None:
+        secret = self._secret(declared)
+        if signature := secret.signer.verify(obj, fields):
+            return Author(self._api, signature.user)
+        begun = secret.begun(self._enabled.family, obj.kind) or ()
+        return Author(self._api, None) if secret.signer.digest(obj, fields) in begun else None
+
+    def _secret(self, declared: Authorization[Any]) -> ApprovalSecret:
+        return approval_secret.with_begun(
+            self._api,
+            self._enabled.home,
+            self._enabled.family,
+            declared.type.kind,
+            lambda signer: islice(self._unsigned_but_begun(declared, signer), MAX_BEGUN),
+        )
+
+    def _unsigned_but_begun(self, declared: Authorization[Any], signer: Signer) -> Iterator[bytes]:
+        for obj, fields in checked_objects(self._api, self._enabled, declared):
+            if declared.begun(obj) and not signer.verify(obj, fields):
+                yield signer.digest(obj, fields)
+
+
+def checked_objects(
+    api: Api, enabled: Enabled, declared: Authorization[Any], namespace: str = ""
+) -> Iterator[tuple[Object, object]]:
+    """Each live object that needs approval, with its checked fields."""
+    kind = declared.type.kind
+    for scope in dict.fromkeys(
+        s.namespace or namespace for s in enabled.streams_for(kind, namespace)
+    ):
+        for page in api.pages(kind, scope):
+            for body in page.items:
+                with suppress(Invalid):
+                    obj = declared.type.from_json(body)
+                    if (fields := declared.fields(obj)) is not None:
+                        yield obj, fields
