@@ -126,6 +126,7 @@ def test_an_object_that_would_not_be_served_makes_the_exit_status_2(cluster, acc
     open_shop(cluster, "b", trouble="invalid")
     open_shop(cluster, "c", reconciled=True, warning="UnsupportedFeature")
     open_shop(cluster, "d", reconciled=True, warning="LowStock")
+    open_shop(cluster, "e", reconciled=True, warning="InvalidStock")
 
     plan = plan_of(account, *options())
 
@@ -134,6 +135,7 @@ def test_an_object_that_would_not_be_served_makes_the_exit_status_2(cluster, acc
         ("a", "UnsupportedFeature"),
         ("b", "InvalidSpec"),
         ("c", "UnsupportedFeature"),
+        ("e", "InvalidStock"),
     ]
 
 
@@ -167,6 +169,16 @@ def test_a_crd_that_would_drop_our_fields_is_reported(cluster, account, options)
     install(cluster.api, older)
     (gap,) = plan_of(account, *options())["crds"]
     assert (gap["crd"], gap["fields"]) == (Shop.kind.resource, ["status.shelves"])
+
+
+@pytest.mark.slow
+def test_a_crd_of_another_version_is_not_served(cluster, account, options):
+    newer = crd_for([Shop])
+    (ours,) = newer["spec"]["versions"]
+    newer["spec"]["versions"] = [ours | {"served": False}, ours | {"name": "v2", "storage": False}]
+    cluster.api.apply(CustomResourceDefinition.kind, newer, "test")
+    plan = plan_of(account, *options())
+    assert (plan["status"], plan["unserved"][0]["reason"]) == (2, "UnsupportedVersion")
 
 
 @pytest.mark.slow

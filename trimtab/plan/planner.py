@@ -36,8 +36,8 @@ Progress = Callable[[str, int, int | None], None]
 
 USER_AGENT = "trimtab/plan"
 _GRACE_SECONDS = 2
-_UNSUPPORTED = "UnsupportedFeature"
-"""The reason of the Warning Event of a controller that fails such an object, and raises nothing."""
+_REFUSALS = ("UnsupportedFeature", "Invalid")
+"""How the reason of a Warning Event begins, if a controller refuses an object without raising."""
 
 
 class _Pass(NamedTuple):
@@ -199,7 +199,7 @@ class Planner:
         elif outcome.error:
             plan.errors.append(ending)
         else:
-            plan.unserved += [each for each in troubles if each.reason == _UNSUPPORTED][:1]
+            plan.unserved += [each for each in troubles if each.reason.startswith(_REFUSALS)][:1]
 
     def _check_crds(self) -> None:
         controllers = [each.controller for each in self.setup.controllers.values()]
@@ -212,6 +212,8 @@ class Planner:
                 if error.status != HTTPStatus.FORBIDDEN:
                     raise
                 return
+            if installed and not schemas.serves(installed, kind):
+                self._plan.unserved.append(_of_another_version(kind))
             ours = crd_for([models[kind]])
             self._plan.crds += schemas.gaps_in(installed, ours, kind, self._written[kind])
 
@@ -224,6 +226,16 @@ def _subject(enabled: Enabled, key: Key) -> Subject:
 
 def _named(kind: str, key: Key) -> Subject:
     return Subject(kind=kind, namespace=key.namespace, name=key.name)
+
+
+def _of_another_version(kind: Kind) -> Trouble:
+    """Whatever objects its CRD holds, no list of ours shows them."""
+    return Trouble(
+        controller="trimtab",
+        reconciling=Subject(kind=CustomResourceDefinition.kind.name, name=kind.resource),
+        reason="UnsupportedVersion",
+        message=f"it does not serve {kind.version}",
+    )
 
 
 def _verb_of(step: Step) -> Verb:

@@ -29,6 +29,10 @@ def gaps_in(installed: JSON | None, ours: JSON, kind: Kind, written: Iterable[Pa
     return gaps
 
 
+def serves(installed: JSON, kind: Kind) -> bool:
+    return bool(_version(installed, kind))
+
+
 def paths_in(value: Any, above: Path = ()) -> Iterator[Path]:
     """Of an object's fields, but for those that every object has."""
     if isinstance(value, dict) and value:
