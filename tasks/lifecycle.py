@@ -1,5 +1,6 @@
 """Ties Trimtab's start and end to Celery's."""
 
+import os
 import threading
 import warnings
 from typing import Any
@@ -11,6 +12,7 @@ from tasks import runtime
 from tasks.consumption import Consumption
 from trimtab.config.setup import Setup
 from trimtab.kube.client import Api
+from trimtab.kube.kubeconfig import CONTEXT_VARIABLE
 from trimtab.kube.startup import patiently
 from trimtab.kube.transport import Transport
 from trimtab.logs import log
@@ -39,6 +41,8 @@ class Lifecycle:
             trace_as("worker", self._config)
             serve_probes(self._config.health, self._ready.is_set)
             api = Api(Transport())
+            # Children start later, perhaps after a `kubectl config use-context`.
+            os.environ[CONTEXT_VARIABLE] = api.transport.context
             self._identity = join_fleet(self._config, api)
         # Threads and connections do not survive a fork, so each child of that pool starts its own.
         if get_implementation(sender.pool_cls) is not get_implementation("prefork"):

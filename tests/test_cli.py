@@ -58,6 +58,8 @@ def one_line(result):
         ("worker --controllers jobset", "absent: no such file; set KUBECONFIG"),
         ("install --load absent.py", "--load absent.py: no such Python file"),
         ("dev --workers 0", "--workers"),
+        ("dev --context production", "dev runs a cluster of its own"),
+        ("uninstall --context=", "--context: must not be empty"),
     ],
 )
 def test_a_wrong_command_line(trimtab, command, said):

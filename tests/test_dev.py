@@ -21,8 +21,9 @@ def test_dev_completes_the_demo_restarts_a_role_and_leaves_nothing_behind(tmp_pa
     own_kubeconfig = tmp_path / "own-kubeconfig"
     own_kubeconfig.write_text("not: [even, yaml")
 
+    own = {"TRIMTAB_CONTEXT": "production", "HTTPS_PROXY": "http://127.0.0.1:1"}
     with running_dev(
-        TRIMTAB, tmp_path, env=os.environ | {"KUBECONFIG": str(own_kubeconfig)}
+        TRIMTAB, tmp_path, env=os.environ | own | {"KUBECONFIG": str(own_kubeconfig)}
     ) as dev:
         dev.await_output(COMPLETED)
         summary = dev.summary

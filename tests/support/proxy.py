@@ -168,7 +168,8 @@ class Handler(BaseHTTPRequestHandler):
     def reply(self, status, data):
         self.send_response(status)
         self.send_header("Content-Length", str(len(data)))
-        self.send_header("Retry-After", "1")
+        if status == 429:
+            self.send_header("Retry-After", "1")
         self.end_headers()
         self.wfile.write(data)
 

@@ -11,6 +11,7 @@ import click
 from trimtab.config.options import FLAGS, Options, split_names
 from trimtab.config.registry import installed
 from trimtab.errors import ConfigError
+from trimtab.kube.kubeconfig import CONTEXT_VARIABLE
 
 _FLAG_HELP = {
     "redis-url": ("URL", "Prefer TRIMTAB_REDIS_URL if it holds a password."),
@@ -56,7 +57,7 @@ def command(
                 metavar="FILE",
                 help="Trimtab's file, or one operator's own.",
             ),
-            click.Option(["--kubeconfig"], metavar="FILE", help="In place of KUBECONFIG."),
+            *cluster_options(),
             *(
                 click.Option([f"--{n}"], metavar=m, help=text)
                 for n, (m, text) in _FLAG_HELP.items()
@@ -68,10 +69,27 @@ def command(
     return decorate
 
 
+def cluster_options() -> list[click.Option]:
+    """They set variables, so that every process that the command starts reaches that cluster."""
+    return [
+        _exported("--kubeconfig", "KUBECONFIG", "FILE", "In place of KUBECONFIG."),
+        _exported("--context", CONTEXT_VARIABLE, "NAME", "In place of its current context."),
+    ]
+
+
+def _exported(flag: str, variable: str, metavar: str, help: str) -> click.Option:
+    def export(_: click.Context, __: click.Parameter, value: str | None) -> None:
+        # As from a shell variable that is unset. The default may well be another cluster.
+        if value == "":
+            raise ConfigError(f"{flag}: must not be empty")
+        if value:
+            os.environ[variable] = value
+
+    return click.Option([flag], metavar=metavar, help=help, callback=export, expose_value=False)
+
+
 def _options(given: dict[str, Any], need: str) -> Options:
     """Takes the common options out of `given`. The environment supplies those that are absent."""
-    if kubeconfig := given.pop("kubeconfig"):
-        os.environ["KUBECONFIG"] = kubeconfig
     inherited = Options.from_environment()
     ours = {name: given.pop(name.replace("-", "_")) for name in FLAGS}
     flags = {name: value for name, value in ours.items() if value is not None}

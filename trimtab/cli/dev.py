@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from trimtab.cli.common import command
 from trimtab.config.options import Options
@@ -64,6 +65,8 @@ def dev(
     from trimtab.sandbox.dev import Dev
     from trimtab.sandbox.pods.settings import ProcessPods
 
+    if click.get_current_context().get_parameter_source("context") is ParameterSource.COMMANDLINE:
+        raise ConfigError("--context: dev runs a cluster of its own, and reaches no other")
     if paths and not images:
         raise ConfigError("--run-path is for pods that run: pass --run-image too")
     if Path("/") in paths:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import click
 
+from trimtab.cli.common import cluster_options
 from trimtab.config.options import Options
 from trimtab.config.registry import find_controllers, installed
 
@@ -33,4 +34,6 @@ def _command(name: str, function: Callable[..., None]) -> click.Command:
         )
         for each in inspect.signature(function).parameters.values()
     ]
+    taken = {each.name for each in options}
+    options += [each for each in cluster_options() if each.name not in taken]
     return click.Command(name, callback=function, params=options, help=inspect.getdoc(function))

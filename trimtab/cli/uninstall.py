@@ -37,6 +37,7 @@ def uninstall(options: Options, dry_run: bool, yes: bool, wait: int) -> None:
     deployed = deployed_controllers(api, config)
     controllers = _controllers(options, deployed)
     which = f"installation {config.installation} in {config.namespace}"
+    which = printable(f"{which} of {api.transport.description}")
 
     def finalizers() -> Iterable[str]:
         return report_finalizers(api, controllers, deployed)
@@ -44,6 +45,8 @@ def uninstall(options: Options, dry_run: bool, yes: bool, wait: int) -> None:
     if not (found.parts or found.leases):
         _echo([f"There is nothing of {which} to remove."], finalizers())
         return
+    if dry_run or yes:
+        _echo([f"This is {which}."])
     if dry_run or not yes:
         _echo(found.preview(), finalizers())
     if not dry_run and (yes or click.confirm(f"Remove {which}?", abort=True)):

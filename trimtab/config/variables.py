@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 
 from trimtab.config.options import Options
 from trimtab.config.schema import Config, Section
+from trimtab.kube.kubeconfig import CONTEXT_VARIABLE
 
 
 def near_misses(names: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each with the nearest right one. No error: Kubernetes sets such names for our Services."""
-    known = [*Options().to_environment()]
+    known = [*Options().to_environment(), CONTEXT_VARIABLE]
     for key, field in Config.model_fields.items():
         inner = type(field.default).model_fields if isinstance(field.default, Section) else ()
         known += (f"TRIMTAB_{name}".upper() for name in (key, *(f"{key}__{k}" for k in inner)))

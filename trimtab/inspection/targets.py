@@ -6,7 +6,7 @@ from typing import NamedTuple
 from trimtab.errors import ConfigError, unknown
 from trimtab.inspection.sight import Sight
 from trimtab.kube.kinds import Key, Kind
-from trimtab.kube.transport import default_namespace
+from trimtab.kube.kubeconfig import default_namespace
 from trimtab.store.survey import ControllerState
 
 _EVERY_KIND = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"

@@ -1,7 +1,6 @@
 """Whether the API server has somewhere to send admission requests. Redis knows nothing of that."""
 
 import base64
-import ssl
 from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -9,11 +8,12 @@ from urllib.parse import urlsplit
 import urllib3
 from pydantic import BaseModel
 
-from trimtab.errors import ApiError, TrimtabError
+from trimtab.errors import ApiError, ConfigError, TrimtabError
 from trimtab.inspection.sight import Sight
 from trimtab.kube.builtin import MutatingWebhookConfiguration, ValidatingWebhookConfiguration
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Kind
+from trimtab.kube.tls import client_context, tls_problem
 
 _SLICES = Kind("discovery.k8s.io", "v1", "EndpointSlice", "endpointslices")
 _OURS = "app.kubernetes.io/managed-by=trimtab"
@@ -84,10 +84,11 @@ def _ready_endpoints(sight: Sight, service: JSON) -> int:
 
 def _ask(address: str, authority: str) -> tuple[bool, str]:
     try:
-        context = ssl.create_default_context(cadata=authority)
+        context = client_context(authority.encode())
         with urllib3.PoolManager(ssl_context=context, retries=False) as pool:
             reply = pool.request("GET", f"{address}/version", timeout=PATIENCE_SECONDS)
     except (urllib3.exceptions.HTTPError, OSError, ValueError, TypeError) as error:
-        untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
-        return False, "its certificate is not trusted" if untrusted else "no answer from here"
+        return False, f"it {problem}" if (problem := tls_problem(error)) else "no answer from here"
+    except ConfigError as error:
+        return False, f"caBundle: {error}"
     return True, f"version {reply.data[:40].decode(errors='replace').strip()}"

@@ -19,7 +19,8 @@ from trimtab.kube.transport import Answer, Transport
 
 PAGE_SIZE = 250
 REQUEST_SECONDS = 30.0
-ATTEMPTS = 4
+RETRIES = 10
+"""As many as kubectl makes."""
 MERGE_PATCH = "application/merge-patch+json"
 _JSON_PATCH = "application/json-patch+json"
 _METADATA = "application/json;g=meta.k8s.io;v=v1;as=PartialObjectMetadata"
@@ -28,6 +29,7 @@ _METADATA = "application/json;g=meta.k8s.io;v=v1;as=PartialObjectMetadata"
 class Page(NamedTuple):
     items: list[JSON]
     version: str
+    """Empty from a server that keeps none, such as metrics-server."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,9 @@ class Api:
         while True:
             reply = self.request("GET", kind.path(namespace), query=query, accept=accept)
             items = [_typed(item, kind) for item in reply.get("items") or []]
-            yield Page(items, reply["metadata"]["resourceVersion"])
-            query["continue"] = reply["metadata"].get("continue")
+            metadata = reply.get("metadata") or {}
+            yield Page(items, metadata.get("resourceVersion") or "")
+            query["continue"] = metadata.get("continue") or ""
             if not query["continue"]:
                 return
 
@@ -164,11 +167,10 @@ class Api:
         timeout: float,
         send: Callable[[str, Mapping[str, str], float], Answer],
     ) -> Answer:
-        """Retry only 401 and 429: with those the server is known to have done nothing."""
         given = {name: value for name, value in query.items() if value}
         target = f"{path}?{urlencode(given)}" if given else path
         headers["User-Agent"] = self.user_agent
-        attempt = 1
+        retries, was_unauthorized = 0, False
         while True:
             if self.gate:
                 self.gate()
@@ -176,13 +178,24 @@ class Api:
             if response.status < 300:
                 return response
             error = _refusal(self._body_of(response), response.status, path)
-            if response.status == 401 and attempt == 1:
-                self.transport.reload(if_older_than=1)
-            elif response.status == 429 and attempt < ATTEMPTS:
-                time.sleep(self._within_deadline(_retry_after(response)))
-            else:
+            if response.status == 401 and not was_unauthorized:
+                was_unauthorized = True  # The transport has looked for newer credentials.
+                continue
+            pause = _retry_after(response)
+            is_too_late = self.deadline is not None and time.monotonic() + pause >= self.deadline
+            if retries == RETRIES or is_too_late or not self._is_asked_to_retry(response):
                 raise error
-            attempt += 1
+            time.sleep(pause)
+            retries += 1
+
+    def _is_asked_to_retry(self, response: Reply | urllib3.BaseHTTPResponse) -> bool:
+        """After a 429 the server has surely done nothing, which a 503 does not promise.
+
+        So a 503 is left to the callers that have a gate: reconciles and streams back off by
+        themselves, and must know of a write whose outcome is unknown.
+        """
+        is_invited = response.status == 503 and "retry-after" in response.headers
+        return response.status == 429 or (is_invited and self.gate is None)
 
     def _body_of(self, response: Reply | urllib3.BaseHTTPResponse) -> bytes:
         try:
@@ -248,7 +261,7 @@ def _typed(item: JSON, kind: Kind) -> JSON:
 
 def _retry_after(response: Reply | urllib3.BaseHTTPResponse) -> float:
     header = response.headers.get("retry-after", "")
-    return min(int(header) if header.isdigit() else 1, 10) * random.uniform(1, 1.25)
+    return min(int(header) if header.isdecimal() else 1, 10) * random.uniform(1, 1.25)
 
 
 def _refusal(data: bytes, code: int, path: str) -> ApiError:

@@ -16,7 +16,7 @@ import httptools
 from urllib3 import HTTPConnectionPool
 
 SURELY_OPEN_SECONDS = 0.05
-_UNSAFE_IN_HEAD = re.compile(r"[^ -~]")
+_UNSAFE_IN_HEAD = re.compile(r"[^ -~\x80-\xff]")
 
 
 class Reply(NamedTuple):
@@ -50,13 +50,14 @@ class Connections:
             f"Content-Length: {len(body)}",
             *(f"{name}: {value}" for name, value in headers.items()),
         ]
-        if " " in target or _UNSAFE_IN_HEAD.search("".join(lines)):
+        if " " in target or not target.isascii() or _UNSAFE_IN_HEAD.search("".join(lines)):
             raise OSError("the request's path or a header has a character that HTTP forbids")
         connection = self._take_idle() or self._connect(connect_timeout)
         try:
             if connection.gettimeout() != timeout:
                 connection.settimeout(timeout)
-            reply, reusable = _ask(connection, "\r\n".join([*lines, "", ""]).encode() + body)
+            head = "\r\n".join([*lines, "", ""]).encode("latin-1")
+            reply, reusable = _ask(connection, head + body)
         except BaseException:
             connection.close()
             raise

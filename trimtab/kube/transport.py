@@ -1,68 +1,86 @@
-"""Credentials and connections, both from the `kubernetes` package."""
+"""Sends requests to the cluster that kubectl would reach, as the same user."""
 
 import os
+import re
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import Any, TypeVar
-from urllib.parse import urlsplit
+from typing import TypeVar
+from urllib.parse import quote, urlsplit
 
 import urllib3
-import yaml
 
 from trimtab.errors import ApiError, ConfigError
-from trimtab.kube.exchange import Connections, Reply
+from trimtab.kube.exchange import Reply
+from trimtab.kube.exec_plugin import Credential, cache_for
+from trimtab.kube.kubeconfig import CONTEXT_VARIABLE, Access, read_access
+from trimtab.kube.route import Route
+from trimtab.kube.tls import ClientCertificate, tls_problem
+from trimtab.logs import Outage
 from trimtab.tracing import inner_span
 
 Answer = TypeVar("Answer", Reply, urllib3.BaseHTTPResponse)
 
-CONNECT_SECONDS = 5.0
-POOL_SIZE = 64
-# The package never rereads a kubeconfig's token file or renews an exec plugin's certificate.
-RELOAD_SECONDS = 600.0
+RELOAD_SECONDS = 60.0
+"""How soon a rotated token, certificate or authority is noticed, if nothing refuses the old one."""
 NO_ANSWER = "<error>"
 """In place of a status code, as client-go has it."""
+_PROXY_REFUSES_LOGIN = ("connection failed: 407", "SOCKS5 authentication")
+_TO_A_WORKLOAD = re.compile(r"/api/v1/namespaces/[^/]+/(pods|services)/[^/]+/proxy\b")
 
 
 class Transport:
-    """Sends requests once, with a timeout. Build it after a fork, and share it between threads."""
+    """Sends requests once, with a timeout. Build it after a fork, and share it between threads.
+
+    Without a `kubeconfig`, KUBECONFIG and TRIMTAB_CONTEXT choose the cluster. It stays with that
+    context and server, whatever becomes of the file.
+    """
 
     def __init__(self, kubeconfig: str | None = None) -> None:
-        self._kubeconfig = kubeconfig or os.environ.get("KUBECONFIG")
+        self._paths = kubeconfig or os.getenv("KUBECONFIG", "")
+        access = read_access(self._paths, "" if kubeconfig else os.getenv(CONTEXT_VARIABLE, ""))
+        self.context = access.context
+        """Empty with a pod's own credentials."""
+        self.host = access.server.url
+        self.authority = urlsplit(self.host).netloc
+        named = f"context {self.context}" if self.context else "this pod's cluster"
+        self.description = f"{named} ({self.host})"
+        """Names the cluster, for prompts."""
         self._lock = threading.Lock()
         self._requests: Counter[tuple[str, str]] = Counter()
-        self._load()
-
-    def _load(self) -> None:
-        from kubernetes.client.rest import RESTClientObject
-
-        configuration = _configuration(self._kubeconfig)
-        configuration.retries = False
-        configuration.keep_alive = True
-        configuration.connection_pool_maxsize = POOL_SIZE
-        manager = RESTClientObject(configuration).pool_manager
-        self.host: str = configuration.host.rstrip("/")
-        proxied = isinstance(manager, urllib3.ProxyManager)
-        self._pool = manager if proxied else manager.connection_from_url(self.host)
-        self._prefix = self.host if proxied else urlsplit(self.host).path
-        self.authority = urlsplit(self.host).netloc.rpartition("@")[2]
-        self.description = f"the cluster at {self.authority}"
-        """Names the cluster, for prompts."""
-        self._connections = None if proxied else Connections(self._pool, self.authority, POOL_SIZE)
-        self._configuration = configuration
+        self._unreadable = Outage()
+        self._route: Route | None = None
+        self._use(access)
         self._loaded_at = time.monotonic()
 
+    def _use(self, access: Access) -> None:
+        if access.server.url != self.host:
+            raise ConfigError(f"{self.description} now names {access.server.url}; restart to move")
+        if not access.plugin:
+            self._route_for(access, access.certificate)
+        self._access = access
+        self._plugin = cache_for(access.plugin, self.host) if access.plugin else None
+
+    def _route_for(self, access: Access, certificate: ClientCertificate | None) -> Route:
+        if self._route is None or self._route.made_for != (access.server, certificate):
+            try:
+                self._route = Route(access.server, certificate)
+            except ConfigError as error:
+                raise ConfigError(f"{self.description}: {error}") from None
+        return self._route
+
     def reload(self, *, if_older_than: float) -> None:
+        """A file that has gone bad, perhaps in mid-write, leaves the last credentials in use."""
         with self._lock:
             if time.monotonic() - self._loaded_at < if_older_than:
                 return
             self._loaded_at = time.monotonic()
             try:
-                self._load()
+                self._use(read_access(self._paths, self.context))
+                self._unreadable.over()
             except ConfigError as error:
-                raise ApiError(str(error), 401) from None
+                self._unreadable.failed(f"{error}; the last credentials stay in use")
 
     def send(
         self,
@@ -72,16 +90,7 @@ class Transport:
         body: bytes | None,
         timeout: float,
     ) -> Reply:
-        def attempt(headers: Mapping[str, str]) -> Reply:
-            if self._connections is None:
-                response = self._open(method, target, headers, body, timeout)
-                names = {name.lower(): value for name, value in response.headers.items()}
-                return Reply(response.status, names, response.data)
-            patience = min(timeout, CONNECT_SECONDS), timeout
-            path = self._prefix + target
-            return self._connections.exchange(method, path, headers, body or b"", *patience)
-
-        return self._observed(method, target, headers, attempt)
+        return self._observed(Route.send, method, target, headers, body, timeout)
 
     def stream(
         self,
@@ -92,48 +101,36 @@ class Transport:
         body: bytes | None = None,
     ) -> urllib3.BaseHTTPResponse:
         """A request whose reply is left to be read."""
-        return self._observed(
-            method, target, headers, lambda sent: self._open(method, target, sent, body, timeout)
-        )
+        return self._observed(Route.open, method, target, headers, body, timeout)
 
-    def _open(
+    def _observed(
         self,
+        attempt: Callable[[Route, str, str, Mapping[str, str], bytes | None, float], Answer],
         method: str,
         target: str,
         headers: Mapping[str, str],
         body: bytes | None,
         timeout: float,
-    ) -> urllib3.BaseHTTPResponse:
-        response: urllib3.BaseHTTPResponse = self._pool.urlopen(
-            method,
-            self._prefix + target,
-            body=body,
-            headers=headers,
-            timeout=urllib3.Timeout(connect=min(timeout, CONNECT_SECONDS), read=timeout),
-            retries=False,
-            redirect=False,
-            preload_content=False,
-        )
-        return response
-
-    def _observed(
-        self,
-        method: str,
-        target: str,
-        headers: Mapping[str, str],
-        attempt: Callable[[Mapping[str, str]], Answer],
     ) -> Answer:
         """Adds credentials, and traces and counts the request."""
         self.reload(if_older_than=RELOAD_SECONDS)
         with self._lock:
-            token = self._configuration.auth_settings().get("BearerToken", {}).get("value") or ""
+            access, plugin = self._access, self._plugin
+        written = Credential(access.authorization, access.certificate)
+        credential = plugin.credential(timeout) if plugin else written
+        try:
+            with self._lock:
+                route = self._route_for(access, credential.certificate)
+        except ConfigError as error:
+            self._refused(credential, target)
+            raise ApiError(str(error), 401) from None
+
         attributes = {"http.request.method": method, "url.path": target.partition("?")[0]}
         with inner_span(method, "CLIENT", attributes) as span:
-            added = {"Authorization": token.strip(), "traceparent": span.traceparent}
+            added = {"Authorization": credential.authorization, "traceparent": span.traceparent}
+            sent = {**headers, **{name: text for name, text in added.items() if text}}
             try:
-                answer = attempt(
-                    {**headers, **{name: text for name, text in added.items() if text}}
-                )
+                answer = attempt(route, method, target, _acting(sent, access), body, timeout)
             except (urllib3.exceptions.HTTPError, OSError) as error:
                 self._count(NO_ANSWER, method)
                 span.conclude({}, failure="no answer")
@@ -142,7 +139,17 @@ class Transport:
             self._count(str(code), method)
             failure = str(code) if code >= 400 else ""
             span.conclude({"http.response.status_code": code}, failure=failure)
+        if code == 401:
+            self._refused(credential, target)
         return answer
+
+    def _refused(self, credential: Credential, target: str) -> None:
+        # A tenant's pod can answer 401 too, and must not make us log in again and again.
+        if _TO_A_WORKLOAD.match(target):
+            return
+        if plugin := self._plugin:
+            plugin.refused(credential)
+        self.reload(if_older_than=1)
 
     def requests(self) -> Counter[tuple[str, str]]:
         """How many have been sent, by status code and method."""
@@ -154,48 +161,26 @@ class Transport:
             self._requests[code, method] += 1
 
     def failure(self, error: Exception) -> ApiError:
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            problem = "has a certificate that the kubeconfig's authority did not sign"
-            return ApiError(f"the API server at {self.host} {problem}", 401)
+        """The status is 401 where only other settings or certificates can help."""
+        who = f"the API server at {self.host}"
+        proxy = urlsplit(self._access.server.proxy).netloc.rpartition("@")[2]
         cause = error.__cause__ or error
-        return ApiError(f"the API server at {self.host} is unreachable: {cause}")
+        if isinstance(error, urllib3.exceptions.ProxyError):
+            who, proxy, cause = f"the proxy {proxy} before {who}", "", error.original_error
+        if problem := tls_problem(error):
+            # Only a certificate is sure to have been refused before the request was read.
+            return ApiError(f"{who} {problem}", 401 if "certificate" in problem else 0)
+        if any(sign in str(cause) for sign in _PROXY_REFUSES_LOGIN):
+            return ApiError(f"the proxy before {self.host} refuses our login", 401)
+        through = f" through the proxy {proxy}" if proxy else ""
+        return ApiError(f"{who} is unreachable{through}: {cause}")
 
 
-def default_namespace() -> str:
-    """The one that kubectl would use."""
-    from kubernetes import config
-
-    in_pod = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
-    try:
-        _, current = config.list_kube_config_contexts(os.environ.get("KUBECONFIG"))
-        return str(current["context"].get("namespace") or "default")
-    except Exception:  # Whatever is wrong with the file is reported when it is used.
-        return in_pod.read_text().strip() if in_pod.is_file() else "default"
-
-
-def _configuration(kubeconfig: str | None) -> Any:
-    from kubernetes import client, config
-
-    configuration = client.Configuration()
-    in_cluster = not kubeconfig and "KUBERNETES_SERVICE_HOST" in os.environ
-    source = kubeconfig or str(Path("~/.kube/config").expanduser())
-    if not in_cluster and not any(Path(path).is_file() for path in source.split(os.pathsep)):
-        raise ConfigError(f"kubeconfig {source}: no such file; set KUBECONFIG")
-    try:
-        if in_cluster:
-            source = "in-cluster"
-            config.load_incluster_config(configuration)
-        else:
-            config.load_kube_config(source, None, configuration, persist_config=False)
-    except yaml.YAMLError as error:
-        # The parser's own text quotes the line, which may hold a credential.
-        mark = getattr(error, "problem_mark", None)
-        where = f" at line {mark.line + 1}" if mark else ""
-        raise ConfigError(f"kubeconfig {source}: not valid YAML{where}") from None
-    except config.ConfigException as error:
-        raise ConfigError(f"kubeconfig {source}: {' '.join(str(error).split())}") from None
-    except (OSError, ValueError, TypeError, AttributeError, KeyError) as error:
-        raise ConfigError(f"kubeconfig {source}: cannot be read ({type(error).__name__})") from None
-    if not configuration.host.startswith(("https://", "http://")):
-        raise ConfigError(f"kubeconfig {source}: the cluster's server must be an https:// URL")
-    return configuration
+def _acting(headers: dict[str, str], access: Access) -> Mapping[str, str]:
+    if not access.impersonation:
+        return headers
+    repeatable = urllib3.HTTPHeaderDict(headers)
+    for attribute, value in access.impersonation:
+        # Headers are written as Latin-1, and the server reads their bytes as UTF-8.
+        repeatable.add(f"Impersonate-{quote(attribute, safe='')}", value.encode().decode("latin-1"))
+    return repeatable

@@ -14,6 +14,7 @@ from trimtab.admission.certificates import Pair, issue, new_authority
 from trimtab.kube.builtin import Node
 from trimtab.kube.client import Api
 from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.kubeconfig import CONTEXT_VARIABLE
 from trimtab.kube.transport import Transport
 from trimtab.sandbox.node import DEFAULT_NODE
 from trimtab.sandbox.pods.addresses import CERTIFIED_HOSTS, SERVICES
@@ -99,7 +100,7 @@ class ControlPlane:
         }
         self._run("controller-manager", "kube-controller-manager", common | manager)
         self._run("scheduler", "kube-scheduler", common)
-        env = os.environ | {"KUBECONFIG": str(self.kubeconfig)}
+        env = os.environ | {"KUBECONFIG": str(self.kubeconfig), CONTEXT_VARIABLE: ""}
         self.processes.append(Process("node", self._node_command, self._logs / "node.log", env))
 
     def stop(self) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from trimtab.config.options import Options
+from trimtab.kube.kubeconfig import CONTEXT_VARIABLE
 from trimtab.sandbox.pods.network import ClusterNetwork
 from trimtab.sandbox.ports import free_port
 from trimtab.sandbox.processes import Process, await_ready
@@ -44,6 +45,7 @@ class Roles:
             **os.environ,
             **self.options.to_environment(),
             "KUBECONFIG": str(kubeconfig),
+            CONTEXT_VARIABLE: "",
             "TRIMTAB_REDIS_URL": redis_url,
             "TRIMTAB_WEBHOOK__URL": self.webhook_url,
             "TRIMTAB_WEBHOOK__HOST": "127.0.0.1",
