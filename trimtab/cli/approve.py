@@ -30,7 +30,8 @@ def approve(
     from trimtab.inspection.targets import spellings, split_words
     from trimtab.kube.client import Api
     from trimtab.kube.kinds import Key
-    from trimtab.kube.transport import Transport, default_namespace
+    from trimtab.kube.kubeconfig import default_namespace
+    from trimtab.kube.transport import Transport
 
     if bool(target) == everything:
         raise ConfigError("name one object as KIND/NAME, or give --all")
