@@ -153,8 +153,8 @@ def test_the_models_crd_has_the_first_ones_rules(cluster):
         (b"\xff\x00\xfe", "not YAML"),
         (b"[" * 100_000, "nested more than 100"),
         (b"a: " + b"[" * 100_000, "nest"),
-        (b"&a [*a]", "nested more than 100"),
-        (b"&a [*a, *a]", "more than 1,000,000 values"),
+        (b"&a [*a]", "inside its own anchor"),
+        (b"&a [*a, *a]", "inside its own anchor"),
         (
             crd("Odd", having(spec={"type": "text"})),
             r"odds.generated.example.*properties.spec.type",

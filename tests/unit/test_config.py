@@ -76,9 +76,9 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x]\n" + "".join(
             "cannot be chosen",
         ),
         ("health: {address: 8081}", "health.address: must be HOST:PORT"),
-        pytest.param("a: " + "[" * 5000, "nested too deeply", id="deep"),
+        pytest.param("a: " + "[" * 5000, "nested more than 100", id="deep"),
         pytest.param("#" * 2**21, "larger than 1 MiB", id="large"),
-        pytest.param(BOMB, "more than 10000 values", id="aliases"),
+        pytest.param(BOMB, "more than 20,000 keys and values", id="aliases"),
         (
             HEADER + "metrics: {bindAdress: ':1'}",
             "config.yaml: metrics.bindAdress: unknown key; did you mean bindAddress?",
@@ -87,6 +87,10 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x]\n" + "".join(
         (HEADER + "featureGates: {ElasticJobSet: true}", "ElasticJobSet is not supported"),
         (HEADER + "featureGates: {TLSOptions: false}", "locked to true"),
         (HEADER + "tls: {minVersion: VersionTLS11}", "tls.minVersion"),
+        (HEADER.replace("kind: Configuration", "webhook: {}"), "config.yaml: kind: Field required"),
+        ("? [a]\n: b", "line 1: a key must be text"),
+        ("qps: !!bool many", "does not fit its type"),
+        ("qps: !!map many", "expected a mapping"),
         ("kind: Configuration", "apiVersion: Field required"),
     ],
 )

@@ -9,6 +9,8 @@ from urllib.parse import urlsplit
 import yaml
 
 from trimtab.errors import ConfigError
+from trimtab.kube.documents import load_documents
+from trimtab.kube.kubeconfig import MAX_VALUES
 
 SETTINGS = Path("/compose/settings")
 CLUSTER = Path("/compose/cluster")
@@ -49,11 +51,11 @@ def _password(path: Path) -> str:
 def check_portable(kubeconfig: str) -> None:
     """Refuse a kubeconfig that works on the host, but would not in a container."""
     try:
-        document = yaml.safe_load(kubeconfig)
+        document = load_documents(kubeconfig.encode(), MAX_VALUES)[0]
         (cluster,), (user,) = document["clusters"], document["users"]
         fields = {**cluster["cluster"], **user["user"]}
         host = urlsplit(fields["server"]).hostname or ""
-    except (yaml.YAMLError, LookupError, TypeError, ValueError, AttributeError):
+    except (ConfigError, LookupError, TypeError, ValueError, AttributeError):
         problem = f"must hold a kubeconfig with one cluster and one user; run {_EXPORT}"
     else:
         if plugins := sorted(fields.keys() & {"exec", "auth-provider"}):

@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
 
 from trimtab.errors import ConfigError, explain, field_path
 from trimtab.kube.codec import JSON
+from trimtab.kube.documents import load_documents
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
 MAX_BYTES = 1 << 20
-MAX_VALUES = 10_000
+MAX_VALUES = 20_000
 
 
 class _Loader(yaml.SafeLoader):
@@ -21,10 +22,12 @@ class _Loader(yaml.SafeLoader):
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> JSON:  # type: ignore[override]
         seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value in seen:
+        for key, _ in node.value if isinstance(node, yaml.MappingNode) else ():
+            if not isinstance(key, yaml.ScalarNode):
+                raise yaml.MarkedYAMLError(None, None, "a key must be text", key.start_mark)
+            if key.value in seen:
                 raise yaml.MarkedYAMLError(None, None, f"{key.value} is set twice", key.start_mark)
-            seen.add(str(key.value))
+            seen.add(key.value)
         return {str(key): value for key, value in super().construct_mapping(node, deep).items()}
 
 
@@ -41,34 +44,20 @@ def parse_document(data: bytes, path: Path | str) -> JSON:
     if len(data) > MAX_BYTES:
         raise ConfigError(f"{path}: larger than 1 MiB")
     try:
-        documents = [each for each in yaml.load_all(data, _Loader) if each is not None]
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise ConfigError(f"{path}: {line}{error.problem}") from None
-    except (yaml.YAMLError, ValueError):
-        raise ConfigError(f"{path}: not YAML in UTF-8 or UTF-16") from None
-    except RecursionError:
-        raise ConfigError(f"{path}: nested too deeply") from None
+        documents = [each for each in load_documents(data, MAX_VALUES, _Loader) if each is not None]
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}") from None
     if len(documents) > 1 or not all(isinstance(each, dict) for each in documents):
         raise ConfigError(f"{path}: must hold one mapping of keys to values")
-    return _without_blanks(documents[0], path) if documents else {}
+    document: JSON = _without_blanks(documents[0]) if documents else {}
+    return document
 
 
-def _without_blanks(document: JSON, path: Path | str) -> JSON:
-    """A key with nothing after it is a key not given. Also bounds what aliases expand to."""
-    budget = iter(range(MAX_VALUES))
-
-    def clean(value: object) -> object:
-        if next(budget, None) is None:
-            raise ConfigError(f"{path}: holds more than {MAX_VALUES} values")
-        if isinstance(value, dict):
-            return {key: clean(item) for key, item in value.items() if item is not None}
-        return [clean(item) for item in value] if isinstance(value, list) else value
-
-    try:
-        return {key: clean(item) for key, item in document.items() if item is not None}
-    except RecursionError:
-        raise ConfigError(f"{path}: nested too deeply") from None
+def _without_blanks(value: Any) -> Any:
+    """A key with nothing after it is a key not given."""
+    if isinstance(value, dict):
+        return {key: _without_blanks(item) for key, item in value.items() if item is not None}
+    return [_without_blanks(item) for item in value] if isinstance(value, list) else value
 
 
 def checked(

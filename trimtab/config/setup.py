@@ -73,7 +73,7 @@ class Setup:
         elif options.config:
             document = read_document(options.config)
         marks = [key for each in controllers if each.upstream for key in each.upstream.file_keys]
-        is_upstream_file = not document.keys().isdisjoint(["kind", *marks])
+        is_upstream_file = not document.keys().isdisjoint(["apiVersion", "kind", *marks])
         if is_upstream_file and not (len(controllers) == 1 and controllers[0].upstream):
             raise ConfigError(
                 f"{options.config}: an operator's own file needs exactly that controller enabled; "

@@ -4,15 +4,14 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO, Literal, NamedTuple
 
-import yaml
 from pydantic import Field, ValidationError
 
 from trimtab.errors import ConfigError, Invalid, unknown
+from trimtab.kube.documents import MAX_DEPTH, load_documents
 from trimtab.kube.models import Model
 
 MAX_BYTES = 16 << 20
 MAX_VALUES = 1_000_000
-MAX_DEPTH = 100
 
 
 def _extension(name: str, default: Any) -> Any:
@@ -109,13 +108,7 @@ def read_definitions(file: BinaryIO, version: str | None) -> list[Definition]:
 def _documents(data: bytes) -> list[Any]:
     if len(data) > MAX_BYTES:
         raise ConfigError("larger than 16 MiB")
-    try:
-        documents = _parsed(data)
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise ConfigError(f"{line}{error.problem}") from None
-    except (yaml.YAMLError, ValueError):
-        raise ConfigError("not YAML in UTF-8 or UTF-16") from None
+    documents = _parsed(data)
     _check_size(documents)
     return documents
 
@@ -127,30 +120,10 @@ def _parsed(data: bytes) -> list[Any]:
     except RecursionError:
         raise ConfigError(f"nested more than {MAX_DEPTH} levels deep") from None
     except ValueError:
-        _check_nesting(data)
-        return list(yaml.load_all(data, _Loader))
-
-
-class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
-    """Kubernetes takes dates, and the `=` of an operator's enum, for text."""
-
-
-for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_yaml_str)
-
-
-def _check_nesting(data: bytes) -> None:
-    """Before anything is built: the loader recurses in C."""
-    depth = 0
-    for event in yaml.parse(data, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > MAX_DEPTH:
-            raise ConfigError(f"nested more than {MAX_DEPTH} levels deep")
+        return load_documents(data, 2 * MAX_VALUES)
 
 
 def _check_size(documents: list[Any]) -> None:
-    """Aliases can make a short file vast, or endless."""
     level, count = documents, 0
     for _ in range(MAX_DEPTH + 1):
         nested = [each for each in level if isinstance(each, dict | list)]
