@@ -109,3 +109,35 @@ def test_ten_old_files_are_kept_for_thirty_days(tmp_path):
         os.utime(tmp_path / name, (0, time.time() - days * 86400))
     writer(tmp_path / "log", "a", 0).communicate()
     assert {file.name for file in tmp_path.glob("log.*")} == {f"log.{n}" for n in range(1, 10)}
+
+
+FORGER = """
+import logging, threading, warnings
+start_logging(setup, None)
+text = "a\\nFORGED \\rFORGED \\x1b[2J \\x85FORGED \\u2028FORGED \\u202e zoë"
+class Odd:
+    __repr__ = lambda self: text
+    def __del__(self): raise ValueError(text)
+def fail(): raise ValueError(text)
+log.error(text, plain="\\x1b[2J", odd=Odd(), nested=[Odd()], **{text: 1})
+log.error("its own", exception=text, stack=text)
+try: fail()
+except ValueError:
+    log.exception("ours")
+    logging.getLogger("celery.app.trace").exception("theirs: %s", text)
+warnings.warn(text)
+thread = threading.Thread(target=fail); thread.start(); thread.join()
+fail()
+"""
+
+
+def test_no_text_can_forge_a_line_of_the_console_log(tmp_path):
+    file = tmp_path / "log"
+    said = stderr_of(FORGER, log_file=file, log_file_format="console")
+    for lines in (said.splitlines(), file.read_text().splitlines()):
+        assert all(line.isprintable() for line in lines)
+        entries = [line for line in lines if not line.startswith("    | ")]
+        assert all(re.match(r"\d{4}-\S+ \[(error|warning|critical) *\] ", each) for each in entries)
+        assert len(entries) == 9
+        assert lines.count("    | ValueError: a") == 6
+        assert "zoë" in entries[0]

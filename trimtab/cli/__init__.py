@@ -7,6 +7,7 @@ import click
 from trimtab.cli import approve, cluster, dev, inspection, models, plan, roles
 from trimtab.cli.subcommands import WithControllers
 from trimtab.errors import TrimtabError
+from trimtab.logs.escapes import continued
 
 
 @click.group(
@@ -36,5 +37,5 @@ def main() -> None:
     except click.ClickException as error:
         click.echo(f"trimtab: {error.format_message()}", err=True)
     except TrimtabError as error:
-        click.echo(f"trimtab: {error}", err=True)
+        click.echo(continued(f"trimtab: {error}"), err=True)
     sys.exit(2)

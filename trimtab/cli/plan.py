@@ -12,6 +12,7 @@ from trimtab.cli.common import command
 from trimtab.config.options import Options
 from trimtab.errors import TrimtabError
 from trimtab.logs import configure_logging
+from trimtab.logs.escapes import continued
 
 # At Python's 700, each page of decoded objects outlives several collections and sets off full ones.
 ALLOCATIONS_PER_COLLECTION = 50_000
@@ -41,7 +42,7 @@ def plan(options: Options, output: str) -> None:
     except TrimtabError:
         raise
     except Exception:  # Python would exit with 1, which here means "there are changes".
-        traceback.print_exc()
+        click.echo(continued(traceback.format_exc()), err=True)
         sys.exit(2)
     finally:
         progress.clear()

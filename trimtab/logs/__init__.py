@@ -3,14 +3,18 @@
 import contextvars
 import logging
 import sys
+import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
+from types import TracebackType
 from typing import Any
 
 import structlog
 from structlog.typing import EventDict, Processor
+
+from trimtab.logs.escapes import continued, printable
 
 log: structlog.stdlib.BoundLogger = structlog.get_logger("trimtab")
 
@@ -73,23 +77,55 @@ def configure_logging(
     ours = levels[level.upper()]
     logging.basicConfig(handlers=handlers, level=max(ours, logging.WARNING), force=True)
     logging.getLogger("trimtab").setLevel(ours)
+    _log_what_python_would_print()
 
 
 def _formatter(format: str, stamps: list[Processor], *, colors: bool) -> logging.Formatter:
     # Plain tracebacks only: the richer ones print local variables, and with them Secret data.
-    renderer: list[Processor] = (
-        [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
-        if format == "json"
-        else [
-            structlog.dev.ConsoleRenderer(
-                colors=colors, exception_formatter=structlog.dev.plain_traceback
-            )
-        ]
-    )
+    renderer = structlog.processors.JSONRenderer() if format == "json" else _console(colors)
     return structlog.stdlib.ProcessorFormatter(
         foreign_pre_chain=stamps,
-        processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *renderer],
+        processors=[
+            structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+            structlog.processors.format_exc_info,
+            renderer,
+        ],
     )
+
+
+def _console(colors: bool) -> Processor:
+    """Only our own entries begin a line, and only our own colours reach a terminal."""
+    render = structlog.dev.ConsoleRenderer(colors=colors)
+
+    def escaped(logger: object, method: str, line: EventDict) -> str:
+        below = [str(text) for key in ("stack", "exception") if (text := line.pop(key, None))]
+        safe = {printable(str(key)): _shown(value) for key, value in line.items()}
+        first = render(logger, method, safe)
+        return first + continued("\n".join(["", *below]))
+
+    return escaped
+
+
+def _shown(value: object) -> object:
+    if isinstance(value, str):
+        return printable(value)
+    # The renderer would print its `repr`, which may hold anything.
+    return value if (text := repr(value)).isprintable() else printable(text)
+
+
+def _log_what_python_would_print() -> None:
+    def uncaught(
+        kind: type[BaseException], error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if not issubclass(kind, SystemExit | KeyboardInterrupt):
+            log.critical("an exception was not caught", exc_info=(kind, error, trace))
+
+    def in_background(raised: Any) -> None:
+        uncaught(raised.exc_type, raised.exc_value, raised.exc_traceback)
+
+    logging.captureWarnings(True)
+    sys.excepthook = uncaught
+    threading.excepthook = sys.unraisablehook = in_background
 
 
 def before_first_line(say: Callable[[], None]) -> None:

@@ -11,6 +11,7 @@ from trimtab.config.schema import Config
 from trimtab.errors import ConfigError
 from trimtab.kube.client import Api
 from trimtab.kube.startup import patiently
+from trimtab.logs.escapes import continued
 from trimtab.store.identity import Identity, identify
 from trimtab.store.script import Store
 from trimtab.tracing import start_tracing
@@ -35,7 +36,7 @@ def one_line_exit() -> Iterator[None]:
     try:
         yield
     except ConfigError as error:
-        print(f"trimtab: {error}", file=sys.stderr, flush=True)
+        print(continued(f"trimtab: {error}"), file=sys.stderr, flush=True)
         raise SystemExit(2) from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None
