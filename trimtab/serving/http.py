@@ -5,6 +5,7 @@ import ssl
 import threading
 from collections.abc import Callable, Mapping
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from socketserver import TCPServer
 from typing import Any, NamedTuple
 
 from trimtab.config.schema import host_and_port
@@ -26,6 +27,7 @@ def serve(
     address: str, routes: Mapping[str, Route], tls: Callable[[], ssl.SSLContext] | None = None
 ) -> None:
     host, port = host_and_port(address)
+    is_dual = host in ("", "::") and socket.has_dualstack_ipv6()
 
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
@@ -43,7 +45,13 @@ def serve(
             pass
 
     class Server(ThreadingHTTPServer):
-        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        address_family = socket.AF_INET6 if is_dual or ":" in host else socket.AF_INET
+
+        def server_bind(self) -> None:
+            if is_dual:
+                self.socket.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
+            # Not HTTPServer's, which waits for a DNS lookup that nothing uses.
+            TCPServer.server_bind(self)
 
         def finish_request(self, request: Any, client_address: Any) -> None:
             if tls is None:
