@@ -9,12 +9,21 @@ from celery.worker import consumer, state
 from kombu import transport
 from kombu.transport import redis as redis_transport
 
+from trimtab.config.schema import Config
 from trimtab.errors import StoreUnavailable
 from trimtab.logs import Outage
-from trimtab.store.connection import connect, translated_errors
+from trimtab.store import failover
+from trimtab.store.connection import (
+    SOCKET_OPTIONS,
+    check_access,
+    connect,
+    required,
+    translated_errors,
+)
+from trimtab.store.wakeups import BROKER_PREFIX, UPKEEP_QUEUE
 
 
-class Channel(redis_transport.Channel):  # type: ignore[misc]
+class _Closable(redis_transport.Channel):  # type: ignore[misc]
     def close(self) -> None:
         # kombu 5.7 abandons `close` when its pending read fails. The half-closed channel then
         # raises AttributeError on the second try, which ends a worker that has a task unacked.
@@ -25,11 +34,13 @@ class Channel(redis_transport.Channel):  # type: ignore[misc]
 
 
 class Transport(redis_transport.Transport):  # type: ignore[misc]
-    Channel = Channel
+    class Channel(_Closable):
+        connection_class = failover.Connection
+        connection_class_ssl = failover.TlsConnection
 
 
 class SentinelTransport(redis_transport.SentinelTransport):  # type: ignore[misc]
-    class Channel(Channel, redis_transport.SentinelChannel):  # type: ignore[misc]
+    class Channel(_Closable, redis_transport.SentinelChannel):  # type: ignore[misc]
         pass
 
 
@@ -48,6 +59,18 @@ class Consumer(consumer.Consumer):  # type: ignore[misc]
                     time.sleep(min(outage.failed(error), 0.5))
                 else:
                     return super().ensure_connected(connection)
+
+
+def check_broker(config: Config) -> None:
+    """Celery would retry for ever what this user may not do. New Redis users have no channels."""
+    with connect(config) as client:
+        check_access(client, config)
+        database = client.get_connection_kwargs().get("db", 0)
+        with required(config, "use Celery's channels (&*)"), client.pubsub() as subscriber:
+            subscriber.psubscribe(f"{BROKER_PREFIX}/{database}.celery.pidbox")
+            subscriber.get_message(timeout=SOCKET_OPTIONS["socket_timeout"])
+        with required(config, "use lists"):
+            client.llen(BROKER_PREFIX + UPKEEP_QUEUE)
 
 
 def install() -> None:

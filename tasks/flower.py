@@ -4,12 +4,14 @@ import os
 import secrets
 import sys
 import threading
+from contextlib import suppress
 
 from platformdirs import user_state_path
 
+from tasks.broker import check_broker
 from trimtab.config.schema import Config, host_and_port
 from trimtab.config.setup import Setup
-from trimtab.errors import ConfigError
+from trimtab.errors import ConfigError, StoreUnavailable
 from trimtab.logs import log
 from trimtab.serving.announce import start_logging
 from trimtab.serving.attendance import attend
@@ -24,6 +26,9 @@ def prepare(setup: Setup) -> None:
     """Call it before Flower starts. Flower's own flags and variables override what it sets."""
     from tornado.ioloop import IOLoop, PeriodicCallback
 
+    # It starts during an outage too, and is ready once Redis is back.
+    with suppress(StoreUnavailable):
+        check_broker(setup.config)
     start_logging(setup, "flower")
     for name, value in _defaults(setup.config).items():
         os.environ.setdefault(f"FLOWER_{name}", value)

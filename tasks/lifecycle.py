@@ -9,6 +9,7 @@ from celery import signals
 from celery.concurrency import get_implementation
 
 from tasks import runtime
+from tasks.broker import check_broker
 from tasks.consumption import Consumption
 from trimtab.config.setup import Setup
 from trimtab.kube.client import Api
@@ -44,6 +45,7 @@ class Lifecycle:
             # Children start later, perhaps after a `kubectl config use-context`.
             os.environ[CONTEXT_VARIABLE] = api.transport.context
             self._identity = join_fleet(self._config, api)
+            patiently(lambda: check_broker(self._config))
         # Threads and connections do not survive a fork, so each child of that pool starts its own.
         if get_implementation(sender.pool_cls) is not get_implementation("prefork"):
             runtime.start(self._setup, self._identity, api)

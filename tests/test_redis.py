@@ -1,19 +1,20 @@
 """Redis as it is run in production: behind TLS and a password, without CONFIG, or as Valkey."""
 
+import os
 import re
 import shutil
+import ssl
 import subprocess
 import sys
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
 
 import pytest
 from kombu import Connection
 from kombu.exceptions import OperationalError
 
+from tests.client.servers import bare_certificate
 from tests.jobset.driver import Driver
 from tests.jobset.manifests import jobset, replicated
-from trimtab.admission.certificates import issue, new_authority
 from trimtab.config.schema import Config
 from trimtab.errors import ConfigError
 from trimtab.install import install
@@ -21,6 +22,8 @@ from trimtab.sandbox.ports import free_port
 from trimtab.sandbox.processes import Process, await_ready
 from trimtab.sandbox.programs import find_programs
 from trimtab.store.connection import check_access, connect
+from trimtab.store.identity import Identity
+from trimtab.store.script import Store
 from trimtab.store.wakeups import Broker
 from trimtab.testing import Fleet, eventually
 
@@ -29,12 +32,11 @@ PASSWORD = "p@ss/w;rd+="
 
 class TlsRedis:
     def __init__(self, program, directory, *settings):
-        now, day = datetime.now(UTC), timedelta(days=1)
-        authority = new_authority("redis", now, day)
-        leaf = issue(authority, "redis", now, day, hosts=["127.0.0.1"])
+        authority = bare_certificate("authority", is_authority=True)
+        leaf = bare_certificate("redis", authority)
         files = {
             "ca.crt": authority.certificate_pem,
-            "other-ca.crt": new_authority("other", now, day).certificate_pem,
+            "other-ca.crt": bare_certificate("other", is_authority=True).certificate_pem,
             "tls.crt": leaf.certificate_pem,
             "tls.key": leaf.key_pem,
         }
@@ -105,7 +107,7 @@ def test_a_wrong_certificate_is_refused_by_us_and_by_kombu(tmp_path):
             redis.config(redis_ca_file=tmp_path / "other-ca.crt"),
             redis.config(redis_url=redis.url.replace("127.0.0.1", "localhost")),
         ):
-            with pytest.raises(ConfigError, match=r"certificate of Redis at .* is refused: \w"):
+            with pytest.raises(ConfigError, match=r"Redis at .* has a certificate that is not"):
                 check_access(connect(config), config)
             url, tls, options = Broker.of(config)
             with pytest.raises(OperationalError, match="CERTIFICATE_VERIFY_FAILED"):
@@ -118,7 +120,7 @@ def test_a_wrong_certificate_is_refused_by_us_and_by_kombu(tmp_path):
         beat = ["trimtab", "beat", "--controllers=jobset", f"--redis-url={redis.url}"]
         ended = subprocess.run([sys.executable, "-Pm", *beat], capture_output=True, timeout=100)
         (line,) = ended.stderr.splitlines()
-        assert (ended.returncode, b"certificate of Redis" in line) == (2, True)
+        assert (ended.returncode, b"has a certificate that" in line) == (2, True)
 
 
 @pytest.mark.parametrize("policy", ["allkeys-lru", "volatile-ttl"])
@@ -128,3 +130,67 @@ def test_a_redis_that_evicts_is_refused(tmp_path, policy):
         pytest.raises(ConfigError, match=rf"evicts keys \(maxmemory-policy {policy}\)"),
     ):
         check_access(connect(redis.config()), redis.config())
+
+
+def test_an_authority_that_only_strict_verification_refuses(tmp_path, monkeypatch):
+    def as_from_python_3_13(usual=ssl.create_default_context):
+        context = usual()
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    monkeypatch.setattr(ssl, "create_default_context", as_from_python_3_13)
+    with running(tmp_path) as redis:
+        check_access(connect(redis.config()), redis.config())
+        url, tls, options = Broker.of(redis.config())
+        with Connection(url, ssl=tls, transport_options=options) as broker:
+            assert broker.channel().client.ping()
+
+
+def user_with(rules):
+    return f"user limited on >{PASSWORD} ~* &* +@all {rules}"
+
+
+def as_limited(redis, database=1):
+    return f"{redis.url.replace('//', '//limited@')[:-1]}{database}"
+
+
+@pytest.mark.parametrize(
+    ("settings", "database", "said"),
+    [
+        ([user_with(""), "cluster-enabled yes", "cluster-port {port}"], 0, "is in cluster mode"),
+        ([user_with(""), "cluster-enabled yes", "cluster-port {port}"], 1, "is in cluster mode"),
+        ([user_with("-@scripting")], 0, "must let this user run scripts"),
+        ([user_with("-script")], 0, "must let this user run scripts"),
+        ([user_with(""), 'rename-command EVALSHA ""'], 0, "must let this user run scripts"),
+        ([user_with("-@dangerous")], 0, "must let this user run INFO"),
+        ([user_with("-select")], 1, "must let this user run PING and SELECT"),
+        ([user_with("resetkeys ~theirs:*")], 0, "must let this user use the keys"),
+        ([user_with("-@write")], 0, "must let this user run our scripts' commands"),
+    ],
+)
+def test_a_redis_that_can_never_serve_us_is_refused(tmp_path, settings, database, said):
+    with running(tmp_path, *(each.format(port=free_port()) for each in settings)) as redis:
+        config = redis.config(redis_url=as_limited(redis, database))
+        with pytest.raises(ConfigError, match=said):
+            Store(config, Identity("us", bytes(32))).check()
+
+
+@pytest.mark.parametrize(
+    ("role", "rules", "said"),
+    [
+        ("beat", "-@scripting", "run scripts"),
+        ("worker", "resetchannels", "use Celery's channels"),
+        ("flower", "resetchannels", "use Celery's channels"),
+    ],
+)
+def test_a_role_ends_with_one_line_if_its_user_may_not_do_enough(
+    control_plane, tmp_path, role, rules, said
+):
+    with running(tmp_path, user_with(rules)) as redis:
+        settings = redis.settings | {"redis_url": as_limited(redis), "flower__password": "a"}
+        env = {f"TRIMTAB_{name.upper()}": value for name, value in settings.items()}
+        env["KUBECONFIG"] = str(control_plane.kubeconfig)
+        command = [sys.executable, "-Pm", "trimtab", role, "--controllers=jobset"]
+        ended = subprocess.run(command, env=os.environ | env, capture_output=True, timeout=100)
+    (line,) = ended.stderr.decode().splitlines()
+    assert (ended.returncode, said in line) == (2, True)

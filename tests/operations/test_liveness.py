@@ -44,6 +44,8 @@ def test_every_role_stays_alive_while_redis_is_down(launch):
     while time.monotonic() < longer_than_any_pulse:
         assert {role: ask() for role, ask in probes.items()} == dict.fromkeys(probes, (200, "ok\n"))
         time.sleep(0.5)
+    ready = {role for role, ask in probes.items() if ask("/set")[0] == 200}
+    assert ready == {"webhook"}
 
 
 def test_a_watcher_that_cannot_replace_a_dead_connection_is_not_alive(launch, proxy):

@@ -10,8 +10,9 @@ from contextlib import suppress
 from importlib.metadata import version
 
 from trimtab.config.setup import Setup
-from trimtab.errors import TrimtabError
+from trimtab.errors import StoreUnavailable, TrimtabError
 from trimtab.kube.transport import Transport
+from trimtab.serving.progress import outages
 from trimtab.store import presence, totals
 from trimtab.store.connection import connect
 from trimtab.store.upkeep import Upkeep
@@ -31,10 +32,15 @@ def attend(setup: Setup, role: str, chore: Callable[[], None] = lambda: None) ->
 
     def announce_forever() -> None:
         while True:
-            # An outage is for the role's own loop to report.
+            # An outage is for the role's own loop to log.
             with suppress(TrimtabError):
                 chore()
+            # A write, which a replica or a full Redis would refuse though it answers a ping.
+            try:
                 presence.announce(client, config, me)
+                outages.pop("Redis", None)
+            except StoreUnavailable as error:
+                outages["Redis"] = str(error)
             time.sleep(presence.ANNOUNCE_SECONDS)
 
     def withdraw() -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from trimtab.config.schema import Health
 from trimtab.logs import log
 from trimtab.serving.http import Response, serve
-from trimtab.serving.progress import stalled
+from trimtab.serving.progress import outages, stalled
 
 _OK = Response(200, b"ok\n")
 
@@ -18,6 +18,8 @@ def serve_probes(health: Health, is_ready: Callable[[], bool]) -> None:
         return _OK
 
     def readiness(_: str) -> Response:
+        if reasons := "; ".join(outages.copy().values()):
+            return Response(503, f"not ready: {reasons}\n".encode())
         return _OK if is_ready() else Response(503, b"not ready\n")
 
     if health.address:

@@ -1,8 +1,10 @@
-"""Signs of progress, which liveness is judged by."""
+"""Signs of progress, which liveness is judged by, and of outages, which end readiness."""
 
 import time
 
 _pulses: set["Pulse"] = set()
+outages: dict[str, str] = {}
+"""By the name of something that the role needs: why it cannot be used just now."""
 
 
 class Pulse:

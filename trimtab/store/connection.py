@@ -1,5 +1,6 @@
 """Connections to Redis, and the translation of its errors."""
 
+import re
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,9 +14,12 @@ from redis.sentinel import MasterNotFoundError
 
 from trimtab.config.schema import Config
 from trimtab.errors import ConfigError, StoreUnavailable
+from trimtab.kube.tls import EXCLUDED_FLAGS, INCLUDED_FLAGS, tls_problem
+from trimtab.store import failover
 
 ROOT = "trimtab:"
 SOCKET_OPTIONS = {"socket_timeout": 3, "socket_connect_timeout": 3, "socket_keepalive": True}
+_FORBIDDEN = ("ACL failure in script", "unknown command", "Unknown Redis command")
 
 
 def connect(config: Config) -> redis.Redis:
@@ -32,8 +36,10 @@ def connect(config: Config) -> redis.Redis:
         primary: redis.Redis = asked.master_for(sentinels.primary, db=sentinels.db, **options)
         return primary
     options |= server_options(config)
+    is_tls = "connection_class" in options
+    options["connection_class"] = failover.TlsConnection if is_tls else failover.Connection
     try:
-        return redis.Redis.from_url(config.redis_url.get_secret_value(), **options)
+        return redis.Redis.from_pool(redis.ConnectionPool(**options))
     except (ValueError, TypeError) as error:
         raise ConfigError(f"the Redis URL has a bad option: {error}") from None
 
@@ -47,6 +53,8 @@ def server_options(config: Config) -> dict[str, Any]:
     if url.startswith("rediss:"):
         # Spelt out for kombu, which verifies no certificate unless it is told to.
         options |= {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+        options["ssl_include_verify_flags"] = [INCLUDED_FLAGS]
+        options["ssl_exclude_verify_flags"] = [EXCLUDED_FLAGS]
         if config.redis_ca_file:
             options["ssl_ca_certs"] = str(config.redis_ca_file)
     try:
@@ -98,14 +106,18 @@ def _briefly(error: Exception) -> str:
 def check_access(client: redis.Redis, config: Config) -> None:
     """Tell a wrong or unfit Redis, which raises `ConfigError`, from one that is down for now."""
     _log_in(client, config)
-    with translated_errors(config):
-        try:
-            # INFO, because managed services often forbid CONFIG.
-            policy = client.info("memory").get("maxmemory_policy", "noeviction")
-        except redis.exceptions.NoPermissionError:
-            raise ConfigError(
-                f"Redis at {address_of(config)} must let this user run INFO"
-            ) from None
+    with required(config, "run INFO"):
+        # INFO, because managed services often forbid CONFIG.
+        facts = client.info()
+    if facts.get("cluster_enabled"):
+        raise _in_cluster_mode(config)
+    if "sentinel" in (facts.get("redis_mode"), facts.get("server_mode")):
+        raise ConfigError(f"Redis at {address_of(config)} is a Sentinel; use redis+sentinel://")
+    with required(config, "run scripts (SCRIPT LOAD and EVALSHA)"):
+        client.evalsha(client.script_load("return 1"), 0)
+    with required(config, f"use the keys {ROOT}*"):
+        client.exists(f"{ROOT}meta")
+    policy = facts.get("maxmemory_policy", "noeviction")
     if policy != "noeviction":
         raise ConfigError(
             f"Redis at {address_of(config)} evicts keys (maxmemory-policy {policy}), which would "
@@ -113,19 +125,42 @@ def check_access(client: redis.Redis, config: Config) -> None:
         )
 
 
-def _log_in(client: redis.Redis, config: Config) -> None:
+@contextmanager
+def required(config: Config, ability: str) -> Iterator[None]:
+    """Like `translated_errors`, but what is forbidden or renamed away is a `ConfigError`."""
     with translated_errors(config):
+        try:
+            yield
+        except redis.ResponseError as error:
+            is_forbidden = isinstance(error, redis.exceptions.NoPermissionError)
+            if not (is_forbidden or str(error).startswith(_FORBIDDEN)):
+                raise
+            reason = re.split(r" script: [0-9a-f]{40}|, with args", str(error))[0]
+            raise ConfigError(
+                f"Redis at {address_of(config)} must let this user {ability}: {reason}"
+            ) from None
+
+
+def _in_cluster_mode(config: Config) -> ConfigError:
+    return ConfigError(
+        f"Redis at {address_of(config)} is in cluster mode, which is not supported; "
+        "use one with cluster mode off"
+    )
+
+
+def _log_in(client: redis.Redis, config: Config) -> None:
+    with required(config, "run PING and SELECT"):
         try:
             client.ping()
         except TypeError as error:
             raise ConfigError(f"the Redis URL has a bad option: {error}") from None
         except redis.RedisError as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                reason = str(error).partition("verify failed: ")[2].partition(" (_ssl")[0]
+            if problem := tls_problem(error):
                 raise ConfigError(
-                    f"the certificate of Redis at {address_of(config)} is refused: "
-                    f"{reason.rstrip('.')}; check the URL's host and redis_ca_file"
+                    f"Redis at {address_of(config)} {problem}; check the URL and redis_ca_file"
                 ) from None
+            if "in cluster mode" in str(error):
+                raise _in_cluster_mode(config) from None
             refused = isinstance(error, redis.AuthenticationError | redis.InvalidResponse)
             signs = ("DB index", "AuthenticationError")
             if refused or any(sign in str(error) for sign in signs):

@@ -10,7 +10,7 @@ import orjson
 from trimtab.config.schema import Config
 from trimtab.errors import ConfigError, LeaseLost, StoreUnavailable
 from trimtab.kube.codec import JSON
-from trimtab.store.connection import address_of, check_access, connect, translated_errors
+from trimtab.store.connection import address_of, check_access, connect, required
 from trimtab.store.identity import Identity
 from trimtab.store.seal import Seal
 from trimtab.store.wakeups import BROKER_PREFIX, QUEUE_PREFIX, UPKEEP_QUEUE, Waker
@@ -81,7 +81,7 @@ class Store:
     def exchange(self, operation: str, request: JSON, bodies: Sequence[bytes] = ()) -> Reply:
         """Run one operation, and send the wake-ups that it asks for."""
         arguments = [self._fleet, operation.encode(), orjson.dumps(without_none(request)), *bodies]
-        with translated_errors(self.config):
+        with required(self.config, "run our scripts' commands"):
             encoded, wakeups, *sealed = self._script(args=arguments)
         result = orjson.loads(encoded)
         self._raise_refusal(result)
