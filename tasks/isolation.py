@@ -38,6 +38,7 @@ def run_alone(identity: Identity, claim: Claim, timeout: float) -> Outcome:
             "owner": identity.owner,
             "seal_key": identity.seal_key.hex(),
             "doubt": claim.doubt,
+            "paused": claim.paused,
             "id": claim.start.id,
             "traceparent": claim.start.traceparent,
             "answer_fd": answer.fileno(),
@@ -73,6 +74,7 @@ def main() -> None:
     enabled = setup.controllers[order["controller"]]
     store = Store(setup.config, Identity(order["owner"], bytes.fromhex(order["seal_key"])))
     claim = Claim(enabled.name, Key.parse(order["key"]), order["token"], doubt=order["doubt"])
+    claim.paused = order["paused"]
     api = Api(Transport())
 
     # The kernel enforces this one, even on a reconcile that never gives up the interpreter.

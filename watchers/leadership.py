@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import partial
 
 from trimtab.engine.enabled import Enabled
-from trimtab.engine.pauses import pause_list, paused_controllers
 from trimtab.errors import Interrupted, LeaseLost, StoreUnavailable, TrimtabError
 from trimtab.kube.client import Api
 from trimtab.logs import Outage, log
@@ -19,6 +18,7 @@ from watchers.elector import Elector
 from watchers.follower import Follower
 from watchers.named_kinds import NamedKindFollowers
 from watchers.outside import Supervisor
+from watchers.pauses import pauses_of
 
 POLLS_PER_LEASE = 10
 
@@ -59,7 +59,7 @@ class Term:
         outage = Outage(controller=self.lead.enabled.name)
         while not self._ended.is_set():
             try:
-                self.lead.mirror_pause(self._is_paused)
+                self.lead.mirror_pause(partial(pauses_of, self.lead.enabled, self._api))
             except LeaseLost:
                 break
             except TrimtabError as error:
@@ -68,11 +68,6 @@ class Term:
                 outage.over()
                 return True
         return False
-
-    def _is_paused(self) -> bool:
-        config, enabled = self.lead.store.config, self.lead.enabled
-        paused = paused_controllers(self._api, pause_list(config.namespace, config.installation))
-        return enabled.name in paused or enabled.family in paused
 
     def renew(self) -> None:
         resyncs = self.lead.renew()

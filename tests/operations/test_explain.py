@@ -3,6 +3,7 @@ import base64
 import yaml
 
 from tests.support.probes import Probe
+from tests.support.tenants import tenant
 from trimtab import ConfigMap, Secret
 from trimtab.testing import eventually
 
@@ -157,6 +158,40 @@ def test_a_paused_object_is_left_alone_until_it_is_resumed(launch, cli, explain)
     assert rig.cluster.exists(Probe, "a")
     cli(rig, "resume", *target)
     eventually(lambda: not rig.cluster.exists(Probe, "a"))
+
+
+def test_g10_only_an_administrator_pauses_or_resumes(launch, cli, explain, control_plane):
+    rig = launch("gamma", roles=[], installation="tenants")
+    namespace, mark = rig.cluster.namespace, {"annotations": {"trimtab/paused": "true"}}
+    user = tenant(control_plane, namespace, Probe)
+
+    def trimtab(*words, **env):
+        return cli(rig, *words, TRIMTAB_INSTALLATION="tenants", **env)
+
+    for name in ("earlier", "later"):
+        rig.create(name, team="gamma")
+    user.patch(Probe, "earlier", {"metadata": mark})
+    rig.start("watch", "worker")
+    rig.await_run("later")
+    (carried,) = trimtab("status", "-o", "json").json["paused_objects"]
+    assert (carried["namespace"], carried["name"]) == (namespace, "earlier")
+    assert "probes.test.trimtab.example/earlier" in trimtab("status").out
+
+    assert trimtab("pause", "probe/later", "-n", namespace, KUBECONFIG=user.kubeconfig).code == 2
+    user.patch(Probe, "later", {"metadata": mark, "spec": {"value": "new"}})
+    rig.await_run("later", "new")
+    assert rig.cluster.events("NotPaused")
+    rig.cluster.delete(Probe, "later")
+    eventually(lambda: not rig.cluster.exists(Probe, "later"))
+
+    user.patch(Probe, "earlier", {"metadata": {"annotations": None}})
+    rig.store.redis.flushall()
+    rig.await_serving()
+    rig.await_idle("gamma")
+    assert rig.journal.runs("earlier") == []
+    trimtab("resume", "probe/earlier", "-n", namespace, TRIMTAB_REDIS_URL="redis://127.0.0.1:1")
+    rig.await_run("earlier")
+    assert trimtab("status", "-o", "json").json["paused_objects"] == []
 
 
 def test_a_controllers_pause_outlasts_redis(launch, cli, explain):

@@ -70,12 +70,12 @@ def test_an_error_cannot_be_moved_to_another_key_and_rubbish_is_skipped(world):
 def test_a_watchers_older_look_does_not_undo_a_pause(world):
     def look_that_is_overtaken():
         world.upkeep.pause("main", True)
-        return False
+        return False, {}
 
     world.queue.requeue("main", A)
     world.leads["main"].mirror_pause(look_that_is_overtaken)
     assert world.claim() is None
-    world.leads["main"].mirror_pause(lambda: False)
+    world.leads["main"].mirror_pause(lambda: (False, {}))
     assert world.drain() == ["a"]
 
 

@@ -1,11 +1,13 @@
 """The one seam between the engine and whatever holds its cache and its lease."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from trimtab.engine.approvals import Approvals
 from trimtab.engine.declarations import Counter, Histogram
 from trimtab.engine.enabled import Enabled
+from trimtab.engine.object_pauses import PauseList
 from trimtab.errors import NotFound
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
@@ -34,6 +36,13 @@ class Backend:
     @property
     def approvals(self) -> Approvals:
         return Approvals(self.enabled, self.api)
+
+    def is_paused(self, body: JSON) -> bool:
+        return self._pauses.holds(body)
+
+    @cached_property
+    def _pauses(self) -> PauseList:
+        return PauseList.read(self.api, self.enabled.home)
 
     def get(self, kind: Kind, key: Key) -> JSON | None:
         return self.api.get(kind, key)

@@ -61,6 +61,10 @@ class Context(Reader):
         """Who wrote the fields that `authorize` checks. Raises `Unapproved` if nobody knows."""
         return self._author_of(obj)
 
+    def is_paused(self, obj: Object) -> bool:
+        """Whether `trimtab pause` holds it. A sweep should leave such an object alone."""
+        return self._backend.is_paused({"metadata": obj.metadata})
+
     def create(self, obj: ObjectT, *, owned: bool = True) -> ObjectT:
         """Create a named child, by default in the owner's namespace. Raises `AlreadyExists`."""
         if not obj.name:

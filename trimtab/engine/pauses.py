@@ -2,17 +2,10 @@
 
 from trimtab.kube.builtin import ConfigMap
 from trimtab.kube.client import Api
-from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 
-PAUSED = "trimtab/paused"
-"""An object is paused while this annotation is "true"."""
 HANDED_BACK = " (handed back)"
 """Ends the entry of a paused controller that also keeps off its Lease."""
-
-
-def is_paused(body: JSON) -> bool:
-    return (body["metadata"].get("annotations") or {}).get(PAUSED) == "true"
 
 
 def pause_list(namespace: str, installation: str) -> Key:
@@ -21,7 +14,8 @@ def pause_list(namespace: str, installation: str) -> Key:
 
 
 def paused_controllers(api: Api, listed_in: Key) -> dict[str, str]:
-    return dict((api.get(ConfigMap.kind, listed_in) or {}).get("data") or {})
+    entries = (api.get(ConfigMap.kind, listed_in) or {}).get("data") or {}
+    return {name: since for name, since in entries.items() if "." not in name}
 
 
 def is_handed_back(entry: str) -> bool:

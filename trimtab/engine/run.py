@@ -10,8 +10,8 @@ from trimtab.engine.backend import Backend
 from trimtab.engine.context import Context
 from trimtab.engine.declarations import SWEEP_NAMESPACE, Finalizer, Requeue
 from trimtab.engine.events import MAX_REASON_LENGTH
+from trimtab.engine.object_pauses import MARK, is_marked
 from trimtab.engine.outcome import Outcome, Result
-from trimtab.engine.pauses import is_paused
 from trimtab.engine.permissions import remedy
 from trimtab.engine.writer import Writer
 from trimtab.errors import (
@@ -30,6 +30,7 @@ from trimtab.kube.redaction import redacted, redacting
 from trimtab.logs import log
 
 STUCK_CHECK = Key("@watchdog", "stuck")
+_NOT_PAUSED = f"the annotation {MARK} pauses nothing; an administrator can run `trimtab pause`"
 
 
 def run(backend: Backend, key: Key) -> Outcome:
@@ -86,8 +87,11 @@ class _Pass:
         self._body = self._backend.primary(self._key)
         if self._body is None:
             return Outcome("gone")
-        if is_paused(self._body):
+        if self._backend.is_paused(self._body):
             return Outcome("paused")
+        if is_marked(self._body):
+            api, reporter = self._backend.api, self._backend.enabled.family
+            events.emit(api, reporter, self._body, "NotPaused", _NOT_PAUSED, warning=True)
         if self._body["metadata"].get("deletionTimestamp"):
             return self._finalize(self._body)
         return self._reconcile(self._controller.primary.from_json(self._body))
@@ -125,7 +129,7 @@ class _Pass:
         stuck = {}
         for obj in ctx.list(self._controller.primary, selector):
             try:
-                why = test(obj) if test and not is_paused(obj.stored_json()) else None
+                why = test(obj) if test else None
             except Exception as error:
                 log.error(
                     "the test for being stuck raised",
@@ -133,7 +137,7 @@ class _Pass:
                     exception=traceback_of(error),
                 )
                 continue
-            if why:
+            if why and not ctx.is_paused(obj):
                 log.warning("object is stuck", object=str(obj.key), why=why)
                 ctx.event(obj, "Stuck", why, warning=True)
                 stuck[obj.key] = why

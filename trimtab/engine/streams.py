@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from trimtab.engine.declarations import Index, NamedKinds, Source
-from trimtab.engine.pauses import is_paused
+from trimtab.engine.object_pauses import is_marked
+from trimtab.engine.signatures import APPROVAL
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.objects import controlling_owner, view_of
@@ -59,7 +60,8 @@ class Stream:
                 inputs.append(_predicate_input(source, body))
         metadata = body["metadata"]
         ordered = sorted(keys)
-        identity = metadata["uid"], metadata.get("deletionTimestamp"), is_paused(body)
+        approval = (metadata.get("annotations") or {}).get(APPROVAL)
+        identity = metadata["uid"], metadata.get("deletionTimestamp"), is_marked(body), approval
         return Routing(ordered, encode([identity, ordered, inputs]))
 
     def _keys(self, source: Source, body: JSON) -> list[Key]:

@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 
-from trimtab.engine.pauses import HANDED_BACK, PAUSED, pause_list, paused_controllers
-from trimtab.errors import AlreadyExists, ConfigError, NotFound, StoreUnavailable, unknown
+from trimtab.engine.approval_secret import forget_begun
+from trimtab.engine.object_pauses import MARK, PauseList, write_entries
+from trimtab.engine.pauses import HANDED_BACK, is_handed_back, pause_list, paused_controllers
+from trimtab.errors import ApiError, ConfigError, NotFound, StoreUnavailable, unknown
 from trimtab.inspection.explanation import explain
 from trimtab.inspection.sight import Sight
 from trimtab.inspection.targets import Target
-from trimtab.kube.builtin import ConfigMap
 from trimtab.kube.conditions import timestamp
-from trimtab.kube.kinds import Key
 from trimtab.store.queue import Queue
 
 _UNAFFECTED = ("absent", "unwatched")
@@ -33,13 +33,25 @@ def requeue(sight: Sight, target: Target) -> str:
 def pause_object(sight: Sight, target: Target, paused: bool) -> str:
     if paused and sight.survey.controllers and not target.controllers(sight):
         raise ConfigError(f"no controller reconciles {target.kind.resource}; pause the owner")
-    change = {"metadata": {"annotations": {PAUSED: "true" if paused else None}}}
-    sight.api.patch(target.kind, target.key, change, manager="trimtab")
-    if target.kind.is_secret and not paused:  # Its annotations are not watched.
-        with suppress(StoreUnavailable):
-            for controller in target.controllers(sight):
-                Queue(sight.store).requeue(controller, target.key)
-    return f"{target} {'paused' if paused else 'resumed'}"
+    (kind, key), listed = target, PauseList.read(sight.api, sight.home)
+    body, earlier = sight.api.get(kind, key), listed.removing(kind, key)
+    if body is None and (paused or not earlier):
+        raise NotFound(f"{target} not found", 404)
+    if not (paused and body and listed.holds(body)):
+        added = listed.adding(kind, [body]) if paused and body else {}
+        write_entries(sight.api, sight.home, {**earlier, **added})
+    done = f"{target} {'paused' if paused else 'resumed'}"
+    try:
+        if body:
+            mark = {"metadata": {"annotations": {MARK: "true" if paused else None}}}
+            sight.api.patch(kind, key, mark, manager="trimtab")
+    except ApiError as error:
+        done += f", but its annotation was not changed: {error}"
+    if sight.redis.ok:
+        uids = PauseList.read(sight.api, sight.home).uids_by_key(kind)
+        for controller in target.controllers(sight):
+            sight.upkeep.pause_objects(controller, uids)
+    return done
 
 
 def pause_controller(
@@ -52,9 +64,12 @@ def pause_controller(
     if name not in known:
         raise ConfigError(f"controller/{name}: {unknown('controller', name, known)}")
     if hand_back:
-        _set_entry(sight, listed_in, name, timestamp() + HANDED_BACK)
+        write_entries(sight.api, sight.home, {name: timestamp() + HANDED_BACK})
     elif paused != (name in listed):
-        _set_entry(sight, listed_in, name, timestamp() if paused else None)
+        if is_handed_back(listed.get(name, "")):
+            with suppress(ApiError):  # What the operator began then waits for `trimtab approve`.
+                forget_begun(sight.api, sight.home, name)
+        write_entries(sight.api, sight.home, {name: timestamp() if paused else None})
     now_paused = {*listed, name} if paused else listed.keys() - {name}
     done = f"controller/{name} {'paused' if paused else 'resumed'}"
     if not sight.redis.ok:
@@ -68,13 +83,3 @@ def pause_controller(
         if family in now_paused - {name}
         else done
     )
-
-
-def _set_entry(sight: Sight, listed_in: Key, name: str, since: str | None) -> None:
-    empty = ConfigMap(metadata={"namespace": listed_in.namespace, "name": listed_in.name})
-    try:
-        sight.api.patch(ConfigMap.kind, listed_in, {"data": {name: since}})
-    except NotFound:
-        with suppress(AlreadyExists):
-            sight.api.create(ConfigMap.kind, empty.to_json())
-        sight.api.patch(ConfigMap.kind, listed_in, {"data": {name: since}})

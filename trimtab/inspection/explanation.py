@@ -6,7 +6,6 @@ from functools import partial
 from pydantic import BaseModel
 
 from trimtab.engine.notes import note_on
-from trimtab.engine.pauses import is_paused
 from trimtab.errors import NotFound
 from trimtab.inspection.sight import Sight
 from trimtab.inspection.targets import Target
@@ -43,7 +42,10 @@ class Explanation(BaseModel):
 def explain(sight: Sight, target: Target) -> Explanation:
     body = sight.api.get(target.kind, target.key) if sight.api_server.ok else None
     exists = body is not None if sight.api_server.ok else None
-    accounts = [_account(sight, target, name, body, exists) for name in target.controllers(sight)]
+    paused = body is not None and sight.pauses().holds(body)
+    accounts = [
+        _account(sight, target, name, body, exists, paused) for name in target.controllers(sight)
+    ]
     if exists is False and not any(account.reconciles for account in accounts):
         raise NotFound(f"{target} not found", 404)
     owner = controlling_owner(body["metadata"]) if body else None
@@ -52,7 +54,7 @@ def explain(sight: Sight, target: Target) -> Explanation:
         namespace=target.key.namespace,
         name=target.key.name,
         exists=exists,
-        paused=is_paused(body) if body else None,
+        paused=paused if body else None,
         owner=f"{owner['kind'].lower()}/{owner['name']}" if owner else None,
         problems=[*sight.broken_layers(), *_unattended(sight, target, accounts)],
         controllers=accounts,
@@ -60,12 +62,12 @@ def explain(sight: Sight, target: Target) -> Explanation:
 
 
 def _account(
-    sight: Sight, target: Target, name: str, body: JSON | None, exists: bool | None
+    sight: Sight, target: Target, name: str, body: JSON | None, exists: bool | None, paused: bool
 ) -> Account:
     states = sight.survey.controllers
     queue = sight.upkeep.examine(name, states[name].about, target.key)
     running = sum(state.running for state in states.values())
-    state, why = verdict(Evidence(target.key, body, exists, states[name], queue, running))
+    state, why = verdict(Evidence(target.key, body, exists, paused, states[name], queue, running))
     return Account(
         controller=name,
         state=state,

@@ -2,11 +2,14 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from pydantic import BaseModel, ValidationError
 
 from trimtab.config.schema import Config
+from trimtab.engine.home import Home
+from trimtab.engine.object_pauses import PauseList
 from trimtab.errors import ApiError, TrimtabError
 from trimtab.kube.builtin import Namespace
 from trimtab.kube.client import Api
@@ -33,6 +36,7 @@ class Sight:
 
     def __init__(self, config: Config) -> None:
         self.config = config
+        self.home = Home(config.namespace, config.installation)
         self._transport: Transport | None = None
         self.api_server = self._reach_api_server()
         identity = identify_as_guest(self.api if self.api_server.ok else None, config)
@@ -47,6 +51,12 @@ class Sight:
         if self._transport is None:
             raise ApiError(self.api_server.problem)
         return replace(Api(self._transport), deadline=time.monotonic() + PATIENCE_SECONDS)
+
+    def pauses(self) -> PauseList:
+        """Empty if the list cannot be read."""
+        with suppress(TrimtabError):
+            return PauseList.read(self.api, self.home) if self.api_server.ok else PauseList({})
+        return PauseList({})
 
     def broken_layers(self) -> Iterator[str]:
         for name, layer in (("The API server", self.api_server), ("Redis", self.redis)):

@@ -56,6 +56,13 @@ class ControllerStatus(BaseModel):
     streams: list[StreamStatus]
 
 
+class PausedObject(BaseModel):
+    resource: str
+    namespace: str
+    name: str
+    since: str
+
+
 class Status(BaseModel):
     problems: list[str] = Field(default_factory=list)
     api_server: Layer
@@ -65,6 +72,7 @@ class Status(BaseModel):
     webhooks: list[WebhookStatus]
     paused: dict[str, str]
     """Since when, by controller."""
+    paused_objects: list[PausedObject]
     processes: list[ProcessStatus] = Field(default_factory=list)
     running: int = 0
     limit: int | None = None
@@ -74,12 +82,17 @@ class Status(BaseModel):
 
 
 def fleet_status(sight: Sight, namespace: str = "") -> Status:
-    """A namespace narrows the objects in trouble, and nothing else."""
+    """A namespace narrows the objects that are paused or in trouble, and nothing else."""
     status = Status(
         api_server=sight.api_server,
         redis=sight.redis,
         webhooks=webhook_servers(sight),
         paused=_paused(sight),
+        paused_objects=[
+            PausedObject(**each._asdict())
+            for each in sorted(sight.pauses().objects.values())
+            if namespace in ("", each.namespace)
+        ],
     )
     if sight.redis.ok:
         try:

@@ -40,6 +40,10 @@ def show_status(status: Status) -> str:
         ),
         _table(["CONTROLLER", "LEASE", "HOLDER"], _leases(status)),
         _table(["CONTROLLER", "STREAM", "STATE", "OBJECTS", "BEHIND", "SILENT"], _streams(status)),
+        _table(
+            ["PAUSED", "NAMESPACE", "SINCE"],
+            ((f"{p.resource}/{p.name}", p.namespace, p.since) for p in status.paused_objects),
+        ),
         *map(_trouble, status.troubles),
     ]
     return "\n\n".join(filter(None, sections))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trimtab.engine.pauses import is_paused
 from trimtab.inspection.elections import why_barred
 from trimtab.inspection.units import duration
 from trimtab.kube.codec import JSON
@@ -22,6 +21,7 @@ class Evidence(NamedTuple):
     body: JSON | None
     exists: bool | None
     """Unknown while the API server is down."""
+    paused: bool
     controller: ControllerState
     queue: KeyState
     fleet_running: int
@@ -53,7 +53,7 @@ def _not_ours(evidence: Evidence) -> Iterator[Verdict]:
 
 
 def _held_by_people(evidence: Evidence) -> Iterator[Verdict]:
-    if evidence.body and is_paused(evidence.body):
+    if evidence.paused:
         yield Verdict("paused", "the object is paused, until `trimtab resume`")
     if evidence.controller.paused:
         yield Verdict("paused", "the controller is paused, until `trimtab resume`")

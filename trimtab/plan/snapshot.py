@@ -11,6 +11,7 @@ from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.selectors import Selector
 from trimtab.plan.approvals import ForeseenApprovals
+from trimtab.plan.pauses import would_be_paused
 from trimtab.plan.rehearsal import Rehearsal, is_in
 
 
@@ -69,6 +70,9 @@ class SnapshotBackend(Backend):
     @property
     def approvals(self) -> Approvals:
         return ForeseenApprovals(self.enabled, self.api)
+
+    def is_paused(self, body: JSON) -> bool:
+        return would_be_paused(self.enabled, self.api.transport, body)
 
     def primary(self, key: Key) -> JSON | None:
         kind = self.enabled.controller.primary.kind

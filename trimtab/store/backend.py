@@ -11,6 +11,7 @@ from typing import Literal
 from trimtab.engine.backend import Backend, Change, distinct
 from trimtab.engine.declarations import Counter, Histogram
 from trimtab.engine.enabled import Enabled
+from trimtab.engine.object_pauses import is_marked
 from trimtab.engine.streams import Stream
 from trimtab.errors import DeadlineExceeded, NotFound, StoreUnavailable
 from trimtab.kube.client import Api
@@ -65,6 +66,13 @@ class CachedBackend(Backend):
             found = self._read([s for s in streams if s.selector == selector], "name", str(key))
             return found[0] if found else None
         return super().primary(key)
+
+    def is_paused(self, body: JSON) -> bool:
+        """The claim tells for its own key, unless the annotation says that Redis may be behind."""
+        if Key.of(body) != self._claim.key:
+            return super().is_paused(body)
+        paused = self._claim.paused == body["metadata"]["uid"]
+        return paused or (is_marked(body) and super().is_paused(body))
 
     def get(self, kind: Kind, key: Key) -> JSON | None:
         with suppress(_CannotAnswer):

@@ -88,9 +88,10 @@ class Lead:
         """Say what keeps a stream from being followed, or that the API server has just answered."""
         self.call("report", stream=stream.id, problem=problem)
 
-    def mirror_pause(self, is_paused: Callable[[], bool]) -> None:
+    def mirror_pause(self, read: Callable[[], tuple[bool, dict[str, str]]]) -> None:
         edits = self.call("pause_edits")["edits"]
-        self.call("mirror_pause", edits=edits, paused=is_paused())
+        paused, objects = read()
+        self.call("mirror_pause", edits=edits, paused=paused, objects=objects)
 
     def deliver(self, stream: Stream, events: Sequence[Observed], checkpoint: str) -> None:
         """Store the events, enqueue their keys, then move the checkpoint."""

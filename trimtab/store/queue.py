@@ -48,6 +48,8 @@ class Claim:
     """The key was caught in repeated crashes, and must run in a process of its own."""
     doubt: str | None = None
     """Set while the cache may lack a write of this key: `UNKNOWN`, or the versions to wait for."""
+    paused: str | None = None
+    """The UID of the object that is paused under this key."""
     preloaded: dict[tuple[str, str], Sealed] = field(default_factory=dict)
     """The object and its children, by the stream and the name or prefix that would read them."""
     written: list[Written] = field(default_factory=list)
@@ -167,6 +169,7 @@ class Queue:
             Start(token[:8], got["at"] / 1000, cause, worker, got["waited"] / 1000, traceparent),
             isolate=got["isolate"],
             doubt=got.get("doubt"),
+            paused=got.get("paused"),
             preloaded=preloaded,
         )
 

@@ -25,6 +25,10 @@ class Upkeep(Surveyor):
         """Only spares the wait for the watcher, which copies pauses from the cluster."""
         self._store.call("pause", controller=controller, paused=paused)
 
+    def pause_objects(self, controller: str, uids: Mapping[str, str]) -> None:
+        """As `pause`, for all of a controller's paused objects, by key."""
+        self._store.call("pause_objects", controller=controller, objects=uids)
+
     def tally(self, totals: Mapping[str, int]) -> None:
         self._store.call("tally", totals=totals)
 

@@ -96,6 +96,23 @@ local function wake(controller)
   end
 end
 
+-- `uids` is by key. An object that is no longer paused is reconciled.
+local function set_paused_objects(controller, uids)
+  local before = redis.call('HGETALL', key('paused', controller))
+  for at = 1, #before, 2 do
+    if uids[before[at]] == before[at + 1] then
+      uids[before[at]] = nil
+    else
+      redis.call('HDEL', key('paused', controller), before[at])
+      enqueue(controller, before[at], 'a resume', 'resumed')
+      wake(controller)
+    end
+  end
+  for name, uid in pairs(uids) do
+    redis.call('HSET', key('paused', controller), name, uid)
+  end
+end
+
 local function set_paused(controller, paused)
   if paused then
     redis.call('HSET', key('controller', controller), 'paused', 1)
@@ -180,6 +197,7 @@ local function claim(controller, wanted)
     waited = math.max(now - ready_at, 0),
     isolate = (tonumber(crashes) or 0) >= CRASHES_BEFORE_ISOLATION,
     doubt = remaining_doubt(state, doubt) or nil,
+    paused = redis.call('HGET', key('paused', controller), name) or nil,
   }
 end
 

@@ -277,6 +277,7 @@ end)
 as_leader('mirror_pause', function(controller)
   if (redis.call('HGET', key('controller', controller), 'pause_edits') or '') == request.edits then
     set_paused(controller, request.paused)
+    set_paused_objects(controller, request.objects)
   end
 end)
 

@@ -108,6 +108,14 @@ function ops.pause()
   return {}
 end
 
+function ops.pause_objects()
+  if redis.call('SISMEMBER', key('controllers'), request.controller) == 1 then
+    redis.call('HINCRBY', key('controller', request.controller), 'pause_edits', 1)
+    set_paused_objects(request.controller, request.objects)
+  end
+  return {}
+end
+
 function ops.note_stuck()
   redis.call('HSET', key('controller', request.controller), 'stuck', ARGV[FIRST_BODY], 'stuck_count', request.count)
   return {}
@@ -132,7 +140,7 @@ local function collect_abandoned_controllers()
     local state = key('controller', controller)
     if now - (tonumber(redis.call('HGET', state, 'led')) or 0) > ABANDONED_MS then
       retire(state)
-      for _, part in ipairs({ 'controller', 'fresh', 'low', 'causes', 'wakeups', 'failing', 'permit' }) do
+      for _, part in ipairs({ 'controller', 'fresh', 'low', 'causes', 'wakeups', 'failing', 'permit', 'paused' }) do
         redis.call('UNLINK', key(part, controller))
       end
       redis.call('SREM', key('controllers'), controller)

@@ -1,0 +1,94 @@
+"""Pauses of single objects. They are entries in the list of pauses, which no tenant can write."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from trimtab.engine.home import Home
+from trimtab.errors import AlreadyExists, ConfigError, NotFound
+from trimtab.kube.builtin import ConfigMap
+from trimtab.kube.client import Api
+from trimtab.kube.codec import JSON, decode, encode
+from trimtab.kube.conditions import timestamp
+from trimtab.kube.kinds import Key, Kind
+
+MARK = "trimtab/paused"
+"""Shows on an object that it is paused. Up to 0.1.0, this annotation was the pause."""
+MAX_PAUSED = 2000
+"""So many of the longest names fit in the ConfigMap."""
+
+_OBJECT = "object."
+_CARRIED_OVER = "carried-over."
+
+
+class ObjectPause(NamedTuple):
+    resource: str
+    namespace: str
+    name: str
+    since: str
+
+    @property
+    def key(self) -> Key:
+        return Key(self.namespace, self.name)
+
+
+def is_marked(body: JSON) -> bool:
+    return (body["metadata"].get("annotations") or {}).get(MARK) == "true"
+
+
+class PauseList:
+    """One reading of the ConfigMap. Controllers' entries are those without a dot."""
+
+    def __init__(self, entries: Mapping[str, str]) -> None:
+        self.entries = entries
+        self.objects: dict[str, ObjectPause] = {}
+        """By UID, so that a pause does not pass to another object of the same name."""
+        for name, text in entries.items():
+            if name.startswith(_OBJECT):
+                with suppress(ValueError, TypeError):
+                    self.objects[name.removeprefix(_OBJECT)] = ObjectPause(
+                        *map(str, decode(text.encode()))
+                    )
+
+    @classmethod
+    def read(cls, api: Api, home: Home) -> "PauseList":
+        return cls((api.get(ConfigMap.kind, home.key("paused")) or {}).get("data") or {})
+
+    def holds(self, body: JSON) -> bool:
+        return body["metadata"]["uid"] in self.objects
+
+    def uids_by_key(self, kind: Kind) -> dict[str, str]:
+        objects = self.objects.items()
+        return {str(each.key): uid for uid, each in objects if each.resource == kind.resource}
+
+    def has_carried_over(self, controller: str) -> bool:
+        return _CARRIED_OVER + controller in self.entries
+
+    def adding(self, kind: Kind, bodies: Iterable[JSON]) -> dict[str, str]:
+        """The entries that pause these objects. Raises `ConfigError` if they do not fit."""
+        pauses = {
+            body["metadata"]["uid"]: [kind.resource, *Key.of(body), timestamp()]
+            for body in bodies
+            if not self.holds(body)
+        }
+        if pauses and len(self.objects) + len(pauses) > MAX_PAUSED:
+            raise ConfigError(f"at most {MAX_PAUSED} objects can be paused; pause the controller")
+        return {_OBJECT + uid: encode(pause).decode() for uid, pause in pauses.items()}
+
+    def removing(self, kind: Kind, key: Key) -> dict[str, None]:
+        named = (uid for uid, each in self.objects.items() if each[:3] == (kind.resource, *key))
+        return dict.fromkeys(_OBJECT + uid for uid in named)
+
+
+def carried_over(controller: str) -> dict[str, str]:
+    return {_CARRIED_OVER + controller: timestamp()}
+
+
+def write_entries(api: Api, home: Home, entries: Mapping[str, str | None]) -> None:
+    name, change = home.key("paused"), {"data": dict(entries)}
+    try:
+        api.patch(ConfigMap.kind, name, change)
+    except NotFound:
+        with suppress(AlreadyExists):
+            api.create(ConfigMap.kind, ConfigMap(metadata=name._asdict()).to_json())
+        api.patch(ConfigMap.kind, name, change)
