@@ -11,7 +11,10 @@ from benchmarks import report
 from benchmarks.contenders import start_serving
 from benchmarks.stage import CLIENTS, HARNESS, NO_RATE_LIMIT, Stage, audited_stage, cpu_seconds
 from trimtab import JSON
+from trimtab.config.setup import Setup
+from trimtab.inspection.approving import Approver
 from trimtab.install import install
+from trimtab.kube.client import Api
 from trimtab.kube.objects import Object
 from trimtab.testing import Cluster, Fleet, eventually
 from trimtab.testing.audit import Entry
@@ -84,8 +87,17 @@ def trial(workload: Workload, count: int) -> Iterator[Trial]:
             with ThreadPoolExecutor(CLIENTS) as pool:
                 list(pool.map(cluster.create, map(workload.manifest, range(1, count))))
             fleet.install()
+            _approve_all(stage.plane.api, fleet.setup)
             start_serving(fleet, "worker", "webhook")
             yield Trial(stage, cluster, fleet)
+
+
+def _approve_all(api: Api, setup: Setup) -> None:
+    """As after a takeover, and before the clock starts."""
+    if any(each.controller.authorization for each in setup.controllers.values()):
+        approver = Approver(api, setup)
+        for request in list(approver.waiting("")):
+            approver.approve(request)
 
 
 def sample(workload: Workload, count: int) -> Sample:

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -11,7 +10,7 @@ import urllib3
 
 from tests.sdk import copier
 from tests.sdk.copier import Copy
-from tests.support.tenants import grant, tenant
+from tests.support.tenants import grant, tenant, without_admission
 from trimtab import ApiError, ConfigMap, merged, relayed
 from trimtab.admission.registration import configurations, inject
 from trimtab.config.setup import Setup
@@ -45,7 +44,7 @@ def site(control_plane, tmp_path_factory):
         grant(control_plane, user.account, allowed.namespace, ConfigMap, "get")
         site = SimpleNamespace(fleet=fleet, admin=home, user=user, folder=folder)
         site.allowed, site.private = allowed.namespace, private.namespace
-        with without_admission(site):
+        with unchecked(site):
             user.create(copy("begun", site.private))
             status = {"source": site.private, "author": "an earlier operator"}
             home.patch(Copy, "begun", {"status": status}, "status")
@@ -55,23 +54,8 @@ def site(control_plane, tmp_path_factory):
         yield site
 
 
-def is_refused(site):
-    path = Copy.kind.path(site.user.namespace)
-    try:
-        site.user.api.request("POST", path, copy("x", site.private), query={"dryRun": "All"})
-    except ApiError as error:
-        return error.status
-    return False
-
-
-@contextmanager
-def without_admission(site):
-    for each in configurations(site.fleet.setup):
-        site.admin.api.delete(each.kind, each.key)
-    eventually(lambda: not is_refused(site))
-    yield
-    site.fleet.install()
-    eventually(lambda: is_refused(site) == 403)
+def unchecked(site):
+    return without_admission(site.fleet, site.user, copy("refused", site.private))
 
 
 def trimtab(site, *words):
@@ -130,7 +114,7 @@ def test_g10_without_admission_no_edit_or_borrowed_signature_gets_through(site):
     theirs = site.admin.create(copy("theirs", site.private))["metadata"]["annotations"]
     site.user.create(copy("edited", site.allowed))
     eventually(lambda: site.admin.get(Copy, "edited")["status"])
-    with without_admission(site):
+    with unchecked(site):
         site.user.create(
             merged(copy("borrowed", site.private), {"metadata": {"annotations": theirs}})
         )

@@ -1,11 +1,14 @@
 """Users with real tokens, and no more rights than they are given."""
 
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from trimtab import ServiceAccount
+from trimtab import ApiError, ServiceAccount
+from trimtab.admission.registration import configurations
 from trimtab.engine.author import Author
 from trimtab.kube.client import Api
+from trimtab.kube.discovery import Discovery
 from trimtab.kube.kinds import Key
 from trimtab.kube.transport import Transport
 from trimtab.testing import Cluster, eventually
@@ -47,3 +50,24 @@ def grant(plane, account, namespace, kind, *verbs, names=()):
     where = {"namespace": namespace, "name": next(iter(names), "")}
     eventually(lambda: Author(plane.api, user).may(verbs[0], kind, **where))
     return name
+
+
+@contextmanager
+def without_admission(fleet, user, refused):
+    """Deletes the fleet's webhook configurations. `refused` is an object that shows when."""
+    kind = Discovery(user.api).kind(refused["apiVersion"], refused["kind"])
+
+    def verdict():
+        try:
+            user.api.request("POST", kind.path(user.namespace), refused, query={"dryRun": "All"})
+        except ApiError as error:
+            return error.status
+        return 201
+
+    eventually(lambda: verdict() == 403)
+    for each in reversed(list(configurations(fleet.setup))):
+        fleet._plane.api.delete(each.kind, each.key)
+    eventually(lambda: verdict() == 201)
+    yield
+    fleet.install()
+    eventually(lambda: verdict() == 403)

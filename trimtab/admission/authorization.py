@@ -38,6 +38,9 @@ class Admission:
     def sign(self) -> JSON:
         """The object to store. Raises `Denied` if its author may not ask for what it does."""
         new, old = self._new, self._old
+        if old and new is None:
+            # Raises. No reconcile would see it any more, so nothing could stop it either.
+            self._declared.type.from_json(self._submitted)
         if new is None or self._fields is None:
             return self._submitted
         if old and self._fields == self._old_fields:

@@ -11,7 +11,7 @@ from trimtab.engine.author import Author
 from trimtab.engine.declarations import Authorization
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.signatures import Signer
-from trimtab.errors import Invalid
+from trimtab.errors import Invalid, NotFound
 from trimtab.kube.client import Api
 from trimtab.kube.objects import Object
 
@@ -26,9 +26,11 @@ class Approvals:
         self._enabled = enabled
         self._api = api
 
-    def record_begun(self, declared: Authorization[Any]) -> None:
+    def record_begun(self) -> None:
         """Before anything begins under this installation, or that too would count as approved."""
-        self._secret(declared)
+        for declared in self._enabled.authorizations:
+            if declared.enabled(self._enabled.settings):
+                self._secret(declared)
 
     def author_of(self, declared: Authorization[Any], obj: Object, fields: object) -> Author | None:
         secret = self._secret(declared)
@@ -57,12 +59,11 @@ def checked_objects(
 ) -> Iterator[tuple[Object, object]]:
     """Each live object that needs approval, with its checked fields."""
     kind = declared.type.kind
-    for scope in dict.fromkeys(
-        s.namespace or namespace for s in enabled.streams_for(kind, namespace)
-    ):
-        for page in api.pages(kind, scope):
-            for body in page.items:
-                with suppress(Invalid):
-                    obj = declared.type.from_json(body)
-                    if (fields := declared.fields(obj)) is not None:
-                        yield obj, fields
+    watched = (enabled.settings.namespaces if kind.namespaced else None) or [namespace]
+    with suppress(NotFound):  # Its CRD is not installed.
+        pages = (p for each in watched if namespace in ("", each) for p in api.pages(kind, each))
+        for body in (body for page in pages for body in page.items):
+            with suppress(Invalid):
+                obj = declared.type.from_json(body)
+                if (fields := declared.fields(obj)) is not None:
+                    yield obj, fields

@@ -21,6 +21,9 @@ class Enabled:
         self.home = Home()
         self.name = controller.name
         self.family = controller.parent.name if controller.parent else controller.name
+        root = controller.parent or controller
+        self.authorizations = [e.authorization for e in (root, *root.parts) if e.authorization]
+        """Those of the whole family, since one part may act on another's kind."""
         self.concurrency = settings.concurrency or controller.concurrency
         self.user_agent = settings.user_agent or f"trimtab/{self.family}"
         self.election = settings.election()

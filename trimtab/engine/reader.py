@@ -83,12 +83,11 @@ class Reader:
         )
 
     def _author_of(self, obj: Object) -> Author:
-        backend, controller = self._backend, self._backend.enabled.controller
-        root = controller.parent or controller
-        family = (each.authorization for each in (root, *root.parts))
-        declared = next((each for each in family if each and each.type.kind == obj.kind), None)
+        backend, family = self._backend, self._backend.enabled.family
+        known = backend.enabled.authorizations
+        declared = next((each for each in known if each.type.kind == obj.kind), None)
         if declared is None:
-            raise TypeError(f"no part of controller {root.name} authorizes a {obj.kind.name}")
+            raise TypeError(f"no part of controller {family} authorizes a {obj.kind.name}")
         fields = declared.fields(obj) if declared.enabled(backend.enabled.settings) else None
         if fields is None:
             return Author(backend.api, None)
@@ -96,7 +95,7 @@ class Reader:
             return author
         if origin := declared.inherits(obj, self):
             return self._author_of(origin)
-        options = f"-n {obj.namespace} " * bool(obj.namespace) + f"--controllers {root.name}"
+        options = f"-n {obj.namespace} " * bool(obj.namespace) + f"--controllers {family}"
         raise Unapproved(
             f"{obj.kind.name} {obj.name} waits, because admission has not checked its author's "
             "rights. Create it again while Trimtab's webhook is on, or have an administrator run "

@@ -75,9 +75,7 @@ class _Pass:
         return outcome
 
     def _dispatch(self) -> Outcome:
-        declared = self._controller.authorization
-        if declared and declared.enabled(self._backend.enabled.settings):
-            self._backend.approvals.record_begun(declared)
+        self._backend.approvals.record_begun()
         if self._key == STUCK_CHECK:
             return self._without_object(self._report_stuck)
         if self._key.namespace == SWEEP_NAMESPACE:

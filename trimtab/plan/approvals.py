@@ -17,7 +17,7 @@ from trimtab.kube.transport import Transport
 
 
 class ForeseenApprovals(Approvals):
-    def record_begun(self, declared: Authorization[Any]) -> None:
+    def record_begun(self) -> None:
         pass
 
     def author_of(self, declared: Authorization[Any], obj: Object, fields: object) -> Author | None:

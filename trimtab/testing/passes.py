@@ -39,7 +39,7 @@ class Crash(BaseException):
 class _AllApproved(Approvals):
     """No admission hook runs under a Harness, so nothing could be signed."""
 
-    def record_begun(self, declared: Authorization[Any]) -> None:
+    def record_begun(self) -> None:
         pass
 
     def author_of(self, declared: Authorization[Any], obj: Object, fields: object) -> Author:
