@@ -1,6 +1,6 @@
 """A few of the scenarios, for `make test`."""
 
-from tests.codeflare.scenarios import lifecycle, queueing, quotas, safety, scaling
+from tests.codeflare.scenarios import lifecycle, queueing, quotas, safety, scaling, tenants
 
 
 class TestDefaults:
@@ -10,6 +10,8 @@ class TestDefaults:
     test_order = queueing.Queueing.test_s10_priority_goes_first_and_then_arrival
     test_explain = queueing.Queueing.test_explain_gives_the_place_and_what_is_short
     test_guard = safety.Guard.test_s28_nobody_wraps_what_they_may_not_create
+    owner = tenants.Tenants.owner
+    test_g10 = tenants.Tenants.test_g10_an_unchecked_wrapper_waits_until_it_is_approved
 
 
 class TestQuotas:

@@ -1,6 +1,6 @@
 """Import these into a module to run them under its `crds` and `samples`."""
 
-from tests.codeflare.scenarios import lifecycle, pools, queueing, quotas, safety, scaling
+from tests.codeflare.scenarios import lifecycle, pools, queueing, quotas, safety, scaling, tenants
 
 
 class TestLifecycle(lifecycle.Lifecycle):
@@ -12,6 +12,10 @@ class TestQueueing(queueing.Queueing):
 
 
 class TestGuard(safety.Guard):
+    pass
+
+
+class TestTenants(tenants.Tenants):
     pass
 
 

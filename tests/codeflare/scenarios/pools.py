@@ -41,6 +41,12 @@ class Pools:
         yield server
         server.fault = lambda method, path: None
 
+    def test_a_pools_id_starts_with_a_letter_whatever_the_wrappers_name(self, ocm, submit):
+        numbered = submit(ordering("1st.try", "m5.xlarge", 1))
+        eventually(lambda: sizes(ocm) == [("m5.xlarge", 1)])
+        numbered.delete()
+        eventually(lambda: not ocm.pools)
+
     def test_s27_a_pool_for_each_type(self, ocm, submit, sample, cluster):
         batch, mark = submit(sample("instascale-two-types")), f"aw-batch-1-{cluster.namespace}"
         eventually(lambda: sizes(ocm) == [("g4dn.xlarge", 1), ("m5.4xlarge", 1)])

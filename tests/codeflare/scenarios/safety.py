@@ -76,10 +76,15 @@ class Guard:
     def test_nor_gains_rights_in_another_way(self, user, wrapped, said):
         assert said in refusal(user.create, wrapper("w", item(wrapped)))
 
+    def test_an_item_cannot_be_dropped_while_it_runs(self, user):
+        Wrapped(user, wrapper("w", item(config_map("c")))).runs()
+        edit = {"spec": wrapper("w", item(config_map("d")))["spec"]}
+        assert "ConfigMap c cannot be dropped" in refusal(user.patch, AppWrapper, "w", edit)
+
     def test_nothing_is_dispatched_where_the_guard_does_not_reach(self, site, user):
         home = Cluster(site.api, CONFIG.namespace)
-        failed = Wrapped(home, wrapper("w", item(SECRET))).reaches("Failed")
-        assert "no webhook runs" in failed.condition("Failed")["message"]
+        waiting = Wrapped(home, wrapper("w", item(SECRET))).is_refused("AwaitingApproval")
+        assert "trimtab approve" in waiting.condition("Backoff")["message"]
         assert not home.exists(Secret, "s")
 
 

@@ -5,7 +5,7 @@ Who is admitted is decided for all wrappers at once, in `queueing`.
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from trimtab import Conflict, Context, Controller, Key, Pod, Requeue
+from trimtab import Conflict, Context, Controller, Key, Pod, Requeue, Unapproved
 from trimtab.controllers.codeflare import config, items, keys
 from trimtab.controllers.codeflare.demo import DEMO
 from trimtab.controllers.codeflare.models import AppWrapper, SchedulingSpec
@@ -18,7 +18,13 @@ from trimtab.controllers.codeflare.pods import (
     why_unschedulable,
 )
 from trimtab.controllers.codeflare.progress import CHECK_SECONDS, Sighting, advance
-from trimtab.controllers.codeflare.status import HOLDING_COMPLETION, Draft, admitted_at
+from trimtab.controllers.codeflare.status import (
+    HOLDING_COMPLETION,
+    UNAPPROVED,
+    Draft,
+    admitted_at,
+    since,
+)
 
 NAME_TAKEN_SECONDS = 1
 
@@ -50,13 +56,28 @@ def reconcile(wrapper: AppWrapper, ctx: Context) -> Requeue | None:
     if not wrapper.admitted:
         if admitted_at(wrapper.status) and wrapper.status.state != "Completed":
             items.remove_all(wrapper, ctx)
+        if wrapper.waiting:
+            _require_approval(wrapper, ctx)
         return None
     if wrapper.status.state in ("Running", HOLDING_COMPLETION.type):
         return _follow(wrapper, ctx)
     return _dispatch(wrapper, ctx)
 
 
+def _require_approval(wrapper: AppWrapper, ctx: Context) -> None:
+    try:
+        ctx.author(wrapper)
+    except Unapproved as error:
+        if since(wrapper.status, UNAPPROVED) is None:
+            draft = Draft(wrapper, ctx.now.timestamp())
+            draft.enter_queue(ctx.now.timestamp())
+            draft.take(UNAPPROVED.saying(str(error)))
+            ctx.set_status(wrapper, draft.status)
+        raise
+
+
 def _dispatch(wrapper: AppWrapper, ctx: Context) -> Requeue | None:
+    ctx.author(wrapper)
     live = ctx.get(AppWrapper, wrapper.name, live=True)
     if live is None or live.resource_version != wrapper.resource_version:
         raise Conflict(f"AppWrapper {wrapper.key} may no longer be admitted")

@@ -3,64 +3,60 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trimtab import JSON, Denied, NotFound, Permission, Reader, Review, View
-from trimtab.controllers.codeflare.config import CodeFlareSettings
+from trimtab import Denied, NotFound, Reader, Review
 from trimtab.controllers.codeflare.controller import wrappers
-from trimtab.controllers.codeflare.models import GROUP
-from trimtab.controllers.codeflare.templates import ITEMS, MAX_ITEMS, dig, identity_of, text_at
+from trimtab.controllers.codeflare.models import GROUP, AppWrapper
+from trimtab.controllers.codeflare.status import admitted_at
+from trimtab.controllers.codeflare.templates import ITEMS, MAX_ITEMS, Identity, identity_of, text_at
 
 _RBAC = "rbac.authorization.k8s.io"
 _RBAC_GROUPS = (_RBAC, "authorization.openshift.io")
 
 
-class AppWrapper(View, group=GROUP, version="v1beta1"):
-    """Plain JSON, because hooks are skipped for a stored object that their model refuses."""
-
-    @property
-    def templates(self) -> list[object]:
-        items = dig(self.spec, "resources", "GenericItems") or []
-        return [dig(item, "generictemplate") for item in items]
-
-
-class SubjectAccessReview(View, group="authorization.k8s.io", version="v1", namespaced=False):
-    pass
-
-
 class Right(NamedTuple):
     verb: str
-    group: str
-    version: str
     resource: str
     namespace: str
     name: str = ""
 
     def __str__(self) -> str:
-        resource = ".".join(filter(None, (self.resource, self.group)))
         where = self.namespace and f"in {self.namespace}"
-        return " ".join(filter(None, (self.verb, resource, self.name, where)))
+        return " ".join(filter(None, (self.verb, self.resource, self.name, where)))
 
 
-@wrappers.validate(
-    AppWrapper,
+def _templates(wrapper: AppWrapper) -> object:
+    return None if wrapper.ended else [item.template for item in wrapper.items]
+
+
+def _identities(wrapper: AppWrapper) -> list[Identity]:
+    return [identity_of(item.template) for item in wrapper.items]
+
+
+@wrappers.authorize(
     "guard.appwrappers.workload.codeflare.dev",
-    permissions=[Permission(SubjectAccessReview, "create")],
+    fields=_templates,
+    begun=lambda wrapper: wrapper.admitted or admitted_at(wrapper.status) > 0,
+    describe=lambda wrapper: (
+        "creates " + ", ".join(f"{each.kind} {each.name}" for each in _identities(wrapper))
+    ),
+    enabled=lambda settings: settings.guard,
+    manual=True,
 )
 def guard(wrapper: AppWrapper, review: Review[AppWrapper]) -> None:
-    unchanged = review.old and review.old.templates == wrapper.templates
-    if unchanged or not review.settings(CodeFlareSettings).guard:
-        return
-    if len(wrapper.templates) > MAX_ITEMS:
+    if len(wrapper.items) > MAX_ITEMS:
         raise Denied(f"{ITEMS}: may hold at most {MAX_ITEMS} items")
-    granted: set[Right] = set()
-    for position, template in enumerate(wrapper.templates):
-        field, identity = f"{ITEMS}[{position}]", identity_of(template)
+    if review.old and review.old.admitted:
+        # An eviction deletes the items that the spec names, so this one would outlast it.
+        for each in set(_identities(review.old)) - set(_identities(wrapper)):
+            raise Denied(f"{ITEMS}: {each.kind} {each.name} cannot be dropped while it runs")
+    for position, item in enumerate(wrapper.items):
+        field, identity = f"{ITEMS}[{position}]", identity_of(item.template)
         if (identity.group, identity.kind) == (GROUP, wrapper.kind.name):
-            # Its items would be checked against the controller's rights.
             raise Denied(f"{field}: an AppWrapper cannot wrap another")
-        for right in sorted(set(_rights_for(template, wrapper.namespace, review)) - granted):
-            if not _has(review.user, right, review):
-                raise Denied(f"{field}: {review.user.get('username')} may not {right}")
-            granted.add(right)
+        for right in _rights_for(item.template, wrapper.namespace, review):
+            verb, resource, namespace, name = right
+            if not review.author.may(verb, resource, namespace=namespace, name=name):
+                raise Denied(f"{field}: {review.author.name} may not {right}")
 
 
 def _rights_for(template: object, home: str, reader: Reader) -> Iterator[Right]:
@@ -70,20 +66,14 @@ def _rights_for(template: object, home: str, reader: Reader) -> Iterator[Right]:
         kind = reader.kind(identity.api_version, identity.kind).kind
     except NotFound:
         # It may be installed, under any plural, by the time that the wrapper is admitted.
-        yield Right("create", identity.group, "*", "*", namespace)
+        yield Right("create", f"*.{identity.group}".rstrip("."), namespace)
         return
     scope = namespace if kind.namespaced else ""
-    yield Right("create", kind.group, kind.version, kind.plural, scope)
+    yield Right("create", kind.resource, scope)
 
     # The API server lets nobody grant more than they have, but it would be judging the controller.
     if kind.group in _RBAC_GROUPS and kind.name == "Role":
-        yield Right("escalate", _RBAC, "v1", "roles", namespace, identity.name)
+        yield Right("escalate", f"roles.{_RBAC}", namespace, identity.name)
     if kind.group in _RBAC_GROUPS and kind.name == "RoleBinding":
         roles = "roles" if text_at(template, "roleRef", "kind") == "Role" else "clusterroles"
-        yield Right("bind", _RBAC, "v1", roles, namespace, text_at(template, "roleRef", "name"))
-
-
-def _has(user: JSON, right: Right, reader: Reader) -> bool:
-    who = {"user": user.get("username"), **{k: user.get(k) for k in ("uid", "groups", "extra")}}
-    answer = reader.ask(SubjectAccessReview(spec=who | {"resourceAttributes": right._asdict()}))
-    return answer.status.get("allowed") is True
+        yield Right("bind", f"{roles}.{_RBAC}", namespace, text_at(template, "roleRef", "name"))

@@ -5,7 +5,6 @@ from typing import Annotated
 from pydantic import Field
 
 from trimtab import JSON, Column, Model, Resource
-from trimtab.controllers.codeflare import keys
 from trimtab.controllers.codeflare.times import as_seconds
 from trimtab.go import Int32
 
@@ -157,10 +156,6 @@ class AppWrapper(Resource, group=GROUP, version="v1beta1"):
     @property
     def waiting(self) -> bool:
         return not (self.status.admitted or self.ended or self.terminating)
-
-    @property
-    def paused(self) -> bool:
-        return self.annotations.get(keys.PAUSED) == "true"
 
 
 class SchedulingSpec(Resource, group=GROUP, version="v1beta1"):

@@ -34,6 +34,7 @@ NO_ROOM = Step(
 NO_QUOTA = Step(
     "Backoff", "quota limit exceeded", "Insufficient quota and/or resources to dispatch AppWrapper."
 )
+UNAPPROVED = Step("Backoff", "AwaitingApproval")
 DISPATCHED = Step("Dispatched", "AppWrapperRunnable")
 PODS_RUNNING = Step("Running", "PodsRunning")
 TOO_FEW_PODS = Step("PreemptCandidate", "MinPodsNotRunning")

@@ -6,7 +6,7 @@ A template may be any JSON, so nothing here trusts its shape.
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from trimtab import JSON, Fault, Invalid, is_label_value, merged
+from trimtab import JSON, Fault, Invalid, is_label_value, merged, relayed
 from trimtab.controllers.codeflare import keys
 from trimtab.controllers.codeflare.models import AppWrapper, Item
 
@@ -90,7 +90,7 @@ def rendered(item: Item, wrapper: AppWrapper, admitted_at: str) -> JSON:
     changes: JSON = {"metadata": {"name": name, "namespace": wrapper.namespace, **marks}}
     if has_pod_template(item):
         changes["spec"] = {"template": {"metadata": {"labels": labels}}}
-    return merged(item.template, changes)
+    return relayed(merged(item.template, changes))
 
 
 def tolerations_of(wrapper: AppWrapper) -> Iterator[JSON]:

@@ -71,7 +71,8 @@ class Pools:
         ]
 
     def _stem(self, tenant: Tenant) -> str:
-        return tenant.name.replace(".", "-")[: _LONGEST_ID[self._kind] - _DIGITS - 1]
+        lead = "" if tenant.name[0].isalpha() else "p"  # OCM's ids start with a letter.
+        return (lead + tenant.name.replace(".", "-"))[: _LONGEST_ID[self._kind] - _DIGITS - 1]
 
     def _new_pool(self, tenant: Tenant, instance_type: str, count: int) -> JSON:
         machine = {"instance_type": instance_type}

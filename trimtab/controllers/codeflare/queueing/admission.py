@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 
-from trimtab import ApiError, Context, Key, Node, NotFound, Pod, Requeue
+from trimtab import ApiError, Conflict, Context, Key, Node, NotFound, Pod, Requeue
 from trimtab.controllers.codeflare.config import CodeFlareSettings, Queueing
 from trimtab.controllers.codeflare.controller import wrappers
 from trimtab.controllers.codeflare.items import REFUSALS
@@ -19,6 +19,7 @@ from trimtab.controllers.codeflare.queueing.survey import Survey
 from trimtab.controllers.codeflare.quota.models import QuotaSubtree
 from trimtab.controllers.codeflare.times import TICK
 
+EVICTION_TRIES = 10
 MAX_NOTICES = 500
 """Statuses of waiting wrappers that one pass writes. The next pass goes on."""
 
@@ -51,11 +52,26 @@ def admit(ctx: Context) -> Requeue | None:
     ctx.explain(dict(notices.explanations(decision)))
     evicted = [by_uid[order.uid] for order in orders if order.action == "evict"]
     admitted = [by_uid[order.uid] for order in orders if order.action == "admit"]
-    evictions = [(each, notices.evicted_status(each, now)) for each in evicted]
-    ctx.parallel(partial(_write, survey, ctx), evictions)
+    ctx.parallel(partial(_evict, ctx), evicted)
     news = islice(_news(survey, decision, by_key, settings.mcad), MAX_NOTICES)
     ctx.parallel(partial(_write_or_warn, survey, ctx), [*_admissions(admitted, survey), *news])
     return _next_look(decision, settings.mcad, now)
+
+
+def _evict(ctx: Context, wrapper: AppWrapper) -> None:
+    """A whole pass is slow enough that steady edits would put the eviction off for ever."""
+    order = Order.to("evict", wrapper)
+    for tries_left in reversed(range(EVICTION_TRIES)):
+        try:
+            ctx.set_status(wrapper, notices.evicted_status(wrapper, ctx.now.timestamp()))
+            return
+        except NotFound:
+            return
+        except Conflict:
+            live = ctx.get(AppWrapper, wrapper.name, namespace=wrapper.namespace, live=True)
+            if not (tries_left and live and live.uid == wrapper.uid and order.is_owed_to(live)):
+                raise
+            wrapper = live
 
 
 def _admissions(admitted: Sequence[AppWrapper], survey: Survey) -> Iterator[Change]:
@@ -79,22 +95,18 @@ def _news(
                 yield wrapper, status
 
 
-def _write(survey: Survey, ctx: Context, change: Change) -> None:
-    wrapper, status = change
-    with suppress(NotFound):
-        if labels := survey.missing_labels(wrapper):
-            ctx.patch(wrapper, {"metadata": {"labels": labels}})
-        ctx.set_status(wrapper, status)
-
-
 def _write_or_warn(survey: Survey, ctx: Context, change: Change) -> None:
     """A wrapper that some policy keeps us from writing must not set back the whole queue."""
+    wrapper, status = change
     try:
-        _write(survey, ctx, change)
+        with suppress(NotFound):
+            if labels := survey.missing_labels(wrapper):
+                ctx.patch(wrapper, {"metadata": {"labels": labels}})
+            ctx.set_status(wrapper, status)
     except ApiError as error:
         if error.status not in REFUSALS:
             raise
-        ctx.event(change[0], "NotQueued", str(error), warning=True)
+        ctx.event(wrapper, "NotQueued", str(error), warning=True)
 
 
 def _next_look(decision: Decision, policy: Queueing, now: float) -> Requeue:

@@ -1,8 +1,8 @@
 """From the cluster's objects to the snapshot that is decided on."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from trimtab import Fault, Invalid, Key, Node, Pod, Reader
+from trimtab import Context, Invalid, Key, Node, Pod, Unapproved
 from trimtab.controllers.codeflare import keys
 from trimtab.controllers.codeflare import status as steps
 from trimtab.controllers.codeflare.amounts import Amount
@@ -13,6 +13,7 @@ from trimtab.controllers.codeflare.models import AppWrapper
 from trimtab.controllers.codeflare.queueing.capacity import Capacity
 from trimtab.controllers.codeflare.queueing.decision import Snapshot
 from trimtab.controllers.codeflare.queueing.orders import Order
+from trimtab.controllers.codeflare.quota.guard import approved
 from trimtab.controllers.codeflare.quota.models import QuotaSubtree
 from trimtab.controllers.codeflare.quota.trees import Tree, trees_of
 from trimtab.controllers.codeflare.templates import check_templates, text_at, tolerations_of
@@ -35,7 +36,10 @@ class Survey:
         trees: Sequence[Tree],
         settings: CodeFlareSettings,
         now: float,
+        held: Collection[str] = (),
     ) -> None:
+        """Wrappers whose UIDs are in `held` are neither admitted nor evicted."""
+        self._held = held
         self._capacity, self._trees, self._settings, self._now = capacity, trees, settings, now
         self.malformed: dict[Key, str] = {}
         self._waiters: list[Waiter] = []
@@ -49,7 +53,7 @@ class Survey:
                     self._add_holder(wrapper, now + turns[wrapper.uid] * TICK)
             elif wrapper.admitted:
                 self._add_holder(wrapper, steps.admitted_at(wrapper.status))
-            elif wrapper.waiting and not wrapper.paused:
+            elif wrapper.waiting and wrapper.uid not in held:
                 self._add_waiter(wrapper, now - (len(wrappers) - arrival) * TICK)
         overdue = now - LEAVING_SECONDS
         evicted = (
@@ -60,13 +64,14 @@ class Survey:
 
     @classmethod
     def around(
-        cls, wrappers: Sequence[AppWrapper], owed: Sequence[Order], reader: Reader, now: float
+        cls, wrappers: Sequence[AppWrapper], owed: Sequence[Order], ctx: Context, now: float
     ) -> "Survey":
         """The cache will do for the rest: a pod that it lacks is still covered by a reservation."""
-        settings = reader.settings(CodeFlareSettings)
-        capacity = Capacity(reader.list(Node), reader.list(Pod))
-        trees = trees_of(reader.list(QuotaSubtree)) if settings.mcad.quota_enabled else []
-        return cls(wrappers, owed, capacity, trees, settings, now)
+        settings = ctx.settings(CodeFlareSettings)
+        capacity = Capacity(ctx.list(Node), ctx.list(Pod))
+        subtrees = approved(ctx.list(QuotaSubtree), ctx) if settings.mcad.quota_enabled else []
+        held = {each.uid for each in wrappers if _is_held(each, ctx)}
+        return cls(wrappers, owed, capacity, trees_of(subtrees), settings, now, held)
 
     def missing_labels(self, wrapper: AppWrapper) -> dict[str, str]:
         unnamed = (t.name for t in self._trees if t.nodes and t.name not in wrapper.labels)
@@ -83,13 +88,13 @@ class Survey:
         except Invalid:
             demand = Amount()  # It was edited since its admission. Its pods still count.
         reserved, bound = self._capacity.charge_of(wrapper, demand)
-        evictable = wrapper.admitted and not wrapper.paused
+        evictable = wrapper.admitted and wrapper.uid not in self._held
         claim = self._claim(wrapper, demand)
         self._holders.append(Holder(wrapper.key, claim, since, reserved, bound, evictable))
 
     def _add_waiter(self, wrapper: AppWrapper, seen_now: float) -> None:
         try:
-            self._check(wrapper)
+            check_templates(wrapper)
             claim = self._claim(wrapper, demand_of(wrapper))
         except Invalid as error:
             self.malformed[wrapper.key] = str(error)
@@ -107,12 +112,6 @@ class Survey:
             )
         )
 
-    def _check(self, wrapper: AppWrapper) -> None:
-        if self._settings.guard and wrapper.namespace == self._settings.home:
-            problem = "is Trimtab's own, where no webhook runs that could check the items"
-            raise Invalid([Fault("metadata.namespace", problem)])
-        check_templates(wrapper)
-
     def _claim(self, wrapper: AppWrapper, demand: Amount) -> Claim:
         labels = {**wrapper.labels, **self.missing_labels(wrapper)}
         return Claim(
@@ -124,6 +123,15 @@ class Survey:
                 for each in tolerations_of(wrapper)
             ),
         )
+
+
+def _is_held(wrapper: AppWrapper, ctx: Context) -> bool:
+    try:
+        if wrapper.waiting:
+            ctx.author(wrapper)
+    except Unapproved:
+        return True
+    return ctx.is_paused(wrapper)
 
 
 def _evicted_at(wrapper: AppWrapper) -> float:

@@ -1,0 +1,33 @@
+"""A QuotaSubtree changes the shares of every namespace, so it takes rights in all of them."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from trimtab import Context, Denied, Review, Unapproved
+from trimtab.controllers.codeflare import keys
+from trimtab.controllers.codeflare.quota.models import QuotaSubtree
+
+ADMINISTRATORS_NAMESPACE = "kube-system"
+
+
+def its_part_of_a_tree(subtree: QuotaSubtree) -> object:
+    tree = subtree.labels.get(keys.TREE)
+    needs_check = tree and subtree.namespace != ADMINISTRATORS_NAMESPACE
+    return [tree, subtree.stored_json().get("spec")] if needs_check else None
+
+
+def may_change_trees(subtree: QuotaSubtree, review: Review[QuotaSubtree]) -> None:
+    if not review.author.may("create", QuotaSubtree, namespace=ADMINISTRATORS_NAMESPACE):
+        raise Denied(
+            f"metadata.labels.{keys.TREE}: a tree spans all namespaces, and {review.author.name} "
+            f"may not create quotasubtrees in {ADMINISTRATORS_NAMESPACE}"
+        )
+
+
+def approved(subtrees: Iterable[QuotaSubtree], ctx: Context) -> list[QuotaSubtree]:
+    found = []
+    for each in subtrees:
+        with suppress(Unapproved):
+            ctx.author(each)
+            found.append(each)
+    return found
