@@ -84,9 +84,9 @@ class Fleets:
             self.proxy = Proxy(Transport(str(fleet.kubeconfigs["worker"])), folder)
             self._running.callback(self.proxy.close)
             fleet.kubeconfigs["worker"] = self.proxy.kubeconfig
-            fleet.start("watch", *["worker"] * workers)
+            fleet.start("webhook", "watch", *["worker"] * workers)
             fleet.await_serving()
             yield fleet
-            said = fleet.log("worker") + fleet.log("watch")
+            said = fleet.log("worker") + fleet.log("watch") + fleet.log("webhook")
             assert "Traceback" not in said
             assert "is forbidden: User" not in said

@@ -11,6 +11,7 @@ import pytest
 from tests.eno import manifests
 from tests.eno.driver import until
 from tests.eno.manifests import config_map, item, notes, prints, python, ref, variation
+from tests.eno.tenants import Starvation, Tenants
 from trimtab import ConfigMap, Pod, Secret
 from trimtab.controllers.eno import Composition, ResourceSlice, Symphony, Synthesizer
 from trimtab.controllers.eno.synthesis.ledger import LEDGER
@@ -40,7 +41,7 @@ def test_a_composition_follows_its_input_and_takes_its_output_with_it(eno):
     eno.settle()
     before = len(eno.proxy.writes())
     eno.settle()
-    assert eno.proxy.writes()[before:] == []
+    assert [each for each in eno.proxy.writes()[before:] if "reviews" not in each.path] == []
 
     main.delete()
     main.goes()
@@ -319,3 +320,7 @@ def test_input_revisions_are_written_no_faster_than_asked(eno_with):
     eno.settle()
     times = [each.at for each in eno.proxy.writes()[before:] if eno.namespace in each.path]
     assert len(times) == 4 and times[-1] - times[0] >= 3 / 2
+
+
+class TestTenants(Tenants, Starvation):
+    pass

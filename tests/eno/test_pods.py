@@ -139,10 +139,11 @@ ACTIVE = {"inFlightSynthesis": synthesis()}
     ],
 )
 def test_removal(age, status, surroundings, result):
-    removal = removal_of(aged(age, **status), surroundings, [], 3)
+    removal = removal_of(aged(age, **status), surroundings, [], 3, 30)
     assert (removal.result if removal and removal.due <= NOW else None) == result
 
 
 def test_of_two_pods_for_one_synthesis_the_younger_goes():
     twins = aged(9, "old"), aged(5, "young")
-    assert [bool(removal_of(each, around(**ACTIVE), twins, 3)) for each in twins] == [False, True]
+    removals = [removal_of(each, around(**ACTIVE), twins, 3, 30) for each in twins]
+    assert [each.result for each in removals] == ["timeout", "superseded"]

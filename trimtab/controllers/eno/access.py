@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from trimtab import JSON, Permission, ServiceAccount, View
 from trimtab.controllers.eno.config import EnoSettings
-from trimtab.controllers.eno.models import ResourceSlice
+from trimtab.controllers.eno.models import ResourceSlice, Synthesizer
 from trimtab.controllers.eno.portable import keys
 
 _RBAC = "rbac.authorization.k8s.io"
 _ROLE = "trimtab-eno-executor"
+
+TO_ADMIT = [Permission(Synthesizer, "get")]
 
 
 class ClusterRole(View, group=_RBAC, version="v1", namespaced=False):

@@ -58,6 +58,8 @@ class EnoSettings(Settings):
     min_reconcile_interval: Pause = 1
     default_reconcile_interval: Duration = 300
 
+    guard: bool = True
+    """Check authors' rights. Without it, whoever may write a Composition is an administrator."""
     input_resources: list[str] = ["*.*"]  # noqa: RUF012
     """What may be read as an input, as kubectl names resources. Only RBAC is made from it."""
     output_resources: list[str] = ["*.*"]  # noqa: RUF012

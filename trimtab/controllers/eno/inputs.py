@@ -3,13 +3,15 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
-from trimtab import Context, Controller, Key, View
-from trimtab.controllers.eno import access
+from trimtab import Context, Controller, Key, Requeue, View
+from trimtab.controllers.eno import access, guard
 from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.controller import compositions
 from trimtab.controllers.eno.lookup import look_up_any, synthesizer_of
-from trimtab.controllers.eno.models import Composition, InputRevision, Ref, Synthesizer
+from trimtab.controllers.eno.models import Composition, InputRevision, Ref, Symphony, Synthesizer
 from trimtab.controllers.eno.portable.revisions import revision_of
+
+RECHECK_SECONDS = 60
 
 inputs = Controller(
     "eno-inputs",
@@ -46,24 +48,46 @@ def its_compositions(synthesizer: Synthesizer) -> list[Key]:
     return [by_synthesizer.having(synthesizer.name)]
 
 
+@inputs.index(Composition)
+def by_symphony(composition: Composition) -> list[str]:
+    return [composition.owner_uid] if composition.owner_uid else []
+
+
+@inputs.watch(Symphony, changes=guard.as_checked)
+def its_members(symphony: Symphony) -> list[Key]:
+    return [by_symphony.having(symphony.uid)]
+
+
 @inputs.watch_kinds_in(input_kinds, permissions=access.to_watch_inputs)
 def those_bound_to_it(obj: View) -> list[Key]:
     return [by_binding.having(str(obj.key)), by_own_binding.having(str(obj.key))]
 
 
 @inputs.reconcile
-def record_revisions(composition: Composition, ctx: Context) -> None:
+def record_revisions(composition: Composition, ctx: Context) -> Requeue | None:
+    if not guard.is_approved(composition, ctx):
+        if complaint := guard.complaint(composition, ctx):
+            raise complaint
+        return None
+    author = guard.author_of(composition, ctx)
     synthesizer = synthesizer_of(composition, ctx)
     if synthesizer is None:
-        return
+        return None
+    bindings = composition.spec.bindings
+    forbidden = list(guard.forbidden_inputs(bindings, synthesizer, author, ctx)) if author else []
     bound = [
         (ref, look_up_any(ctx, ref.resource.api_version, ref.resource.kind, key))
         for ref, key in _bindings(composition, synthesizer)
+        if all(ref is not each for each, _ in forbidden)
     ]
     revisions = list(revisions_of(bound, composition.status.input_revisions))
     if revisions != composition.status.input_revisions:
         ctx.set_status(composition, composition.with_status(input_revisions=revisions).status)
         _keep_pace(ctx.settings(EnoSettings))
+    if not forbidden:
+        return None
+    ctx.event(composition, "InputForbidden", "; ".join(why for _, why in forbidden), warning=True)
+    return Requeue(after=RECHECK_SECONDS)  # Roles are not watched.
 
 
 def _keep_pace(settings: EnoSettings) -> None:

@@ -5,11 +5,21 @@ from functools import partial
 from uuid import uuid4
 
 from trimtab import Context, Key, Requeue
+from trimtab.controllers.eno import guard
 from trimtab.controllers.eno.controller import compositions
 from trimtab.controllers.eno.dependencies import waiting_to_delete, waiting_to_synthesize
 from trimtab.controllers.eno.lookup import look_up, synthesizer_of
-from trimtab.controllers.eno.models import Composition, ResourceSlice, Synthesis, Synthesizer
+from trimtab.controllers.eno.models import (
+    Composition,
+    ResourceSlice,
+    Simplified,
+    SliceReference,
+    Symphony,
+    Synthesis,
+    Synthesizer,
+)
 from trimtab.controllers.eno.portable import keys
+from trimtab.controllers.eno.portable.slicing import is_authentic
 from trimtab.controllers.eno.resources.progress import Progress, advance
 from trimtab.controllers.eno.status import rolled_up, simplified, whole_seconds
 
@@ -32,6 +42,16 @@ def its_compositions(synthesizer: Synthesizer) -> list[Key]:
     return [by_synthesizer.having(synthesizer.name)]
 
 
+@compositions.index(Composition)
+def by_symphony(composition: Composition) -> list[str]:
+    return [composition.owner_uid] if composition.owner_uid else []
+
+
+@compositions.watch(Symphony, changes=guard.as_checked)
+def its_members(symphony: Symphony) -> list[Key]:
+    return [by_symphony.having(symphony.uid)]
+
+
 @compositions.watch(Composition)
 def its_neighbours(composition: Composition) -> list[Key]:
     needed = [each.key for each in composition.spec.depends_on if all(each.key)]
@@ -40,7 +60,9 @@ def its_neighbours(composition: Composition) -> list[Key]:
 
 @compositions.reconcile
 def reconcile(composition: Composition, ctx: Context) -> Requeue | None:
-    waiting = waiting_to_synthesize(composition, partial(look_up, ctx, Composition))
+    is_approved = guard.is_approved(composition, ctx)
+    get = partial(look_up, ctx, Composition)
+    waiting = waiting_to_synthesize(composition, get) if is_approved else None
     progress = _follow(composition.with_status(dependency_status=waiting), ctx, deleting=False)
     wait = _heal(composition, ctx) if progress.states is None else progress.wait
     return Requeue(after=wait) if wait < math.inf else None
@@ -55,7 +77,11 @@ def finalize(composition: Composition, ctx: Context) -> Requeue | None:
     current = composition.current
     # Deletion raises the generation, so only `_for_deletion` can have caught up with it.
     if not current or current.observed_composition_generation != composition.generation:
-        dependents = ctx.find(by_dependency, str(composition.key), namespace="")
+        dependents = [
+            each
+            for each in ctx.find(by_dependency, str(composition.key), namespace="")
+            if each.namespace == composition.namespace or guard.is_approved(each, ctx)
+        ]
         waiting = waiting_to_delete(composition, dependents, partial(look_up, ctx, Composition))
         composition = composition.with_status(dependency_status=waiting)
         if waiting:
@@ -76,7 +102,8 @@ def finalize(composition: Composition, ctx: Context) -> Requeue | None:
 
 def _for_deletion(current: Synthesis, composition: Composition, ctx: Context) -> Synthesis:
     """The same slices as a new synthesis, for which no pod runs."""
-    fresh = {"uuid": str(uuid4()), "synthesized": whole_seconds(ctx.now)}
+    kept = [SliceReference(name=each.name) for each in _slices_of(composition, ctx)]
+    fresh = {"uuid": str(uuid4()), "synthesized": whole_seconds(ctx.now), "resource_slices": kept}
     generation = {"observed_composition_generation": composition.generation}
     return current.model_copy(update={**fresh, **generation, "reconciled": None, "ready": None})
 
@@ -84,15 +111,22 @@ def _for_deletion(current: Synthesis, composition: Composition, ctx: Context) ->
 def _follow(composition: Composition, ctx: Context, *, deleting: bool) -> Progress:
     progress = Progress([])
     if current := composition.current:
-        found = [_slice(Key(composition.namespace, name), ctx) for name in current.slice_names]
-        slices = [each for each in found if each]
+        slices = _slices_of(composition, ctx)
         # Without every slice the order is unknown. A deletion cannot wait for one to come back.
-        whole = deleting or len(slices) == len(found)
+        whole = deleting or len(slices) == len(current.slice_names)
         progress = advance(composition, slices, ctx, deleting=deleting) if whole else Progress(None)
         current = rolled_up(current, progress.states, ctx.now, deleting=deleting)
         composition = composition.with_status(current_synthesis=current)
     _report(composition, progress, ctx)
     return progress
+
+
+def _slices_of(composition: Composition, ctx: Context) -> list[ResourceSlice]:
+    """Of its current synthesis. One that someone has edited or replaced counts as lost."""
+    names = composition.current.slice_names if composition.current else []
+    found = filter(None, (_slice(Key(composition.namespace, name), ctx) for name in names))
+    owner = composition.to_json()
+    return [each for each in found if is_authentic(each.stored_json(), owner)]
 
 
 def _slice(key: Key, ctx: Context) -> ResourceSlice | None:
@@ -102,6 +136,8 @@ def _slice(key: Key, ctx: Context) -> ResourceSlice | None:
 
 def _report(composition: Composition, progress: Progress, ctx: Context) -> Composition:
     summary = simplified(composition, synthesizer_of(composition, ctx), progress.states or [])
+    if not composition.terminating and (complaint := guard.complaint(composition, ctx)):
+        summary = Simplified(status="AwaitingApproval", error=str(complaint))
     return ctx.set_status(composition, composition.with_status(simplified=summary).status)
 
 

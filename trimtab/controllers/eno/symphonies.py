@@ -2,9 +2,16 @@
 
 from collections.abc import Sequence
 
-from trimtab import Conflict, Context, Controller, Requeue, merged
+from trimtab import Conflict, Context, Controller, Key, Requeue, Review, merged, relayed
+from trimtab.controllers.eno import access, guard
 from trimtab.controllers.eno.controller import compositions
-from trimtab.controllers.eno.models import Composition, Symphony, Variation
+from trimtab.controllers.eno.lookup import look_up
+from trimtab.controllers.eno.models import (
+    Composition,
+    Symphony,
+    Synthesizer,
+    Variation,
+)
 from trimtab.controllers.eno.portable import keys
 from trimtab.controllers.eno.variations import (
     Members,
@@ -12,6 +19,7 @@ from trimtab.controllers.eno.variations import (
     patch_for,
     resolvable,
     spec_for,
+    specs_of,
     status_of,
     variations_of,
 )
@@ -21,8 +29,25 @@ RECHECK_SECONDS = 60
 symphonies = Controller("eno-symphonies", Symphony, parent=compositions, owns=[Composition])
 
 
+@symphonies.authorize(
+    "symphonies.eno.azure.io",
+    fields=lambda each: [guard.checked_in(spec, each.namespace) for spec in specs_of(each)],
+    begun=guard.is_caught_up,
+    describe=lambda each: "; ".join(guard.summary_of(s, each.namespace) for s in specs_of(each)),
+    enabled=guard.is_checked,
+    manual=True,
+    permissions=access.TO_ADMIT,
+)
+def check_variations(symphony: Symphony, review: Review[Symphony]) -> None:
+    for spec in specs_of(symphony):
+        if synthesizer := look_up(review, Synthesizer, Key("", spec.synthesizer.name)):
+            guard.check(spec, synthesizer, review.author, review)
+
+
 @symphonies.reconcile
 def reconcile(symphony: Symphony, ctx: Context) -> None:
+    if any(guard.asks_for_rights(spec, symphony.namespace) for spec in specs_of(symphony)):
+        ctx.author(symphony)
     wanted = variations_of(symphony)
     members: dict[str, Composition] = {}
     for each in sorted(ctx.owned(Composition), key=lambda c: (c.terminating, c.created_at, c.name)):
@@ -61,7 +86,11 @@ def _remove_annotations(wanted: dict[str, Variation], members: Members, ctx: Con
 def _keep(symphony: Symphony, variation: Variation, members: Members, ctx: Context) -> Composition:
     name = variation.synthesizer.name
     member = members.get(name)
-    patch = patch_for(member, variation, spec_for(symphony, variation, members))
+    spec = spec_for(symphony, variation, members)
+    patch = patch_for(member, variation, spec)
+    home = symphony.namespace
+    if not member or guard.checked_in(member.spec, home) != guard.checked_in(spec, home):
+        patch = relayed(patch)
     if member:
         # One that is being deleted goes first, or it would delete what its successor applies.
         return member if member.terminating else ctx.patch(member, patch)

@@ -38,17 +38,27 @@ def resolvable(symphony: Symphony, members: Members) -> Iterator[Variation]:
             yield variation
 
 
-def spec_for(symphony: Symphony, variation: Variation, members: Members) -> CompositionSpec:
+def specs_of(symphony: Symphony) -> list[CompositionSpec]:
+    """Without their dependencies, which are on siblings that may have no name yet."""
+    return [_own_spec(symphony, each) for each in variations_of(symphony).values()]
+
+
+def _own_spec(symphony: Symphony, variation: Variation) -> CompositionSpec:
     shared = symphony.spec
     bindings = {each.key: each for each in (*shared.bindings, *variation.bindings)}
     variables = {each.name: each for each in (*shared.synthesis_env, *variation.synthesis_env)}
-    needed = (members[each.synthesizer] for each in variation.depends_on)
     return CompositionSpec(
         synthesizer=variation.synthesizer,
         bindings=list(bindings.values()),
         synthesis_env=list(variables.values()),
-        depends_on=[Reference(name=each.name, namespace=each.namespace) for each in needed],
     )
+
+
+def spec_for(symphony: Symphony, variation: Variation, members: Members) -> CompositionSpec:
+    spec = _own_spec(symphony, variation)
+    needed = (members[each.synthesizer] for each in variation.depends_on)
+    spec.depends_on = [Reference(name=each.name, namespace=each.namespace) for each in needed]
+    return spec
 
 
 def patch_for(member: Composition | None, variation: Variation, spec: CompositionSpec) -> JSON:

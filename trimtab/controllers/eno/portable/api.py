@@ -49,15 +49,17 @@ class Api:
                 return None
             raise
 
-    def get_any(self, api_version: str, kind: str, namespace: str, name: str) -> JSON | None:
+    def resource(self, api_version: str, kind: str) -> JSON | None:
+        """Discovery's entry for a kind."""
         served = (self.get(path_of(api_version)) or {}).get("resources") or []
-        for each in served:
-            if each["kind"] == kind and "/" not in each["name"]:
-                if each["namespaced"] and not namespace:
-                    return None
-                scope = namespace if each["namespaced"] else ""
-                return self.get(path_of(api_version, scope, each["name"], name))
-        return None
+        return next((e for e in served if e["kind"] == kind and "/" not in e["name"]), None)
+
+    def get_any(self, api_version: str, kind: str, namespace: str, name: str) -> JSON | None:
+        resource = self.resource(api_version, kind)
+        if resource is None or (resource["namespaced"] and not namespace):
+            return None
+        scope = namespace if resource["namespaced"] else ""
+        return self.get(path_of(api_version, scope, resource["name"], name))
 
     def request(self, method: str, path: str, body: JSON | None = None) -> JSON:
         data = None if body is None else compact(body).encode()

@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 from . import keys
@@ -13,8 +14,9 @@ from .api import Api, Refused, path_of
 from .function import Output, resource_list, run_function
 from .keys import JSON
 from .literals import timestamp
+from .manifests import identity_of, target_type
 from .revisions import in_lockstep, revision_of
-from .slicing import slices_for
+from .slicing import is_authentic, slices_for
 
 COMMIT_ATTEMPTS = 10
 _CONFLICT = 409
@@ -34,6 +36,13 @@ class Execution:
     def run(self) -> str | None:
         """Returns the synthesizer's error, if it had one. Raises `Obsolete` or `Refused`."""
         composition = self._composition()
+        flight, generation = (
+            composition["status"]["inFlightSynthesis"],
+            composition["metadata"]["generation"],
+        )
+        if flight.get("observedCompositionGeneration") != generation:
+            # Its author was checked for the bindings that it had then.
+            raise Obsolete("the Composition has been edited since this synthesis began")
         synthesizer = self._synthesizer(composition)
         _require_lockstep(composition["status"].get("inputRevisions", []), synthesizer, composition)
 
@@ -48,6 +57,8 @@ class Execution:
             self._environment,
         )
         slices: list[JSON] = []
+        if output.error is None and self._environment.get(keys.CONFINED) == "true":
+            output = self._confined(output, synthesizer["metadata"]["name"])
         if output.error is None:
             output, slices = self._store(composition, output)
         self._commit(synthesizer, revisions, output, slices)
@@ -84,21 +95,35 @@ class Execution:
             elif not ref.get("optional"):
                 raise Refused(404, f"the input {key} does not exist")
 
+    def _confined(self, output: Output, synthesizer: str) -> Output:
+        resource = cache(self._api.resource)
+        for item in output.items:
+            _, kind, namespace, name = identity_of(item)
+            if namespace != self._namespace or not (resource(*target_type(item)) or {}).get(
+                "namespaced"
+            ):
+                return Output.failure(
+                    f"{kind} {name} is not an object of the namespace {self._namespace}, and the "
+                    f"Composition's author is not known to have `use` on Synthesizer {synthesizer}"
+                )
+        return output
+
     def _store(self, composition: JSON, output: Output) -> tuple[Output, list[JSON]]:
         listed = (composition["status"].get("currentSynthesis") or {}).get("resourceSlices") or []
         outgoing = (self._api.get(self._path_of("resourceslices", each["name"])) for each in listed)
-        references = []
-        for each in slices_for(composition, output.items, filter(None, outgoing)):
+        intact = (each for each in outgoing if each and is_authentic(each, composition))
+        named = {e["metadata"]["name"]: e for e in slices_for(composition, output.items, intact)}
+        for each in named.values():
             try:
-                created = self._api.request("POST", self._path_of("resourceslices"), each)
+                self._api.request("POST", self._path_of("resourceslices"), each)
             except Refused as error:
                 if "because it is being terminated" in str(error):
                     raise Obsolete("the namespace is terminating") from None
                 if error.status == 413 or "too large" in str(error) or "larger than" in str(error):
                     return Output.failure("a resource is too large to be stored"), []
-                raise
-            references.append({"name": created["metadata"]["name"]})
-        return output, references
+                if error.status != _CONFLICT:  # An earlier start of this container stored it.
+                    raise
+        return output, [{"name": name} for name in named]
 
     def _commit(
         self, synthesizer: JSON, revisions: list[JSON], output: Output, slices: list[JSON]

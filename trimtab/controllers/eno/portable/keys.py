@@ -31,4 +31,7 @@ COMPOSITION_NAMESPACE = PREFIX + "composition-namespace"
 SYNTHESIS_UUID = PREFIX + "synthesis-uuid"
 SYNTHESIZER_NAME = PREFIX + "synthesizer-name"
 
+CONFINED = "TRIMTAB_CONFINED"
+"""A variable of the pod. If "true", output must stay in the Composition's namespace."""
+
 FIELD_MANAGER = "eno"

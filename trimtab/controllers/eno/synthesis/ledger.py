@@ -8,7 +8,7 @@ the slot is free for certain, however late a paused scheduler wakes up.
 import json
 from collections.abc import Iterable, Mapping
 
-from trimtab import Context, Key, Ledger
+from trimtab import ApiError, Context, Key, Ledger
 from trimtab.controllers.eno.lookup import look_up
 from trimtab.controllers.eno.models import Composition
 
@@ -31,15 +31,26 @@ class Slots:
 
     def grant(self, holders: Iterable[Composition], chosen: Iterable[Composition]) -> None:
         """Raises `Conflict` if another scheduler has granted anything since the ledger was read."""
-        grants = {str(e.key): self._grants.get(e.key, e.resource_version) for e in holders}
-        grants |= {str(each.key): each.resource_version for each in chosen}
-        self._ledger.commit({"grants": json.dumps(grants), "after": self._ledger.version})
+        grants = {each.key: self._grants.get(each.key, each.resource_version) for each in holders}
+        self._commit(grants | {each.key: each.resource_version for each in chosen})
 
     def void(self, holder: Composition) -> None:
         """Free a slot whose dispatch never landed, by moving the Composition past its grant."""
-        if not _is_active(holder):
+        if _is_active(holder):
+            return
+        try:
             note = {_VOIDED: holder.resource_version}
             self._ctx.patch(holder, {"metadata": {"annotations": note}})
+        except ApiError as error:
+            if not is_refusal(error):
+                raise
+            # Nobody can write it. Should a dispatch land after all, it counts as active.
+            self._commit({key: at for key, at in self._grants.items() if key != holder.key})
+
+    def _commit(self, grants: Mapping[Key, str]) -> None:
+        text = json.dumps({str(key): version for key, version in grants.items()})
+        self._ledger.commit({"grants": text, "after": self._ledger.version})
+        self._grants = grants
 
     def _composition(self, key: Key) -> Composition | None:
         cached = look_up(self._ctx, Composition, key)
@@ -49,6 +60,11 @@ class Slots:
 
     def _may_land(self, composition: Composition) -> bool:
         return composition.resource_version == self._grants[composition.key]
+
+
+def is_refusal(error: ApiError) -> bool:
+    """By a policy, or by a webhook that cannot be called."""
+    return error.status in (400, 403, 404, 413, 422) or "calling webhook" in str(error)
 
 
 def _is_active(composition: Composition) -> bool:

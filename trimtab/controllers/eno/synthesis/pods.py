@@ -4,8 +4,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
 
-from trimtab import AlreadyExists, ApiError, Context, Key, Namespace, Pod, Requeue
-from trimtab.controllers.eno import metrics
+from trimtab import (
+    AlreadyExists,
+    ApiError,
+    Context,
+    Denied,
+    Key,
+    Namespace,
+    Pod,
+    Requeue,
+    Unapproved,
+)
+from trimtab.controllers.eno import guard, metrics
 from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.lookup import look_up, synthesizer_of
 from trimtab.controllers.eno.models import Composition, Result, Synthesis, Synthesizer
@@ -29,7 +39,7 @@ def run_synthesis(composition: Composition, ctx: Context) -> Requeue | None:
     synthesis = composition.active
     if synthesis is None:
         return None
-    pods = [each for each in _pods_of(synthesis, ctx) if not each.terminating]
+    pods = [each for each in pods_of(synthesis, ctx) if not each.terminating]
     synthesizer = synthesizer_of(composition, ctx)
     # One with a stale image ends without committing on purpose, and is replaced.
     fitting = [each for each in pods if synthesizer and has_image_of(synthesizer, each)]
@@ -41,8 +51,8 @@ def run_synthesis(composition: Composition, ctx: Context) -> Requeue | None:
     try:
         if not pods:
             _start_pod(composition, synthesis, ctx)
-    except ApiError as error:
-        if error.outcome_unknown:
+    except (ApiError, Denied, Unapproved) as error:
+        if isinstance(error, ApiError) and error.outcome_unknown:
             raise
         # The name of the pod is the same each time, and so the message is too.
         result = Result(severity="error", message=f"cannot create the synthesizer pod: {error}")
@@ -53,7 +63,7 @@ def run_synthesis(composition: Composition, ctx: Context) -> Requeue | None:
 
 def _start_pod(composition: Composition, synthesis: Synthesis, ctx: Context) -> None:
     # Pods first: one that has committed and gone would otherwise look like one not yet made.
-    pods = _pods_of(synthesis, ctx, live=True)
+    pods = pods_of(synthesis, ctx, live=True)
     if any(not each.terminating for each in pods):
         return
     around = _surroundings(composition.key, ctx, live=True)
@@ -62,9 +72,17 @@ def _start_pod(composition: Composition, synthesis: Synthesis, ctx: Context) -> 
         return
     if live.terminating or around.namespace_terminating:
         return
-    name = name_for(synthesis.uuid, {each.name for each in pods})
+    if live.generation != synthesis.observed_composition_generation:
+        return
+    if author := guard.author_of(live, ctx):
+        guard.check(live.spec, synthesizer, author, ctx)
+    confined = not guard.is_trusted(author, synthesizer)
+    name, settings = (
+        name_for(synthesis.uuid, {each.name for each in pods}),
+        ctx.settings(EnoSettings),
+    )
     with suppress(AlreadyExists):
-        pod = pod_for(live, synthesizer, synthesis.uuid, name, ctx.settings(EnoSettings))
+        pod = pod_for(live, synthesizer, synthesis.uuid, name, settings, confined=confined)
         ctx.create(pod, owned=False)
         ctx.count(metrics.PODS_CREATED)
 
@@ -85,11 +103,12 @@ def collect_pods(ctx: Context) -> Requeue | None:
 
 def _collect(pod: Pod, siblings: Sequence[Pod], ctx: Context) -> datetime | None:
     """Returns when to look at the pod again."""
-    key, ttl = _composition_key(pod), ctx.settings(EnoSettings).container_creation_ttl
-    removal = removal_of(pod, _surroundings(key, ctx), siblings, ttl) if key else None
+    key, settings = _composition_key(pod), ctx.settings(EnoSettings)
+    times = settings.container_creation_ttl, settings.pod_timeout
+    removal = removal_of(pod, _surroundings(key, ctx), siblings, *times) if key else None
     if key and removal and removal.due <= ctx.now and removal.result != "success":
         # The cache may be behind whoever made this pod.
-        removal = removal_of(pod, _surroundings(key, ctx, live=True), siblings, ttl)
+        removal = removal_of(pod, _surroundings(key, ctx, live=True), siblings, *times)
     if removal is None or removal.due > ctx.now:
         return removal.due if removal else None
     ctx.delete(pod)
@@ -99,7 +118,7 @@ def _collect(pod: Pod, siblings: Sequence[Pod], ctx: Context) -> datetime | None
     return None
 
 
-def _pods_of(synthesis: Synthesis, ctx: Context, *, live: bool = False) -> Sequence[Pod]:
+def pods_of(synthesis: Synthesis, ctx: Context, *, live: bool = False) -> Sequence[Pod]:
     home = ctx.settings(EnoSettings).synthesizer_pod_namespace
     return ctx.list(Pod, {**OURS, keys.SYNTHESIS_UUID: synthesis.uuid}, namespace=home, live=live)
 

@@ -1,17 +1,18 @@
 """The one cluster-wide decision: which Compositions are synthesized next."""
 
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache, partial
 from uuid import uuid4
 
-from trimtab import Context, Key, Requeue
-from trimtab.controllers.eno import metrics
+from trimtab import ApiError, Conflict, Context, Key, Requeue
+from trimtab.controllers.eno import guard, metrics
 from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.dependencies import waiting_to_synthesize
 from trimtab.controllers.eno.lookup import look_up
 from trimtab.controllers.eno.models import Composition, Simplified, Synthesizer
 from trimtab.controllers.eno.portable import keys
+from trimtab.controllers.eno.synthesis.backoff import Backoff
 from trimtab.controllers.eno.synthesis.controller import by_turn, syntheses, what_matters
 from trimtab.controllers.eno.synthesis.decision import (
     NEVER,
@@ -20,8 +21,10 @@ from trimtab.controllers.eno.synthesis.decision import (
     decide,
     synthesis_for,
 )
-from trimtab.controllers.eno.synthesis.ledger import Slots
+from trimtab.controllers.eno.synthesis.ledger import Slots, is_refusal
+from trimtab.controllers.eno.synthesis.pods import pods_of
 from trimtab.controllers.eno.synthesis.reasons import ACTIVE, URGENT_TURNS, Reason, reasons_for
+from trimtab.controllers.eno.synthesis.verdicts import abandoned_at
 
 _LOGGED = ("operationID", "operationOrigin")
 
@@ -32,20 +35,32 @@ def schedule(ctx: Context) -> Requeue | None:
     ledger = Slots(ctx, settings.synthesizer_pod_namespace)
     holders = {each.key: each for each in ctx.find(by_turn, ACTIVE, namespace="")}
     holders |= ledger.holders()
-    wants, cooled_at = _Census(ctx).take(holders, settings)
+    ends = {key: _slot_ends(each, settings, ctx) for key, each in holders.items()}
+    holders = {key: each for key, each in holders.items() if ends[key] > ctx.now}
+    backoff = Backoff(ctx)
+    wants, cooled_at = _Census(ctx, backoff).take(holders, settings)
 
     decision = decide(wants, holders, settings.concurrency_limit, cooled_at, ctx.now)
 
     chosen = {want.composition.key: want.composition for want in decision.dispatch}
     if chosen:
         ledger.grant(holders.values(), chosen.values())
-        ctx.parallel(partial(_dispatch, ctx), decision.dispatch)
+        failed = ctx.parallel(partial(_dispatch, ctx), decision.dispatch)
+        backoff.note(chosen.values(), filter(None, failed))
         ctx.observe(metrics.SCHEDULING_SECONDS, (datetime.now(UTC) - ctx.now).total_seconds())
     for key in holders.keys() - chosen.keys():
         ledger.void(holders[key])
-    if decision.next_due == NEVER:
-        return None
-    return Requeue(after=min((decision.next_due - ctx.now).total_seconds(), 3600))
+    due = min(decision.next_due, *backoff.ends(), *(ends[key] for key in holders), NEVER)
+    return None if due == NEVER else Requeue(after=min((due - ctx.now).total_seconds(), 3600))
+
+
+def _slot_ends(holder: Composition, settings: EnoSettings, ctx: Context) -> datetime:
+    """A synthesis that nobody can cancel gives up its slot once its pods have been removed."""
+    if (synthesis := holder.active) is None:
+        return NEVER
+    end = abandoned_at(synthesis, settings.pod_timeout, ctx.now)
+    lingers = end <= ctx.now and any(not pod.terminating for pod in pods_of(synthesis, ctx))
+    return ctx.now + timedelta(seconds=1) if lingers else end
 
 
 @syntheses.watch(Composition, changes=what_matters)
@@ -61,8 +76,8 @@ def schedule_for_a_synthesizer(synthesizer: Synthesizer) -> list[Key]:
 class _Census:
     """Reads as few Compositions as the decision needs."""
 
-    def __init__(self, ctx: Context) -> None:
-        self._ctx = ctx
+    def __init__(self, ctx: Context, backoff: Backoff) -> None:
+        self._ctx, self._backoff = ctx, backoff
         self._synthesizer = cache(lambda name: look_up(ctx, Synthesizer, Key("", name)))
         self._composition = cache(lambda key: look_up(ctx, Composition, key))
 
@@ -95,15 +110,32 @@ class _Census:
             for each in compositions
             if (synthesizer := self._synthesizer(each.spec.synthesizer.name))
             for reason in reasons_for(each, synthesizer)
-            if not waiting_to_synthesize(each, self._composition)
+            if not self._is_held(each)
         ]
 
+    def _is_held(self, composition: Composition) -> bool:
+        return bool(
+            self._backoff.holds(composition)
+            or waiting_to_synthesize(composition, self._composition)
+            or not guard.is_approved(composition, self._ctx)
+            or self._ctx.is_paused(composition)
+        )
 
-def _dispatch(ctx: Context, want: Want) -> None:
+
+def _dispatch(ctx: Context, want: Want) -> Composition | None:
+    """Returns the Composition if that failed for a reason of its own."""
     composition, synthesis = want.composition, synthesis_for(want, str(uuid4()), ctx.now)
     summary = Simplified(status="Synthesizing")
     dispatched = composition.with_status(in_flight_synthesis=synthesis, simplified=summary)
-    ctx.set_status(composition, dispatched.status)
+    try:
+        ctx.set_status(composition, dispatched.status)
+    except Conflict:
+        return composition
+    except ApiError as error:
+        if not is_refusal(error):
+            raise
+        ctx.event(composition, "NotDispatched", str(error), warning=True)
+        return composition
     ctx.log.info(
         "dispatched a synthesis",
         composition=str(composition.key),
@@ -113,3 +145,4 @@ def _dispatch(ctx: Context, want: Want) -> None:
     )
     if want.reason is Reason.InitialSynthesis:
         ctx.observe(metrics.WAIT_SECONDS, (ctx.now - composition.created_at).total_seconds())
+    return None

@@ -34,7 +34,13 @@ def name_for(uuid: str, taken: Collection[str]) -> str:
 
 
 def pod_for(
-    composition: Composition, synthesizer: Synthesizer, uuid: str, name: str, settings: EnoSettings
+    composition: Composition,
+    synthesizer: Synthesizer,
+    uuid: str,
+    name: str,
+    settings: EnoSettings,
+    *,
+    confined: bool = False,
 ) -> Pod:
     overrides = synthesizer.spec.pod_overrides
     identity = {
@@ -54,7 +60,7 @@ def pod_for(
         "name": EXECUTOR,
         "image": synthesizer.spec.image,
         "command": settings.executor_command,
-        "env": _variables(composition, synthesizer, uuid),
+        "env": _variables(composition, synthesizer, uuid, confined),
         "resources": overrides.resources,
         "securityContext": _LOCKED_DOWN,
     }
@@ -78,12 +84,15 @@ def pod_for(
     )
 
 
-def _variables(composition: Composition, synthesizer: Synthesizer, uuid: str) -> list[JSON]:
+def _variables(
+    composition: Composition, synthesizer: Synthesizer, uuid: str, confined: bool
+) -> list[JSON]:
     ours = {
         "COMPOSITION_NAME": composition.name,
         "COMPOSITION_NAMESPACE": composition.namespace,
         "SYNTHESIS_UUID": uuid,
         "IMAGE": synthesizer.spec.image,
+        **({keys.CONFINED: "true"} if confined else {}),
     }
     theirs = [(e.name, e.value or "") for e in composition.spec.synthesis_env if e.name not in ours]
     return [{"name": name, "value": value} for name, value in (*ours.items(), *theirs)]

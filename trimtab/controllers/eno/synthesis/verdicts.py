@@ -10,6 +10,7 @@ from trimtab.controllers.eno.portable import keys
 from trimtab.controllers.eno.synthesis.template import EXECUTOR
 
 COMMIT_GRACE = timedelta(seconds=5)
+CANCEL_GRACE = timedelta(seconds=10)
 YOUTH = timedelta(seconds=1)
 
 
@@ -34,8 +35,13 @@ def deadline_of(
     return min([(synthesis.initialized or now) + timedelta(seconds=timeout), *ends])
 
 
+def abandoned_at(synthesis: Synthesis, timeout: float, began: datetime) -> datetime:
+    """By then it should have been canceled. If it is not, its status cannot be written."""
+    return (synthesis.initialized or began) + timedelta(seconds=timeout) + CANCEL_GRACE
+
+
 def removal_of(
-    pod: Pod, around: Surroundings, siblings: Sequence[Pod], ttl: float
+    pod: Pod, around: Surroundings, siblings: Sequence[Pod], ttl: float, timeout: float
 ) -> Removal | None:
     """The earliest reason to remove a pod, if nothing changes first."""
     reasons = []
@@ -45,6 +51,8 @@ def removal_of(
         reasons.append(Removal(result, pod.created_at))
     elif result := _outdated(pod, around) or _duplicated(pod, siblings):
         reasons.append(Removal(result, pod.created_at + YOUTH))
+    elif around.composition and (synthesis := around.composition.active):
+        reasons.append(Removal("timeout", abandoned_at(synthesis, timeout, pod.created_at)))
     return min(reasons, key=lambda each: each.due, default=None)
 
 
