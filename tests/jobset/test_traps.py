@@ -4,9 +4,19 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.jobset.driver import HOLD, PREFIX, RELEASE, labels, name_of, pod_spec, script_pods, uid
+from tests.jobset.driver import (
+    HOLD,
+    PREFIX,
+    RELEASE,
+    labels,
+    name_of,
+    pod_spec,
+    script_pods,
+    uid,
+)
 from tests.jobset.manifests import after, claim, jobset, mounting, replicated
 from tests.jobset.scenarios import refusal
+from tests.support.tenants import tenant
 from trimtab import ApiError, Job, Pod, Service
 from trimtab.admission.registration import configurations
 from trimtab.controllers.jobset import JobSet
@@ -46,6 +56,27 @@ def admission_off(fleet, cluster):
     yield
     scope("trimtab-system")
     eventually(lambda: verdict() == 422)
+
+
+def test_g10_no_edit_of_a_tenants_keeps_a_jobset_from_being_suspended(fleet, cluster):
+    user = tenant(fleet._plane, cluster.namespace, JobSet)
+    script_pods(cluster, run_seconds="3600")
+    edits = {
+        "paused": {"metadata": {"annotations": {"trimtab/paused": "true"}}},
+        "unclaimed": {"spec": {"volumeClaimPolicies": [{"templates": [claim("data", "0")]}]}},
+        "unsupported": {"spec": {"failurePolicy": {"restartStrategy": "InPlaceRestart"}}},
+    }
+    for name in (*edits, "checked"):
+        user.create(jobset(name, replicated("w")))
+    eventually(lambda: len(cluster.list(Job)) == 4)
+    with admission_off(fleet, cluster):
+        for name, edit in edits.items():
+            user.patch(JobSet, name, edit)
+    with pytest.raises(ApiError, match="InPlaceRestart, which is not supported"):
+        user.patch(JobSet, "checked", edits["unsupported"])
+    for name in edits:
+        cluster.patch(JobSet, name, {"spec": {"suspend": True}})
+        eventually(lambda name=name: cluster.get(Job, f"{name}-w-0")["spec"]["suspend"])
 
 
 def test_children_are_not_recreated_during_foreground_deletion(run, cluster, settle):

@@ -1,6 +1,6 @@
 """The JobSet reconcile: observe its Jobs, decide, write."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from trimtab import (
@@ -48,6 +48,8 @@ def reconcile(jobset: JobSet, ctx: Context) -> Requeue | None:
     if not ctx.settings(config.JobSetSettings).manages(jobset.spec.managed_by):
         return None
     if not jobset.ending and (lacking := "; ".join(map(str, unsupported_features(jobset)))):
+        if jobset.spec.suspend:  # Or its author could keep it from being preempted.
+            _suspend(ctx.owned(Job), ctx)
         problem = f"JobSet {jobset.key} is left untouched: {lacking}"
         raise TerminalError(problem, reason="UnsupportedFeature")
     plan = decide(jobset, ctx.owned(Job), ctx.now)
@@ -70,11 +72,15 @@ def reconcile(jobset: JobSet, ctx: Context) -> Requeue | None:
 
 
 def _write_children(jobset: JobSet, plan: Plan, ctx: Context) -> None:
+    _suspend(plan.suspend, ctx)  # First, so that no child that cannot be made holds it up.
     ctx.parallel(lambda job: ctx.delete(job, propagation="Foreground"), plan.delete)
     if plan.needs_service_and_claims:
         _create_missing(jobset, plan, ctx)
-    ctx.parallel(lambda job: ctx.patch(job, {"spec": {"suspend": True}}), plan.suspend)
     ctx.parallel(lambda change: _resume(*change, ctx), plan.resume)
+
+
+def _suspend(jobs: Iterable[Job], ctx: Context) -> None:
+    ctx.parallel(lambda job: ctx.patch(job, {"spec": {"suspend": True}}), jobs)
 
 
 def _create_missing(jobset: JobSet, plan: Plan, ctx: Context) -> None:

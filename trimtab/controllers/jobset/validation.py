@@ -87,6 +87,9 @@ def update_faults(new: JobSet, old: JobSet) -> Faults:
         yield Fault("spec.replicatedJobs", "field is immutable")
     if new.spec.managed_by != old.spec.managed_by:
         yield Fault("spec.managedBy", "field is immutable")
+    # The CRD's rule of immutability does not keep an absent policy from being added.
+    stored = set(unsupported_features(old))
+    yield from (fault for fault in unsupported_features(new) if fault not in stored)
 
 
 def _frozen_part(replicated: ReplicatedJob, may_reschedule: bool) -> JSON:
