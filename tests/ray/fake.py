@@ -101,4 +101,5 @@ class Heads:
         namespace, name, path = _PROXIED.fullmatch(request.path).groups()
         if path == "/-/healthz":
             return (503, b"") if name in self.unhealthy_pods else (200, b"success")
-        return self.dashboard(namespace, name).answer(request.method, path, headers, body)
+        service = re.sub(r"-head(-[a-z0-9]{5})?$", "-head-svc", name)  # KubeRay calls that.
+        return self.dashboard(namespace, service).answer(request.method, path, headers, body)

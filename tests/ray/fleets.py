@@ -13,6 +13,7 @@ from trimtab.kube.transport import Transport
 from trimtab.testing import Cluster, Fleet, eventually
 
 KINDS = (RayService, RayJob, RayCluster)
+ROLES = ("webhook", "watch", "worker")
 QUICK = {"use_kubernetes_proxy": True, "poll_jobs": 0.2, "poll_services": 0.2, "qps": 1000}
 
 
@@ -29,7 +30,7 @@ def foreign_crd(kind):
 
 
 @contextmanager
-def ray_fleet(plane, directory, crds=(), settings=None, roles=("watch", "worker"), **options):
+def ray_fleet(plane, directory, crds=(), settings=None, roles=ROLES, **options):
     """The CRDs go with it, and so do all its objects."""
     default, proxy = Cluster(plane.api, "default"), Proxy(plane.api.transport, directory)
     proxy.pods = Heads()
@@ -45,7 +46,7 @@ def ray_fleet(plane, directory, crds=(), settings=None, roles=("watch", "worker"
             fleet.start(*roles)
             fleet.await_serving()
             yield fleet
-            said = fleet.log("worker") + fleet.log("watch")
+            said = fleet.log("worker") + fleet.log("watch") + fleet.log("webhook")
             assert "Traceback" not in said
             assert "is forbidden: User" not in said
     finally:

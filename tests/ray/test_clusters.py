@@ -7,14 +7,15 @@ import pytest
 
 from tests.jobset.driver import script_pods
 from tests.ray.driver import HOLD, RELEASE, label, name_of, uids, variables
-from tests.ray.manifests import C, annotated, head_of, workers_of
-from trimtab import Job, Pod, Secret, Service, ServiceAccount, View, merged
+from tests.ray.manifests import C, annotated, head_of, ray_cluster, ray_job, workers_of
+from trimtab import ConfigMap, Job, Pod, Secret, Service, ServiceAccount, View, merged
 from trimtab.controllers.ray import RayCluster
 from trimtab.controllers.ray.kinds import Ingress, Role, RoleBinding
 from trimtab.testing import eventually
 
 pytestmark = pytest.mark.slow
 FAULT_TOLERANT = {"spec": {"gcsFaultToleranceOptions": {"redisAddress": "redis.invalid:6379"}}}
+NO_CONTAINER = {"headGroupSpec": {"template": {"spec": {"containers": []}}}}
 
 
 class ResourceQuota(View, version="v1"):
@@ -149,7 +150,8 @@ def test_2217_an_evicted_head_is_replaced(run, base):
 def test_two_heads_are_reported_and_neither_is_deleted(run, base, cluster):
     ray = run(base)
     ray.await_ready()
-    metadata = {"name": "rival", "labels": ray.head()["metadata"]["labels"]}
+    alike = {field: ray.head()["metadata"][field] for field in ("labels", "ownerReferences")}
+    metadata = {"name": "rival", **alike}
     cluster.create(Pod(metadata=metadata, spec={"containers": [head_of(base["spec"])]}).to_json())
     assert "rival" in ray.await_event("SeveralHeadPods")["note"]
     assert writes(run, "DELETE") == []
@@ -270,6 +272,33 @@ def test_13_and_1989_redis_is_cleaned_once_the_head_is_gone(run, base, cluster, 
     assert cluster.events("ForceDeletedStuckCluster") == []
 
 
+@pytest.mark.parametrize("suspended", [False, True])
+def test_redis_is_cleaned_after_an_invalid_edit(run, cluster, suspended):
+    ray = run(merged(ray_cluster(), FAULT_TOLERANT))
+    ray.await_ready()
+    uid = ray.get()["metadata"]["uid"]
+    ray.patch(**NO_CONTAINER, gcsFaultToleranceOptions={"redisAddress": "typo.invalid"})
+    ray.await_event("InvalidRayClusterSpec")
+    if suspended:
+        ray.patch(suspend=True)
+        eventually(lambda: not ray.pods())
+    ray.delete()
+    (pod,) = eventually(lambda: cluster.list(Pod, "ray.io/node-type=redis-cleanup"))
+    found = variables(pod["spec"]["containers"][0])
+    assert found["RAY_REDIS_ADDRESS"] == "redis.invalid:6379"
+    assert found["RAY_external_storage_namespace"] == uid
+    cluster.patch(Pod, name_of(pod), {"metadata": {"annotations": {"trimtab/run-seconds": "0"}}})
+    ray.await_gone()
+
+
+def test_redis_is_cleaned_after_an_invalid_edit_of_a_cluster_with_no_head(run, cluster):
+    ray = run(merged(ray_cluster(suspend=True), FAULT_TOLERANT))
+    ray.await_condition("RayClusterSuspended", "True")
+    ray.edit(lambda spec: workers_of(spec).update(minReplicas=6))
+    ray.delete()
+    eventually(lambda: cluster.names(Job) == [f"{C}-redis-cleanup"])
+
+
 def test_a_clean_up_that_hangs_is_given_up(run, base):
     ray = run(annotated(merged(base, FAULT_TOLERANT), {"ray.io/gcs-ft-deletion-timeout": "2"}))
     ray.await_ready()
@@ -331,6 +360,54 @@ def test_a_token_is_made_once_and_told_to_nobody(run, base, cluster, fleet):
             assert variables(container)["RAY_AUTH_TOKEN"]["secretKeyRef"]["name"] == C
     assert cluster.get(Secret, C)["data"] == data
     assert token not in fleet.log("worker") + str(cluster.events("CreatedSecret"))
+
+
+def with_sources(spec, *sources):
+    for container in (head_of(spec), workers_of(spec)["template"]["spec"]["containers"][0]):
+        container["envFrom"] = list(sources)
+    return spec
+
+
+def logins(pods):
+    lists = (
+        pod["spec"].get(field, []) for pod in pods for field in ("initContainers", "containers")
+    )
+    found = (variables(container) for each in lists for container in each)
+    return [{k: v for k, v in each.items() if k.startswith("RAY_AUTH_")} for each in found]
+
+
+def test_authentication_from_env_from_is_not_overridden(run, cluster):
+    run.new_dashboards(token="sesame")
+    manifest = ray_job(rayClusterSpec={"rayVersion": "2.61.0", "enableInTreeAutoscaling": True})
+    sources = {"configMapRef": {"name": "mode"}}, {"secretRef": {"name": "mine"}, "prefix": "RAY_"}
+    with_sources(manifest["spec"]["rayClusterSpec"], *sources)
+    cluster.create(ConfigMap(metadata={"name": "mode"}, data={"RAY_AUTH_MODE": "token"}))
+    job = run(manifest)
+    assert "Secret mine" in job.ray.await_event("EnvironmentSourceNotFound")["note"]
+    cluster.create(Secret(metadata={"name": "mine"}, stringData={"AUTH_TOKEN": "sesame"}))
+    job.report("RUNNING")
+    job.await_state("Running", jobStatus="RUNNING")
+    theirs = {
+        "RAY_AUTH_MODE": {"configMapKeyRef": {"name": "mode", "key": "RAY_AUTH_MODE"}},
+        "RAY_AUTH_TOKEN": {"secretKeyRef": {"name": "mine", "key": "AUTH_TOKEN"}},
+    }
+    assert logins(eventually(lambda: len(pods := cluster.list(Pod)) == 3 and pods)) == [theirs] * 5
+    assert cluster.names(Secret) == ["mine"]
+
+
+def test_a_head_that_runs_with_our_token_keeps_it_and_so_do_new_workers(run, cluster):
+    cluster.create(ConfigMap(metadata={"name": "mine"}, data={"REGION": "east"}))
+    manifest = ray_cluster(rayVersion="2.61.0")
+    with_sources(manifest["spec"], {"configMapRef": {"name": "mine"}})
+    ray = run(manifest)
+    ray.await_ready()
+    before = ray.pods()
+    cluster.patch(ConfigMap, "mine", {"data": {"RAY_AUTH_MODE": "disabled"}})
+    ray.scale(2)
+    ray.await_ready(2)
+    assert [each["RAY_AUTH_MODE"] for each in logins(ray.pods())] == ["token"] * 5
+    assert uids(before) < uids(ray.pods())
+    assert writes(run, "DELETE") == []
 
 
 def test_anothers_cluster_and_an_unsupported_one_are_left_untouched(run, base, cluster):

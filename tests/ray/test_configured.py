@@ -53,7 +53,6 @@ def fleet(control_plane, crds, namespaces, tmp_path_factory):
         for name, value in env.items():
             patch.setenv(name, value)
         with ray_fleet(control_plane, directory, installed, {"config": "kuberay.yaml"}) as fleet:
-            fleet.start("webhook")
             (watcher,) = fleet.processes("watch")
             watcher.kill()
             own = {

@@ -98,7 +98,7 @@ def submit(tmp_path):
 
     def run(job_id="id-1", **spec):
         job = stored(ray_job(**spec), status={"jobId": job_id})
-        built = submission.submitter(job, stored(ray_cluster(name="c")), DEFAULTS)
+        built = submission.submitter(job, stored(ray_cluster(name="c")), [], DEFAULTS)
         (container,) = built.spec["template"]["spec"]["containers"]
         as_the_kubelet = {"$$": "$", "$(PYTHONUNBUFFERED)": "1"}
         pattern = "|".join(map(re.escape, as_the_kubelet))

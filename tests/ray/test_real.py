@@ -80,7 +80,7 @@ def fleet(plane, tmp_path_factory, request):
         fleet.install()
         fleet.use_service_accounts()
         fleet.roles.run_workers_in(plane.network)
-        fleet.start("watch", "worker")
+        fleet.start("webhook", "watch", "worker")
         fleet.await_serving()
         yield fleet
         assert "Traceback" not in fleet.log("worker")

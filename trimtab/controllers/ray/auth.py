@@ -4,11 +4,13 @@ import base64
 import secrets
 from typing import Literal
 
-from trimtab import JSON, Secret
+from trimtab import JSON, Pod, Secret
 from trimtab.controllers.ray import keys, names
 from trimtab.controllers.ray.models.cluster import ClusterSpec, RayCluster
 
 TOKEN_KEY = "auth_token"
+PREFIX = "RAY_AUTH_"
+MODE, TOKEN = "RAY_AUTH_MODE", "RAY_AUTH_TOKEN"
 
 
 def mode_of(spec: ClusterSpec) -> Literal["token", "disabled"] | None:
@@ -16,7 +18,8 @@ def mode_of(spec: ClusterSpec) -> Literal["token", "disabled"] | None:
     if spec.auth_options is not None:
         return spec.auth_options.mode or "token"
     groups = spec.head, *spec.worker_group_specs
-    by_hand = any(each.name.startswith("RAY_AUTH_") for group in groups for each in group.ray.env)
+    containers = (each for group in groups for each in group.template.spec.containers[:1])
+    by_hand = any(each.name.startswith(PREFIX) for ray in containers for each in ray.env)
     return "token" if spec.ray_is_at_least(2, 61) and not by_hand else None
 
 
@@ -40,8 +43,15 @@ def variables(cluster: RayCluster) -> list[JSON]:
     if mode is None:
         return []
     source = {"secretKeyRef": {"name": secret_name(cluster), "key": TOKEN_KEY}}
-    token: list[JSON] = [{"name": "RAY_AUTH_TOKEN", "valueFrom": source}]
-    return [{"name": "RAY_AUTH_MODE", "value": mode}, *(token if mode == "token" else [])]
+    token: list[JSON] = [{"name": TOKEN, "valueFrom": source}]
+    return [{"name": MODE, "value": mode}, *(token if mode == "token" else [])]
+
+
+def of_head(head: Pod) -> list[JSON]:
+    """What a client of this head needs. A token that is written out in its spec is not lent."""
+    by_name = {each["name"]: each for each in head.spec["containers"][0].get("env", [])}
+    mode, token = by_name.get(MODE), by_name.get(TOKEN, {})
+    return [each for each in (mode, token if "valueFrom" in token else None) if each]
 
 
 def _users_secret(cluster: RayCluster) -> str | None:

@@ -34,7 +34,7 @@ _SWITCHES = {
     "ENABLE_DETERMINISTIC_HEAD_POD_NAME": "fixed_head_name",
     "ENABLE_RANDOM_POD_DELETE": "delete_surplus_under_autoscaler",
     "ENABLE_ZERO_DOWNTIME": "zero_downtime",
-    "ENABLE_WEBHOOKS": "register_webhooks",
+    "ENABLE_WEBHOOKS": "refuse_bad_names",
     "USE_INGRESS_ON_OPENSHIFT": "ingress_on_openshift",
     "DELETE_RAYJOB_CR_AFTER_JOB_FINISHES": "delete_finished_jobs",
 }

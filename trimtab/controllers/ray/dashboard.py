@@ -1,4 +1,8 @@
-"""The calls that we make to Ray. Nothing that it answers is trusted."""
+"""The calls that we make to Ray. Nothing that it answers is trusted.
+
+They go to the address of the cluster's own head pod, and never by way of a Service: a spec can
+give that any name, an `externalName` or another's selector.
+"""
 
 import base64
 import json
@@ -9,11 +13,12 @@ from urllib.parse import quote
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from trimtab import JSON, ApiError, Context, Permission, Pod, Secret, Service
+from trimtab import JSON, ApiError, ConfigMap, Context, Permission, Pod, Secret, is_dns_subdomain
 from trimtab.controllers.ray import auth, direct
 from trimtab.controllers.ray.direct import Unanswered as Unanswered
 from trimtab.controllers.ray.models import RayCluster
-from trimtab.controllers.ray.networking import dashboard_address, dashboard_port, head_service_name
+from trimtab.controllers.ray.networking import dashboard_port_on
+from trimtab.controllers.ray.ownership import is_head_of
 from trimtab.controllers.ray.pods.start import SERVE_PORT
 from trimtab.controllers.ray.settings import RaySettings
 
@@ -63,12 +68,20 @@ def moment(milliseconds: int | None) -> datetime | None:
 
 def dashboard_permissions(settings: RaySettings) -> Iterator[Permission]:
     yield Permission(Secret, "get")
+    yield Permission(ConfigMap, "get")
     if settings.use_kubernetes_proxy:
-        yield Permission(Service, "get", "create", "update", subresource="proxy")
+        yield Permission(Pod, "get", "create", "update", subresource="proxy")
 
 
 def explained(error: Exception) -> str:
     return f"{error}: {error.explanation}" if isinstance(error, Refused) else str(error)
+
+
+def head_of(cluster: RayCluster, ctx: Context, *, live: bool = False) -> Pod | None:
+    """The status only says where to look."""
+    name = cluster.status.head.pod_name or ""
+    pod = ctx.get(Pod, name, live=live) if is_dns_subdomain(name) else None
+    return pod if pod and is_head_of(pod, cluster) else None
 
 
 class Dashboard:
@@ -105,10 +118,8 @@ class Dashboard:
     def is_serving(self, head: Pod) -> bool:
         ports = head.spec["containers"][0].get("ports", [])
         port = next((p["containerPort"] for p in ports if p.get("name") == "serve"), SERVE_PORT)
-        host = head.status.get("podIP", "")
-        address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
         try:
-            return bool(host) and self._send(head, port, address, "GET", "/-/healthz", {})[0] == 200
+            return _is_running(head) and self._send(head, port, "GET", "/-/healthz", {})[0] == 200
         except Unanswered:
             return False
 
@@ -117,29 +128,29 @@ class Dashboard:
             self._call(method, path, request)
 
     def _call(self, method: str, path: str, request: JSON | None = None) -> bytes:
-        cluster = self._cluster
-        service = Service(metadata={"name": head_service_name(cluster)})
-        target = service, dashboard_port(cluster.spec), dashboard_address(cluster, self._settings)
-        headers = {"Content-Type": "application/json", **self._credentials()}
+        head = self._running_head()
+        port = dashboard_port_on(head, self._cluster.spec)
+        headers = {"Content-Type": "application/json", **self._credentials(head)}
         body = b"" if request is None else json.dumps(request).encode()
-        status, reply = self._send(*target, method, path, headers, body)
+        status, reply = self._send(head, port, method, path, headers, body)
         if status == 404 and _is_from_api_server(reply):
-            raise Unanswered(f"Service {service.name} does not exist")
+            raise Unanswered(f"pod {head.name} does not exist")
         if not 200 <= status < 300:
             raise Refused(f"{method} {path}", status, reply)
         return reply
 
+    def _running_head(self) -> Pod:
+        for live in (False, True):  # The cache of pods may be behind the cluster's status.
+            if (head := head_of(self._cluster, self._ctx, live=live)) and _is_running(head):
+                return head
+        raise Unanswered(f"RayCluster {self._cluster.name} has no running head")
+
     def _send(
-        self,
-        to: Pod | Service,
-        port: int,
-        address: str,
-        method: str,
-        path: str,
-        headers: dict[str, str],
-        body: bytes = b"",
+        self, to: Pod, port: int, method: str, path: str, headers: dict[str, str], body: bytes = b""
     ) -> tuple[int, bytes]:
         if not self._settings.use_kubernetes_proxy:
+            host = to.status["podIP"]
+            address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
             return direct.send(method, f"http://{address}{path}", headers, body, DIRECT_SECONDS)
         try:
             return self._ctx.proxy(
@@ -148,18 +159,33 @@ class Dashboard:
         except ApiError as error:
             raise Unanswered(f"{method} {path}: {error}") from None
 
-    def _credentials(self) -> dict[str, str]:
-        if auth.mode_of(self._cluster.spec) != "token":
+    def _credentials(self, head: Pod) -> dict[str, str]:
+        """Only the token that this head has been given is ever read, or sent to it."""
+        sources = (each["valueFrom"] for each in auth.of_head(head) if each["name"] == auth.TOKEN)
+        source: JSON = next(sources, {})
+        if reference := source.get("secretKeyRef"):
+            secret, kind = self._ctx.get(Secret, reference["name"]), "Secret"
+            token = base64.b64decode(secret.data.get(reference["key"], "") if secret else "")
+        elif reference := source.get("configMapKeyRef"):
+            found, kind = self._ctx.get(ConfigMap, reference["name"]), "ConfigMap"
+            token = (found.data.get(reference["key"], "") if found else "").encode()
+        else:
             return {}
-        name = auth.secret_name(self._cluster)
-        secret = self._ctx.get(Secret, name)
-        token = base64.b64decode(secret.data.get(auth.TOKEN_KEY, "")).strip() if secret else b""
-        if not (token and token.isascii() and token.decode().isprintable()):
-            raise Unanswered(f"Secret {name} has no usable {auth.TOKEN_KEY}")
-        return {"x-ray-authorization": f"Bearer {token.decode()}"}
+        if (token := token.strip()) and token.isascii() and token.decode().isprintable():
+            return {"x-ray-authorization": f"Bearer {token.decode()}"}
+        if reference.get("optional"):
+            return {}
+        raise Unanswered(f"{kind} {reference['name']} has no usable {reference['key']}")
+
+
+def _is_running(head: Pod) -> bool:
+    """The address of a pod that has stopped may be another's by now."""
+    return head.phase == "Running" and not head.terminating and bool(head.status.get("podIP"))
 
 
 def _segment(text: str) -> str:
+    if ".." in text.split("/"):  # Servers on the way decode a path before they shorten it.
+        raise Unanswered("a job's id cannot have .. as a step of a path")
     return quote(text, safe="")
 
 

@@ -1,6 +1,6 @@
 """Other people's kinds that Ray's objects use."""
 
-from trimtab import JSON, At, View
+from trimtab import JSON, At, NotFound, Reader, View
 
 _RBAC = "rbac.authorization.k8s.io"
 
@@ -27,3 +27,11 @@ class PodGroup(View, group="scheduling.volcano.sh", version="v1beta1"):
 
 class EndpointSlice(View, group="discovery.k8s.io", version="v1"):
     endpoints = At[list[JSON]]("endpoints", [])
+
+
+def has_routes(reader: Reader) -> bool:
+    try:
+        reader.kind(Route.kind.api_version, Route.kind.name)
+    except NotFound:
+        return False
+    return True

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from trimtab import JSON, Resource, Service
+from trimtab import JSON, Pod, Resource, Service
 from trimtab.controllers.ray import keys, names
 from trimtab.controllers.ray.kinds import Ingress, Route
 from trimtab.controllers.ray.models.cluster import ClusterSpec, RayCluster
@@ -40,6 +40,22 @@ def dashboard_port(spec: ClusterSpec) -> int:
     return next(named, port_in(spec.head.ray_start_params, "dashboard-port", DASHBOARD_PORT))
 
 
+def dashboard_port_on(head: Pod, spec: ClusterSpec) -> int:
+    """The port of the pod to which the head's Service leads."""
+    ports = (port for each in head.spec["containers"][::-1] for port in each.get("ports", []))
+    named: dict[object, int] = {port.get("name"): port["containerPort"] for port in ports}
+    theirs = spec.head.head_service.spec.ports if spec.head.head_service else []
+    targets = (p.to_json().get("targetPort") or p.port for p in theirs if p.name == "dashboard")
+    target = next(targets, "dashboard")
+    usual = port_in(spec.head.ray_start_params, "dashboard-port", DASHBOARD_PORT)
+    return target if isinstance(target, int) else named.get(str(target), usual)
+
+
+def has_own_head_service(cluster: RayCluster) -> bool:
+    """Until it has, its dashboard's address may lead anywhere."""
+    return cluster.status.head.service_name == head_service_name(cluster)
+
+
 def dashboard_address(cluster: RayCluster, settings: RaySettings) -> str:
     return f"{head_host(cluster, settings)}:{dashboard_port(cluster.spec)}"
 
@@ -64,11 +80,6 @@ def stable_head_service(owner: Resource, cluster: RayCluster, settings: RaySetti
         "annotations": given.metadata.annotations,
     }
     return Service(metadata=metadata, spec=_head_spec(cluster, settings))
-
-
-def is_head_service(service: Service) -> bool:
-    wanted = names.identity(service.labels.get(keys.CLUSTER, "?"), keys.HEAD)
-    return wanted.items() <= service.labels.items()
 
 
 def workers_service(cluster: RayCluster) -> Service:

@@ -11,7 +11,7 @@ from trimtab.controllers.ray.models.templates import Container, Variable
 class RaySettings(Settings):
     qps: float | None = Field(default=100, gt=0)
     burst: int = Field(default=200, ge=1)
-    register_webhooks: bool = False
+    refuse_bad_names: bool | None = None
     leader_election: LeaderElection = LeaderElection(
         names=["ray-operator-leader"], usual_namespaces=["default", "ray-system"]
     )
@@ -44,3 +44,9 @@ class RaySettings(Settings):
     poll_services: Duration = 2
     job_status_timeout: Duration = 300
     job_grace_period: Duration = 300
+
+    @property
+    def refuses_bad_names(self) -> bool:
+        """By default, only for those who have chosen how webhooks are registered."""
+        chosen = self.refuse_bad_names
+        return "register_webhooks" in self.model_fields_set if chosen is None else chosen

@@ -2,14 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, TypeVar
 
-from trimtab import ApiError, Conflict, Context, Resource, Service, View, same_meaning
+from trimtab import (
+    AlreadyExists,
+    ApiError,
+    Conflict,
+    Context,
+    Resource,
+    Service,
+    Unapproved,
+    View,
+    same_meaning,
+)
 from trimtab.controllers.ray.kinds import PodGroup
 from trimtab.controllers.ray.networking import selected_cluster
+from trimtab.controllers.ray.ownership import taken
+from trimtab.controllers.ray.rights import is_exposed
 
 Verb = Literal["Create", "Update", "Delete"]
 Child = Resource | View
+ViewT = TypeVar("ViewT", bound=View)
 
 WARN_AGAIN_SECONDS = 60
 
@@ -40,33 +53,53 @@ class Writes:
         with self.reported("Create", what or child.kind.name, [child.name]):
             self._ctx.create(child)
 
-    def ensure(self, child: Child) -> None:
-        """Once it exists, it is the user's to edit."""
-        live = self._ctx.get(type(child), child.name)
-        if live is None:
+    def own(self, wanted: ViewT) -> ViewT | None:
+        """The owner's child of that name. Raises `AlreadyExists` if someone else has the name."""
+        live = self._ctx.get(type(wanted), wanted.name)
+        if live is None or live.owner_uid == self._owner.uid:
+            return live
+        if live.is_leftover_of(self._owner):
+            raise Conflict(f"the former {live.kind.name} {live.name} has yet to be collected")
+        self.warn_now_and_then(f"FailedToCreate{live.kind.name}", taken(live, self._owner))
+        raise AlreadyExists(taken(live, self._owner), 409)
+
+    def ensure(self, child: View, *, privileged: bool = False) -> None:
+        """Once it exists, it is the user's to edit. A `privileged` one needs a checked author."""
+        if self.own(child) is None:
+            if privileged or (isinstance(child, Service) and is_exposed(child.spec)):
+                self._ctx.author(self._owner)
             self.create(child)
-        elif live.is_leftover_of(self._owner):
-            raise Conflict(f"the former {child.kind.name} {child.name} has yet to be collected")
 
     def delete(self, children: Sequence[Child], what: str) -> None:
         remaining = [child for child in children if not child.terminating]
         with self.reported("Delete", what, [child.name for child in remaining]):
             self._ctx.parallel(self._ctx.delete, remaining)
 
-    def point(self, wanted: Service) -> None:
-        """Create a stable Service, or move it to another cluster. Its address stays."""
-        live = self._ctx.get(Service, wanted.name)
+    def point(self, wanted: Service, cluster: Resource) -> bool:
+        """Create a stable Service, or move it to this cluster, if we may. Its address stays."""
+        try:
+            live = self.own(wanted)
+            if live and selected_cluster(live) == selected_cluster(wanted):
+                return True
+            for asking in (self._owner, cluster) if is_exposed(wanted.spec) else ():
+                self._ctx.author(asking)
+        except AlreadyExists:
+            return False
+        except Unapproved as refusal:
+            self.warn_now_and_then(refusal.reason, str(refusal))
+            return False
         if live is None:
             self.create(wanted)
-        elif selected_cluster(live) != selected_cluster(wanted):
-            spec = {name: value for name, value in wanted.spec.items() if name != "clusterIP"}
-            spec["selector"] = dict.fromkeys(live.spec.get("selector", {})) | spec["selector"]
-            with self.reported("Update", "Service", [live.name]):
-                self._ctx.patch(live, {"spec": spec})
+            return True
+        spec = {name: value for name, value in wanted.spec.items() if name != "clusterIP"}
+        spec["selector"] = dict.fromkeys(live.spec.get("selector", {})) | spec["selector"]
+        with self.reported("Update", "Service", [live.name]):
+            self._ctx.patch(live, {"spec": spec})
+        return True
 
     def size_gang(self, wanted: PodGroup, *, create: bool = True) -> None:
-        live = self._ctx.get(PodGroup, wanted.name)
-        if live is None:
+        live = self.own(wanted) if create else self._ctx.get(PodGroup, wanted.name)
+        if live is None or live.owner_uid != self._owner.uid:
             if create:
                 self.create(wanted)
             return

@@ -3,7 +3,7 @@
 import shlex
 from datetime import datetime, timedelta
 
-from trimtab import Job
+from trimtab import JSON, Job, Pod, merged
 from trimtab.controllers.ray import auth, keys, names
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.pods.build import head_template
@@ -36,6 +36,11 @@ _CONNECTING = {
     "RAY_redis_db_connect_wait_milliseconds": "500",
 }
 _DROPPED = ("livenessProbe", "readinessProbe", "startupProbe", "lifecycle")
+_OF_THAT_POD = (
+    *("nodeName", "priority", "preemptionPolicy", "overhead", "ephemeralContainers"),
+    *("schedulerName", "schedulingGates", "serviceAccount"),
+)
+"""What admission and scheduling have set."""
 
 
 def job_name(cluster: RayCluster) -> str:
@@ -50,7 +55,23 @@ def gives_up_at(cluster: RayCluster) -> datetime:
 
 
 def cleanup_job(cluster: RayCluster, settings: RaySettings) -> Job:
-    metadata, spec = head_template(cluster, settings)
+    metadata, spec = head_template(cluster, settings, login=[])
+    if not cluster.spec.head.template.spec.service_account_name:
+        spec.pop("serviceAccountName", None)
+    return _job(cluster, metadata, spec, settings)
+
+
+def job_like(head: Pod, cluster: RayCluster, settings: RaySettings) -> Job:
+    """With the image and the Redis that this head runs with, whatever the spec says by now."""
+    spec = merged(head.spec, dict.fromkeys(_OF_THAT_POD))
+    if spec.get("serviceAccountName") == names.short(cluster.name):
+        del spec["serviceAccountName"]
+    given = cluster.spec.head.template.metadata
+    metadata = {"labels": dict(head.labels), "annotations": given.annotations}
+    return _job(cluster, metadata, spec, settings)
+
+
+def _job(cluster: RayCluster, metadata: JSON, spec: JSON, settings: RaySettings) -> Job:
     metadata["labels"] |= keys.CREATED_BY_US | {keys.NODE_TYPE: "redis-cleanup"}
     metadata.pop("finalizers", None)
     ray = {field: value for field, value in spec["containers"][0].items() if field not in _DROPPED}
@@ -59,11 +80,9 @@ def cleanup_job(cluster: RayCluster, settings: RaySettings) -> Job:
         "args": [f"python -c {shlex.quote(_SCRIPT)}"],
         "resources": fixed_size("200m", "256Mi"),
         # The token's Secret, like the autoscaler's account, may have been collected already.
-        "env": [each for each in ray["env"] if each not in auth.variables(cluster)],
+        "env": [each for each in ray["env"] if each["name"] not in (auth.MODE, auth.TOKEN)],
     }
     add_missing(ray, "env", plain(_CONNECTING))
-    if not cluster.spec.head.template.spec.service_account_name:
-        spec.pop("serviceAccountName", None)
     pod = {"metadata": metadata, "spec": spec | {"containers": [ray], "restartPolicy": "Never"}}
     return Job(
         metadata=metadata | {"name": job_name(cluster)},

@@ -67,6 +67,27 @@ def status_of(
     return stamped(new, old, cluster, now)
 
 
+def while_stopping(cluster: RayCluster, pods: Sequence[Pod], now: datetime) -> ClusterStatus:
+    """Reads nothing of the spec but `suspend`, so that no edit can hold a suspension up."""
+    old = cluster.status
+    conditions = old.conditions
+    for each in _suspension(cluster, bool(pods)):
+        conditions = with_condition(conditions, each, now)
+    new = changed(old, conditions=conditions)
+    if not pods:
+        times = old.state_transition_times | {"suspended": now.replace(microsecond=0)}
+        new = changed(
+            new,
+            conditions=with_condition(conditions, _head_condition(None), now),
+            state="suspended",
+            state_transition_times=times,
+            head=changed(old.head, pod_name=None, pod_ip=None),
+            available_worker_replicas=None,
+            ready_worker_replicas=None,
+        )
+    return stamped(new, old, cluster, now)
+
+
 def _replica_failure(old: ClusterStatus, trouble: Trouble | None) -> Iterator[Condition]:
     known = old.condition(REPLICA_FAILURE)
     # The message names a pod. Were it renewed at each try, each try would cause another.

@@ -1,26 +1,30 @@
 """Writes all that a cluster has beside its pods."""
 
-from trimtab import Context, NotFound, Service, ServiceAccount
+from contextlib import suppress
+
+from trimtab import AlreadyExists, Context, NotFound, ServiceAccount, Unapproved
 from trimtab.controllers.ray import networking, volcano
 from trimtab.controllers.ray.cluster.rbac import for_autoscaler
-from trimtab.controllers.ray.kinds import Ingress, Route
+from trimtab.controllers.ray.kinds import Role, RoleBinding, has_routes
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.controllers.ray.writes import Writes
 
 
-def provide(cluster: RayCluster, head: Service | None, writes: Writes, ctx: Context) -> None:
+def provide(cluster: RayCluster, writes: Writes, ctx: Context) -> None:
+    """If the name of something that its pods rely on is taken, the cluster waits."""
     settings = ctx.settings(RaySettings)
     if cluster.spec.autoscaled:
         _authorize_autoscaler(cluster, writes, ctx)
-    if cluster.spec.head.enable_ingress:
-        _open_dashboard(cluster, writes, ctx)
-    if head is None:
-        writes.create(networking.head_service(cluster, settings))
+    writes.ensure(networking.head_service(cluster, settings))
     if any(group.hosts > 1 for group in cluster.spec.worker_group_specs):
         writes.ensure(networking.workers_service(cluster))
+    if cluster.spec.head.enable_ingress:
+        with suppress(AlreadyExists):
+            _open_dashboard(cluster, writes, ctx)
     if cluster.wants_serve_service:
-        writes.ensure(networking.serve_service(cluster, cluster, None))
+        with suppress(AlreadyExists):
+            writes.ensure(networking.serve_service(cluster, cluster, None))
     if settings.batch_scheduler and cluster.origin_kind != "RayJob":
         writes.size_gang(volcano.pod_group(cluster, cluster.spec))
 
@@ -32,29 +36,32 @@ def _authorize_autoscaler(cluster: RayCluster, writes: Writes, ctx: Context) -> 
         ctx.event(cluster, "AutoscalerServiceAccountNotFound", note, warning=True)
         raise NotFound(note, 404)
     for child in for_autoscaler(cluster):
-        writes.ensure(child)
+        try:
+            writes.ensure(child, privileged=True)
+        except AlreadyExists:
+            if isinstance(child, Role):  # A binding of ours would grant whatever that Role does.
+                writes.delete(ctx.owned(RoleBinding), "RoleBinding")
+            raise
 
 
 def _open_dashboard(cluster: RayCluster, writes: Writes, ctx: Context) -> None:
-    if not ctx.settings(RaySettings).ingress_on_openshift and _has_routes(ctx):
-        writes.ensure(networking.route(cluster))
+    if not ctx.settings(RaySettings).ingress_on_openshift and has_routes(ctx):
+        writes.ensure(networking.route(cluster), privileged=True)
         return
     wanted = networking.ingress(cluster)
-    live = ctx.get(Ingress, wanted.name)
+    live = writes.own(wanted)
     if live is None:
+        ctx.author(cluster)
         ctx.confirm_wanted()
         with writes.reported("Create", "Ingress", [wanted.name]):
             ctx.apply(wanted)
-    elif live.owner_uid == cluster.uid:
-        updated: list[str] = []
-        with writes.reported("Update", "Ingress", updated):
-            if ctx.apply(wanted).resource_version != live.resource_version:
-                updated.append(live.name)
-
-
-def _has_routes(ctx: Context) -> bool:
+        return
     try:
-        ctx.kind(Route.kind.api_version, Route.kind.name)
-    except NotFound:
-        return False
-    return True
+        ctx.author(cluster)
+    except Unapproved as refusal:  # It stays as it is, and the cluster goes on.
+        writes.warn_now_and_then(refusal.reason, str(refusal))
+        return
+    updated: list[str] = []
+    with writes.reported("Update", "Ingress", updated):
+        if ctx.apply(wanted).resource_version != live.resource_version:
+            updated.append(live.name)

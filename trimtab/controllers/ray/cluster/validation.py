@@ -3,9 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from trimtab import Fault, Resource, TerminalError, is_label_key, is_label_value, parse_quantity
+from pydantic import TypeAdapter, ValidationError
+
+from trimtab import (
+    Fault,
+    Resource,
+    TerminalError,
+    is_dns_label,
+    is_dns_subdomain,
+    is_label_key,
+    is_label_value,
+    parse_quantity,
+)
 from trimtab.controllers.ray import keys, volcano
 from trimtab.controllers.ray.models.cluster import ClusterSpec, Group, RayCluster, WorkerGroup
+from trimtab.controllers.ray.models.templates import EnvironmentSource, ServiceTemplate
 from trimtab.controllers.ray.networking import serve_ports
 from trimtab.controllers.ray.pods.companions import AUTOSCALER_COMMAND_VARIABLE
 from trimtab.controllers.ray.pods.environment import AUTOSCALER_V2
@@ -14,6 +26,7 @@ from trimtab.controllers.ray.vetting import objection
 
 MAX_HOSTS = 2500
 _RESOURCE_FLAGS = ("num-cpus", "num-gpus", "memory", "resources")
+_SOURCES = TypeAdapter(list[EnvironmentSource])
 _USE_OPTIONS = "set it in gcsFaultToleranceOptions alone"
 _NEEDS_V2 = "needs version 2 of the autoscaler"
 
@@ -49,6 +62,10 @@ def spec_faults(spec: ClusterSpec, annotations: Mapping[str, str], path: str) ->
     yield from duplicate_groups(spec, path)
     yield from _autoscaler_faults(spec, path)
     yield from _redis_faults(spec, annotations, path)
+    yield from service_faults(spec.head.head_service, f"{path}.headGroupSpec.headService")
+    secret = spec.auth_options.secret_name if spec.auth_options else None
+    if secret and not is_dns_subdomain(secret):
+        yield Fault(f"{path}.authOptions.secretName", "must be the name of a Secret")
     wants_token = spec.auth_options is not None and spec.auth_options.mode == "token"
     if wants_token and not spec.ray_is_at_least(2, 52):
         yield Fault(f"{path}.rayVersion", "must be 2.52.0 or later for token authentication")
@@ -59,6 +76,12 @@ def embedded_faults(spec: ClusterSpec, holder: Resource, path: str) -> Iterator[
     yield from spec_faults(spec, holder.annotations, path)
     if spec.upgrade_strategy.type:
         yield Fault(f"{path}.upgradeStrategy", f"cannot be set in a {holder.kind.name}")
+
+
+def service_faults(given: ServiceTemplate | None, path: str) -> Iterator[Fault]:
+    """The name becomes a part of addresses, and of commands."""
+    if given and given.metadata.name and not is_dns_label(given.metadata.name):
+        yield Fault(f"{path}.metadata.name", "must be the name of a Service")
 
 
 def duplicate_groups(spec: ClusterSpec, path: str) -> Iterator[Fault]:
@@ -90,11 +113,21 @@ def _group_faults(group: Group, at: str) -> Iterator[Fault]:
     for name, quantity in group.resources.items():
         if parse_quantity(quantity) is None:
             yield Fault(f"{at}.resources.{name}", "must be a quantity, such as 2 or 4Gi")
+    if not _is_list_of_sources(group.ray.to_json().get("envFrom") or []):
+        yield Fault(f"{at}.template.spec.containers[0].envFrom", "must be a list of sources")
     if "labels" in group.ray_start_params:
         yield Fault(f"{at}.rayStartParams.labels", "set the group's labels instead")
     for key, value in group.labels.items():
         if not (is_label_key(key) and is_label_value(value)):
             yield Fault(f"{at}.labels.{key}", "must be a Kubernetes label")
+
+
+def _is_list_of_sources(value: object) -> bool:
+    try:
+        _SOURCES.validate_python(value)
+    except ValidationError:
+        return False
+    return True
 
 
 def _size_faults(group: WorkerGroup, at: str) -> Iterator[Fault]:

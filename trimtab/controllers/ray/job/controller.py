@@ -1,10 +1,25 @@
 """The RayJob reconcile: one step of its state machine."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from trimtab import Context, Controller, Job, Permission, Requeue, Service
-from trimtab.controllers.ray import keys, names, networking, volcano
+from trimtab import (
+    ApiError,
+    Conflict,
+    Context,
+    Controller,
+    Invalid,
+    Job,
+    Key,
+    Permission,
+    Pod,
+    Requeue,
+    Service,
+    TerminalError,
+    is_dns_subdomain,
+    relayed,
+)
+from trimtab.controllers.ray import auth, keys, names, networking, volcano
 from trimtab.controllers.ray.cluster.controller import clusters
 from trimtab.controllers.ray.dashboard import (
     PATIENCE,
@@ -12,6 +27,7 @@ from trimtab.controllers.ray.dashboard import (
     Unanswered,
     dashboard_permissions,
     explained,
+    head_of,
 )
 from trimtab.controllers.ray.job import machine, submission
 from trimtab.controllers.ray.job.validation import objection_to
@@ -44,19 +60,54 @@ jobs = Controller(
 )
 
 
+@jobs.watch(Pod, selector=f"{keys.NODE_TYPE}={keys.HEAD},{keys.CLUSTER}")
+def only_cached(head: Pod) -> Iterable[Key]:
+    """Each poll looks up the head's address."""
+    return []
+
+
 @jobs.reconcile
 def reconcile(job: RayJob, ctx: Context) -> Requeue | None:
+    settings, writes = ctx.settings(RaySettings), Writes(job, ctx)
     if not is_ours(job):
-        return None
-    if objection := objection_to(job, ctx.settings(RaySettings)):
+        # An edit can add `managedBy` to a job that we have started.
+        began_here = keys.JOB_FINALIZER in job.finalizers or _has_children(ctx)
+        return _only_stop(job, writes, ctx)[1] if began_here else None
+    if objection := objection_to(job, settings):
+        job, wake = _only_stop(job, writes, ctx)
         if objection.reason != UNSUPPORTED and job.state in (machine.NEW, machine.INVALID):
             ctx.set_status(job, machine.rejected(job, str(objection)))
-        raise objection
+        if wake is None:
+            raise objection
+        writes.warn_now_and_then(objection.reason, str(objection))
+        return wake
+    try:
+        return _advance(job, writes, ctx)
+    except (ApiError, TerminalError) as error:
+        if isinstance(error, Conflict) or not machine.deadlines(job):
+            raise
+        # A backoff, or a wait for a change, would outlast the deadline.
+        reason = error.reason if isinstance(error, TerminalError) else "ReconcileFailed"
+        writes.warn_now_and_then(reason, str(error))
+        return _wake(job, ctx, settings.poll_jobs * PATIENCE)
+
+
+def _only_stop(job: RayJob, writes: Writes, ctx: Context) -> tuple[RayJob, Requeue | None]:
+    """After an edit that we do not serve, suspension, deadlines and shutdown still apply."""
+    if status := machine.interrupted(job, ctx.now):
+        job = ctx.set_status(job, status)
+    if job.state in (machine.SUSPENDING, machine.RETRYING):
+        return _tear_down(job, writes, ctx), None
+    if job.state in (machine.COMPLETE, machine.FAILED):
+        return job, _shut_down(job, writes, ctx)
+    return job, _wake(job, ctx)
+
+
+def _advance(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
     if status := machine.interrupted(job, ctx.now):
         ctx.set_status(job, status)
         return None
 
-    writes = Writes(job, ctx)
     match job.state:
         case machine.INITIALIZING:
             return _initialize(job, writes, ctx)
@@ -82,18 +133,18 @@ def _is_served(job: RayJob, ctx: Context) -> bool:
 def stop(job: RayJob, ctx: Context) -> None:
     status = job.status
     unfinished = status.dashboard_url and status.job_status not in machine.RAY_ENDINGS
-    if unfinished and status.job_id and (cluster := _find_cluster(job, ctx)):
-        with suppress(Unanswered):
+    with suppress(Unanswered, Invalid):
+        if unfinished and status.job_id and (cluster := _find_cluster(job, ctx)):
             Dashboard(cluster, ctx).stop(status.job_id)
 
 
 def _initialize(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
     settings, cluster = ctx.settings(RaySettings), _cluster(job, writes, ctx)
     status = job.status
-    if cluster and cluster.status.state == "ready":
+    if cluster and cluster.status.state == "ready" and networking.has_own_head_service(cluster):
         _point_service(job, cluster, writes, ctx)
         if job.spec.mode == K8S_JOB and not ctx.owned(Job):
-            writes.create(submission.submitter(job, cluster, settings), "RayJobSubmitter")
+            _create_submitter(job, cluster, writes, ctx)
         status = machine.launched(job, networking.dashboard_address(cluster, settings))
     ctx.set_status(job, _mirroring(status, cluster))
     return _wake(job, ctx, settings.poll_jobs if job.borrows_cluster else None)
@@ -127,17 +178,31 @@ def _ask(
     except Unanswered as error:
         writes.warn_now_and_then("DashboardUnavailable", explained(error))
         return error
-    writes.create(submission.submitter(job, cluster, ctx.settings(RaySettings)), "RayJobSubmitter")
+    if networking.has_own_head_service(cluster):
+        _create_submitter(job, cluster, writes, ctx)
     return None
 
 
-def _tear_down(job: RayJob, writes: Writes, ctx: Context) -> None:
-    own_clusters, submitters = ctx.owned(RayCluster), ctx.owned(Job)
-    writes.delete(own_clusters, "RayCluster")
-    writes.delete(submitters, "RayJobSubmitter")
-    if not (own_clusters or submitters):
-        _release_gang(job, None, writes, ctx)
-        ctx.set_status(job, machine.cleared(job))
+def _create_submitter(job: RayJob, cluster: RayCluster, writes: Writes, ctx: Context) -> None:
+    head = head_of(cluster, ctx)
+    login = auth.of_head(head) if head else auth.variables(cluster)
+    wanted = submission.submitter(job, cluster, login, ctx.settings(RaySettings))
+    writes.create(wanted, "RayJobSubmitter")
+
+
+def _tear_down(job: RayJob, writes: Writes, ctx: Context) -> RayJob:
+    if job.borrows_cluster:
+        stop(job, ctx)
+    writes.delete(ctx.owned(RayCluster), "RayCluster")
+    writes.delete(ctx.owned(Job), "RayJobSubmitter")
+    if _has_children(ctx):
+        return job
+    _release_gang(job, None, writes, ctx)
+    return ctx.set_status(job, machine.cleared(job))
+
+
+def _has_children(ctx: Context) -> bool:
+    return bool(ctx.owned(RayCluster)) or bool(ctx.owned(Job))
 
 
 def _shut_down(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
@@ -156,7 +221,7 @@ def _shut_down(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
 def _find_cluster(job: RayJob, ctx: Context) -> RayCluster | None:
     name = job.status.ray_cluster_name or ""
     if job.borrows_cluster:
-        return ctx.get(RayCluster, name) if name else None
+        return ctx.get(RayCluster, name) if is_dns_subdomain(name) else None
     return next((each for each in ctx.owned(RayCluster) if each.name == name), None)
 
 
@@ -168,19 +233,22 @@ def _cluster(job: RayJob, writes: Writes, ctx: Context) -> RayCluster | None:
         if cluster is None:
             writes.warn_now_and_then("RayClusterNotFound", f"RayCluster {name} does not exist")
         return cluster
+    if cluster is None:
+        ctx.author(job)
     if ctx.settings(RaySettings).batch_scheduler:
         pod = submission.submitter_template(job, spec).spec if job.spec.mode == K8S_JOB else None
         writes.size_gang(volcano.pod_group(job, cluster.spec if cluster else spec, pod))
     if cluster is None:
         labels = {**job.labels, **names.origin(job), keys.SUBMISSION_MODE: job.spec.mode}
         metadata = {"name": name, "labels": labels, "annotations": names.inherited(job.annotations)}
-        writes.create(RayCluster(metadata=metadata, spec=spec))
+        writes.create(RayCluster(**relayed({"metadata": metadata}), spec=spec))
     return cluster
 
 
 def _point_service(job: RayJob, cluster: RayCluster, writes: Writes, ctx: Context) -> None:
-    if not job.borrows_cluster:
-        writes.point(networking.stable_head_service(job, cluster, ctx.settings(RaySettings)))
+    if not job.borrows_cluster and cluster.spec.head.template.spec.containers:
+        wanted = networking.stable_head_service(job, cluster, ctx.settings(RaySettings))
+        writes.point(wanted, cluster)
 
 
 def _release_gang(job: RayJob, cluster: RayCluster | None, writes: Writes, ctx: Context) -> None:

@@ -56,12 +56,15 @@ def deadlines(job: RayJob) -> dict[str, datetime]:
     return {
         reason: job.status.start_time + timedelta(seconds=seconds)
         for reason, (seconds, also_in) in limits.items()
-        if seconds and job.status.start_time and job.state in (INITIALIZING, also_in)
+        if seconds
+        and seconds > 0
+        and job.status.start_time
+        and job.state in (INITIALIZING, also_in)
     }
 
 
 def interrupted(job: RayJob, now: datetime) -> JobStatus | None:
-    if job.spec.suspend and job.state in (INITIALIZING, RUNNING):
+    if job.spec.suspend and job.state in (INITIALIZING, WAITING, RUNNING):
         return changed(job.status, job_deployment_status=SUSPENDING)
     for reason, deadline in deadlines(job).items():
         if now >= deadline:

@@ -4,7 +4,7 @@ import re
 import shlex
 
 from trimtab import JSON, Job
-from trimtab.controllers.ray import auth, keys, names, volcano
+from trimtab.controllers.ray import keys, names, volcano
 from trimtab.controllers.ray.documents import compact, parse_amounts, parse_mapping
 from trimtab.controllers.ray.models import RayCluster, RayJob
 from trimtab.controllers.ray.models.cluster import ClusterSpec
@@ -73,7 +73,7 @@ def submitter_template(job: RayJob, spec: ClusterSpec) -> PodTemplate:
     return PodTemplate.model_validate({"spec": {"containers": [container]}})
 
 
-def submitter(job: RayJob, cluster: RayCluster, settings: RaySettings) -> Job:
+def submitter(job: RayJob, cluster: RayCluster, login: list[JSON], settings: RaySettings) -> Job:
     template, address = submitter_template(job, cluster.spec), dashboard_address(cluster, settings)
     labels = names.origin(job) | keys.CREATED_BY_US
     pod: JSON = {
@@ -89,7 +89,7 @@ def submitter(job: RayJob, cluster: RayCluster, settings: RaySettings) -> Job:
         "RAY_JOB_SUBMISSION_ID": (job.status.job_id or "").replace("$", "$$"),
     }
     extend(container, "env", plain(variables))
-    add_missing(container, "env", auth.variables(cluster))
+    add_missing(container, "env", login)
     if settings.batch_scheduler and not job.borrows_cluster:
         pod = volcano.enrolled(pod, job, "submittergroup")
     retries = job.spec.submitter_config.backoff_limit

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from trimtab import Fault, Invalid, TerminalError
+from trimtab import Fault, Invalid, TerminalError, is_dns_subdomain
 from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.cluster import validation as of_cluster
 from trimtab.controllers.ray.documents import parse_amounts, parse_mapping
@@ -37,7 +37,7 @@ def _faults(job: RayJob) -> Iterator[Fault]:
 
 
 def _selector_faults(spec: JobSpec) -> Iterator[Fault]:
-    if not spec.cluster_selector.get(keys.CLUSTER):
+    if not is_dns_subdomain(spec.cluster_selector.get(keys.CLUSTER, "")):
         yield Fault("spec.clusterSelector", f"must name a cluster under {keys.CLUSTER}")
     for field, used in (("suspend", spec.suspend), ("backoffLimit", spec.backoff_limit > 0)):
         if used:

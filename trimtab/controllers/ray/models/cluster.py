@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
+from pydantic.alias_generators import to_snake
 
 from trimtab import JSON, Column, Condition, KeyedBy, Model, Resource, Rule, go
 from trimtab.controllers.ray import keys
@@ -30,6 +31,17 @@ Manager = Annotated[
         f"must be {keys.OPERATOR} or kueue.x-k8s.io/multikueue",
     ),
 ]
+EMPTY_CLUSTER: JSON = {"headGroupSpec": {"template": {}}}
+
+
+def filling_in(field: str, empty: JSON) -> Any:
+    """KubeRay's CRDs let an edit remove `field`, and such an object must still be deletable."""
+
+    def fill(body: Any) -> Any:
+        is_there = not isinstance(body, dict) or field in body or to_snake(field) in body
+        return body if is_there else body | {field: empty}
+
+    return model_validator(mode="before")(staticmethod(fill))
 
 
 class Conditioned(Model):
@@ -217,6 +229,8 @@ class RayCluster(Resource, group="ray.io", version="v1"):
 
     spec: ClusterSpec
     status: ClusterStatus = Field(default_factory=ClusterStatus)
+
+    _lenient = filling_in("spec", EMPTY_CLUSTER)
 
     @property
     def origin_kind(self) -> str:

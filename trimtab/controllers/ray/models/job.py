@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import Field
 
 from trimtab import JSON, Column, Model, Resource, go
-from trimtab.controllers.ray.models.cluster import ClusterSpec, ClusterStatus, Manager
+from trimtab.controllers.ray.models.cluster import ClusterSpec, ClusterStatus, Manager, filling_in
 from trimtab.controllers.ray.models.templates import PodTemplate
 
 K8S_JOB, HTTP, INTERACTIVE, SIDECAR = "K8sJobMode", "HTTPMode", "InteractiveMode", "SidecarMode"
@@ -83,6 +83,8 @@ class RayJob(Resource, group="ray.io", version="v1"):
 
     spec: JobSpec
     status: JobStatus = Field(default_factory=JobStatus)
+
+    _lenient = filling_in("spec", {})
 
     @property
     def state(self) -> str:

@@ -6,10 +6,12 @@ from pydantic import Field
 
 from trimtab import JSON, Column, Model, Resource, go
 from trimtab.controllers.ray.models.cluster import (
+    EMPTY_CLUSTER,
     ClusterSpec,
     ClusterStatus,
     Conditioned,
     Manager,
+    filling_in,
 )
 from trimtab.controllers.ray.models.templates import ServiceTemplate
 
@@ -36,6 +38,8 @@ class ServiceSpec(Model):
     deployment_unhealthy_second_threshold: go.Int32 | None = None
     """Ignored."""
 
+    _lenient = filling_in("rayClusterConfig", EMPTY_CLUSTER)
+
 
 class DeploymentStatus(Model):
     status: str | None = None
@@ -60,6 +64,11 @@ class ServiceStatus(Conditioned):
     observed_generation: int | None = None
     last_update_time: datetime | None = None
 
+    @property
+    def cluster_names(self) -> list[str | None]:
+        served = self.active_service_status, self.pending_service_status
+        return [each.ray_cluster_name for each in served]
+
 
 class RayService(Resource, group="ray.io", version="v1"):
     """Ray Serve applications, on a cluster that is replaced without downtime."""
@@ -72,6 +81,8 @@ class RayService(Resource, group="ray.io", version="v1"):
 
     spec: ServiceSpec
     status: ServiceStatus = Field(default_factory=ServiceStatus)
+
+    _lenient = filling_in("spec", {})
 
 
 class AlphaRayService(RayService, group="ray.io", version="v1alpha1", kind="RayService"):

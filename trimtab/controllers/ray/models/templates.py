@@ -18,6 +18,18 @@ class Variable(Model, open=True):
     value: str | None = None
 
 
+class Reference(Model, open=True):
+    name: str | None = None
+
+
+class EnvironmentSource(Model, open=True):
+    """No field of `Container`: a malformed one would make the whole object unreadable."""
+
+    prefix: str | None = None
+    config_map_ref: Reference | None = None
+    secret_ref: Reference | None = None
+
+
 class ContainerPort(Model, open=True):
     name: str | None = None
     container_port: int

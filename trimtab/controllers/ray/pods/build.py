@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from trimtab import JSON, Pod
-from trimtab.controllers.ray import keys, names, volcano
+from trimtab.controllers.ray import auth, keys, names, volcano
 from trimtab.controllers.ray.hashes import digest, spec_hash
 from trimtab.controllers.ray.models.cluster import Group, HeadGroup, RayCluster, WorkerGroup
 from trimtab.controllers.ray.networking import head_host
@@ -19,8 +19,9 @@ from trimtab.controllers.ray.pods.start import METRICS_PORT, script, start_comma
 from trimtab.controllers.ray.settings import RaySettings
 
 
-def head_pod(cluster: RayCluster, settings: RaySettings) -> Pod:
-    metadata, spec = head_template(cluster, settings)
+def head_pod(cluster: RayCluster, settings: RaySettings, login: list[JSON] | None = None) -> Pod:
+    """`login` holds the variables of authentication, if not those that follow from the spec."""
+    metadata, spec = head_template(cluster, settings, _or_default(login, cluster))
     name = names.pod_name(cluster.name, keys.HEAD)
     metadata |= {"name": name} if settings.fixed_head_name else {"generateName": f"{name}-"}
     metadata["annotations"] |= recreate_stamp(cluster)
@@ -28,28 +29,34 @@ def head_pod(cluster: RayCluster, settings: RaySettings) -> Pod:
 
 
 def worker_pod(
-    cluster: RayCluster, group: WorkerGroup, place: Mapping[str, str], settings: RaySettings
+    cluster: RayCluster,
+    group: WorkerGroup,
+    place: Mapping[str, str],
+    settings: RaySettings,
+    login: list[JSON] | None = None,
 ) -> Pod:
     """`place` holds the labels that say which replica and host it is."""
     metadata = _metadata(cluster, group, keys.WORKER, group.group_name, settings)
     prefix = names.pod_name(f"{cluster.name}-{group.group_name}", keys.WORKER)
     metadata["generateName"] = f"{prefix}-"
     metadata["labels"] |= place
-    spec = _spec(cluster, group, settings)
+    spec = _spec(cluster, group, _or_default(login, cluster), settings)
     extend(spec, "containers", (each.to_json() for each in settings.worker_sidecars))
     return _finished(cluster, metadata, spec, settings)
 
 
-def head_template(cluster: RayCluster, settings: RaySettings) -> tuple[JSON, JSON]:
+def head_template(
+    cluster: RayCluster, settings: RaySettings, login: list[JSON]
+) -> tuple[JSON, JSON]:
     head = cluster.spec.head
     metadata = _metadata(cluster, head, keys.HEAD, keys.HEAD_GROUP, settings)
     metadata["annotations"][keys.FAULT_TOLERANT] = str(cluster.fault_tolerant).lower()
     if cluster.fault_tolerant:
         metadata["annotations"][keys.STORAGE_NAMESPACE] = storage_namespace(cluster)
-    spec = _spec(cluster, head, settings)
+    spec = _spec(cluster, head, login, settings)
     if cluster.spec.autoscaled:
         spec["serviceAccountName"] = autoscaler_account(cluster)
-        extend(spec, "containers", [companions.autoscaler(cluster, settings)])
+        extend(spec, "containers", [companions.autoscaler(cluster, login, settings)])
         for container in (spec["containers"][0], spec["containers"][-1]):
             mount_empty_dir(spec, container, "ray-logs", "/tmp/ray", {})
     extend(spec, "containers", (each.to_json() for each in settings.head_sidecars))
@@ -62,6 +69,10 @@ def autoscaler_account(cluster: RayCluster) -> str:
 
 def recreate_stamp(cluster: RayCluster) -> dict[str, str]:
     return {keys.RECREATE_HASH: spec_hash(cluster.spec), keys.STAMPED_BY: keys.VERSION}
+
+
+def _or_default(login: list[JSON] | None, cluster: RayCluster) -> list[JSON]:
+    return auth.variables(cluster) if login is None else login
 
 
 def _metadata(
@@ -88,7 +99,7 @@ def _metadata(
     return finalizers | {"labels": labels, "annotations": annotations}
 
 
-def _spec(cluster: RayCluster, group: Group, settings: RaySettings) -> JSON:
+def _spec(cluster: RayCluster, group: Group, login: list[JSON], settings: RaySettings) -> JSON:
     spec, host = group.template.spec.to_json(), head_host(cluster, settings)
     ray = spec["containers"][0]
     start = start_command(cluster.spec, group, host)
@@ -96,7 +107,7 @@ def _spec(cluster: RayCluster, group: Group, settings: RaySettings) -> JSON:
     untouched = any(keys.is_on(each, keys.OWN_COMMAND) for each in marks)
     if not untouched and (text := script(group.ray, start)):
         ray |= {"command": bash(settings), "args": [text]}
-    add_environment(ray, cluster, group, host, start, settings)
+    add_environment(ray, cluster, group, host, start, login, settings)
     add_missing(ray, "ports", [{"name": "metrics", "containerPort": METRICS_PORT}])
     if settings.inject_probes:
         ray |= {name: probe for name, probe in probes(cluster, group).items() if not ray.get(name)}
@@ -106,7 +117,11 @@ def _spec(cluster: RayCluster, group: Group, settings: RaySettings) -> JSON:
         mount_empty_dir(spec, ray, "shared-mem", "/dev/shm", options)
 
     if settings.inject_init_container and not isinstance(group, HeadGroup):
-        extend(spec, "initContainers", [companions.wait_for_head(cluster, group, host, settings)])
+        extend(
+            spec,
+            "initContainers",
+            [companions.wait_for_head(cluster, group, host, login, settings)],
+        )
     for container in spec.get("initContainers", []):
         extend(container, "env", head_address(host))
     if cluster.spec.autoscaled and cluster.spec.autoscaler_options.version == "v2":

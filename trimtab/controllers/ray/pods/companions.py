@@ -1,7 +1,6 @@
 """The containers that run beside Ray's: the autoscaler, and a worker's wait for the head."""
 
 from trimtab import JSON
-from trimtab.controllers.ray import auth
 from trimtab.controllers.ray.models.cluster import Group, RayCluster
 from trimtab.controllers.ray.pods.containers import (
     add_missing,
@@ -35,7 +34,7 @@ echo "The head's GCS answers."
 """
 
 
-def autoscaler(cluster: RayCluster, settings: RaySettings) -> JSON:
+def autoscaler(cluster: RayCluster, login: list[JSON], settings: RaySettings) -> JSON:
     container: JSON = {
         "name": "autoscaler",
         "image": cluster.spec.head.ray.image,
@@ -51,11 +50,13 @@ def autoscaler(cluster: RayCluster, settings: RaySettings) -> JSON:
     options = cluster.spec.autoscaler_options.to_json()
     for field in _APPENDED:
         extend(container, field, options.get(field, []))
-    add_missing(container, "env", auth.variables(cluster))
+    add_missing(container, "env", login)
     return container | {f: options[f] for f in _REPLACED if options.get(f, []) != []}
 
 
-def wait_for_head(cluster: RayCluster, group: Group, host: str, settings: RaySettings) -> JSON:
+def wait_for_head(
+    cluster: RayCluster, group: Group, host: str, login: list[JSON], settings: RaySettings
+) -> JSON:
     container = {
         "name": "wait-gcs-ready",
         **{field: value for field, value in group.ray.to_json().items() if field in _BORROWED},
@@ -63,5 +64,5 @@ def wait_for_head(cluster: RayCluster, group: Group, host: str, settings: RaySet
         "args": [_AWAIT_HEAD.format(address=f"{host}:{gcs_port(cluster.spec)}")],
         "resources": fixed_size("200m", "256Mi"),
     }
-    add_missing(container, "env", auth.variables(cluster))
+    add_missing(container, "env", login)
     return container

@@ -1,7 +1,7 @@
 """The environment of a Ray container."""
 
 from trimtab import JSON
-from trimtab.controllers.ray import auth, keys
+from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.models.cluster import Group, HeadGroup, RayCluster
 from trimtab.controllers.ray.pods.containers import add_missing, extend, from_fields, plain
 from trimtab.controllers.ray.pods.start import gcs_port
@@ -35,7 +35,13 @@ def storage_namespace(cluster: RayCluster) -> str:
 
 
 def add_environment(
-    container: JSON, cluster: RayCluster, group: Group, host: str, start: str, settings: RaySettings
+    container: JSON,
+    cluster: RayCluster,
+    group: Group,
+    host: str,
+    start: str,
+    login: list[JSON],
+    settings: RaySettings,
 ) -> None:
     """Ours go last and so win, except for the defaults, which yield to the user's."""
     is_head, port = isinstance(group, HeadGroup), gcs_port(cluster.spec)
@@ -47,7 +53,7 @@ def add_environment(
     }
     tags = f"kuberay_version={keys.VERSION};kuberay_crd={cluster.origin_kind}"
     add_missing(container, "env", _for_fault_tolerance(cluster, is_head))
-    add_missing(container, "env", auth.variables(cluster))
+    add_missing(container, "env", login)
     add_missing(container, "env", (each.to_json() for each in settings.default_env))
     extend(container, "env", _for_autoscaler(cluster) if is_head else head_address(host))
     extend(container, "env", from_fields(CLUSTER_FIELDS | _NODE_FIELDS))

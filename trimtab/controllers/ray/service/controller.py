@@ -24,8 +24,6 @@ _OF_SERVICES = f"{keys.ORIGIN_KIND}=RayService"
 def _permissions(settings: RaySettings) -> Iterator[Permission]:
     yield from dashboard_permissions(settings)
     yield Permission(Pod, "patch")
-    if settings.use_kubernetes_proxy:
-        yield Permission(Pod, "get", subresource="proxy")
 
 
 services = Controller(
@@ -47,7 +45,7 @@ def only_cached(pod: Pod) -> Iterable[Key]:
 @services.index(Pod)
 def serving_pods(pod: Pod) -> Iterable[str]:
     serves = pod.labels[keys.SERVE] == "true" and is_ready(pod) and not pod.terminating
-    return [pod.labels[keys.CLUSTER]] if serves else []
+    return [pod.owner_uid] if serves and pod.owner_uid else []
 
 
 @services.watch(EndpointSlice, selector=f"{_OF_SERVICES},{keys.SERVE}")
@@ -57,7 +55,7 @@ def service_of(endpoints: EndpointSlice) -> Iterable[Key]:
 
 @services.index(EndpointSlice)
 def slices_by_service(endpoints: EndpointSlice) -> Iterable[str]:
-    return [endpoints.labels.get("kubernetes.io/service-name", "")]
+    return [endpoints.owner_uid] if endpoints.owner_uid else []
 
 
 @services.reconcile
@@ -70,25 +68,26 @@ def reconcile(service: RayService, ctx: Context) -> Requeue | None:
             ctx.set_status(service, rejected(service, str(objection), ctx.now))
         raise objection
     own, writes = {each.name: each for each in ctx.owned(RayCluster)}, Writes(service, ctx)
-    entrance = networking.serve_service_name(service, service.spec.serve_service)
-    selected = next(
-        (networking.selected_cluster(s) for s in ctx.owned(Service) if s.name == entrance), None
-    )
+    entrance = _entrance(service, ctx)
+    selected = networking.selected_cluster(entrance) if entrance else None
     lineup = upgrade.decide(service, own, selected, settings)
 
     _write_clusters(service, lineup, writes, ctx)
     newest = lineup.newest
     serving = serve(service, newest, writes, ctx) if newest else Serving()
-    takes_over = newest and serving.is_ready and _can_take_requests(newest, selected, ctx)
+    in_front = own.get(selected or "")
+    takes_over = newest and serving.is_ready and _can_take_requests(newest, in_front, ctx)
     for cluster in (lineup.active, lineup.pending if serving.applications else None):
         if cluster:
             label_head(service, cluster, writes, ctx)
     if newest and (takes_over or selected == newest.name):
-        writes.point(networking.serve_service(service, newest, service.spec.serve_service))
-        writes.point(networking.stable_head_service(service, newest, settings))
-        lineup = lineup.promoted()
+        wanted = networking.serve_service(service, newest, service.spec.serve_service)
+        if writes.point(wanted, newest):
+            writes.point(networking.stable_head_service(service, newest, settings), newest)
+            lineup = lineup.promoted()
 
-    slices = ctx.find(slices_by_service, entrance)
+    entrance = _entrance(service, ctx)
+    slices = ctx.find(slices_by_service, entrance.uid) if entrance else []
     ctx.set_status(service, status_of(service, lineup, serving.applications, slices, ctx.now))
     in_use = selected, lineup.pending_name, lineup.active and lineup.active.name
     _retire(service, [each for name, each in own.items() if name not in in_use], writes, ctx)
@@ -110,16 +109,22 @@ def await_clusters(service: RayService, ctx: Context) -> Requeue | None:
     return Requeue(after=ctx.settings(RaySettings).poll_services)
 
 
-def _can_take_requests(cluster: RayCluster, selected: str | None, ctx: Context) -> bool:
+def _entrance(service: RayService, ctx: Context) -> Service | None:
+    name = networking.serve_service_name(service, service.spec.serve_service)
+    return next((each for each in ctx.owned(Service) if each.name == name), None)
+
+
+def _can_take_requests(cluster: RayCluster, in_front: RayCluster | None, ctx: Context) -> bool:
     """Applications run before a proxy is found healthy. Moving then would refuse every request."""
-    would_interrupt = selected and ctx.find(serving_pods, selected)
-    return not would_interrupt or bool(ctx.find(serving_pods, cluster.name))
+    would_interrupt = in_front and ctx.find(serving_pods, in_front.uid)
+    return not would_interrupt or bool(ctx.find(serving_pods, cluster.uid))
 
 
 def _write_clusters(
     service: RayService, lineup: upgrade.Lineup, writes: Writes, ctx: Context
 ) -> None:
     if lineup.create and lineup.pending_name:
+        ctx.author(service)
         writes.create(upgrade.new_cluster(service, lineup.pending_name))
     if lineup.edit and lineup.newest:
         worth_an_event = [lineup.newest.name] if "spec" in lineup.edit else []

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from trimtab import Conflict, Context, Invalid, Pod
+from trimtab import Conflict, Context, Invalid
 from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.cluster.status import HEAD_READY
-from trimtab.controllers.ray.dashboard import Dashboard, Unanswered, explained
+from trimtab.controllers.ray.dashboard import Dashboard, Unanswered, explained, head_of
 from trimtab.controllers.ray.documents import parse_mapping
 from trimtab.controllers.ray.hashes import digest
 from trimtab.controllers.ray.models import RayCluster, RayService
@@ -51,8 +51,7 @@ def serve(service: RayService, cluster: RayCluster, writes: Writes, ctx: Context
 
 def label_head(service: RayService, cluster: RayCluster, writes: Writes, ctx: Context) -> None:
     """Workers have a readiness probe for this. A head's must pass before Serve is there at all."""
-    name = cluster.status.head.pod_name
-    head = ctx.get(Pod, name) if name else None
+    head = head_of(cluster, ctx)
     if head is None or head.terminating:
         return
     wanted = not service.spec.exclude_head_pod_from_serve_svc and head.phase == "Running"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from trimtab import JSON, merged
+from trimtab import JSON, merged, relayed
 from trimtab.controllers.ray import keys, names
 from trimtab.controllers.ray.hashes import spec_hash
 from trimtab.controllers.ray.models import RayCluster, RayService
@@ -74,7 +74,8 @@ def new_cluster(service: RayService, name: str) -> RayCluster:
         "labels": {**service.labels, **names.origin(service)},
         "annotations": names.inherited(service.annotations),
     }
-    return RayCluster(metadata=merged(metadata, stamp), spec=service.spec.ray_cluster_config)
+    marked = relayed({"metadata": merged(metadata, stamp)})
+    return RayCluster(**marked, spec=service.spec.ray_cluster_config)
 
 
 def deletion_time(service: RayService, cluster: RayCluster) -> datetime | None:

@@ -34,6 +34,7 @@ def _faults(service: RayService) -> Iterator[Fault]:
     if head.head_service and head.head_service.metadata.name:
         problem = "cannot be set: an upgrade has two clusters at once"
         yield Fault(f"{_CLUSTER}.headGroupSpec.headService.metadata.name", problem)
+    yield from of_cluster.service_faults(spec.serve_service, "spec.serveService")
     if spec.upgrade_strategy.type not in (None, "NewCluster", "None"):
         yield Fault("spec.upgradeStrategy.type", "must be NewCluster or None")
     if head.template.spec.containers and not serve_ports(
