@@ -15,7 +15,7 @@ from trimtab.kube.builtin import Namespace
 from trimtab.store.queue import Queue
 from trimtab.testing import Cluster, Fleet, eventually
 
-GLOBAL_SECRET = "of-the-webhook-server"
+GLOBAL_SECRET = "of-the-workers"
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +78,7 @@ def fleet(control_plane, crd, store, services, overrides, tmp_path_factory):
     ) as fleet:
         fleet.install()
         fleet.use_service_accounts()  # So every scenario also proves the RBAC.
-        fleet.start("watch", "worker", "webhook")
+        fleet.start("webhook", "watch", "worker")
         fleet.await_serving()
         yield fleet
         said = fleet.log("worker") + fleet.log("watch") + fleet.log("webhook")

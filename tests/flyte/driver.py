@@ -1,11 +1,12 @@
 """Drives a TaskAction by playing the kubelet of its pods, and the task inside them."""
 
+import base64
 from datetime import UTC, datetime, timedelta
 
 from flyteidl2.core.execution_pb2 import ErrorDocument
 
 from tests.flyte import manifests
-from trimtab import Pod
+from trimtab import Pod, Secret
 from trimtab.controllers.flyte import TaskAction
 from trimtab.testing import eventually
 
@@ -96,6 +97,14 @@ def variables_of(container):
     return {
         each["name"]: each.get("valueFrom") or each.get("value", "") for each in container["env"]
     }
+
+
+def secret_in(cluster, container, name):
+    """As the kubelet would read it."""
+    reference = variables_of(container)[name]["secretKeyRef"]
+    return base64.b64decode(
+        cluster.get(Secret, reference["name"])["data"][reference["key"]]
+    ).decode()
 
 
 def restart_workers(fleet):

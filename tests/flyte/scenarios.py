@@ -14,7 +14,7 @@ from flyteidl2.core.literals_pb2 import LiteralMap
 from flyteidl2.workflow.run_definition_pb2 import ConditionAction
 
 from tests.flyte import manifests
-from tests.flyte.driver import Driver, restart_workers, variables_of
+from tests.flyte.driver import Driver, restart_workers, secret_in, variables_of
 from tests.flyte.manifests import encoded, literals, primitive, retries, template, variables
 from tests.flyte.services import phase_of
 from tests.jobset.driver import script_pods, uid
@@ -237,9 +237,11 @@ class Scenarios:
 
     def test_a_secret_is_injected_and_reaches_no_log(self, run, cluster, fleet):
         store_token(cluster.api)
-        pod = run(template(security_context={"secrets": [{"key": "token"}]})).pod()
+        action = run(template(security_context={"secrets": [{"key": "token"}]}))
+        pod = action.pod()
         assert pod["metadata"]["annotations"]["flyte.secrets/s0"] == "nnsxsoraej1g512fnyrau"
-        assert variables_of(pod["spec"]["containers"][0])["_UNION_TOKEN"] == TOKEN
+        assert secret_in(cluster, pod["spec"]["containers"][0], "_UNION_TOKEN") == TOKEN
+        assert TOKEN not in str(pod)
         fleet.await_idle("flyte")
         assert all(TOKEN not in fleet.log(role) for role in ("watch", "worker", "webhook"))
         redis = fleet.store.redis
@@ -247,6 +249,16 @@ class Scenarios:
         stored = b"".join(redis.dump(key) or b"" for key in redis.scan_iter())
         assert b"r1-a0-0" in stored
         assert TOKEN.encode() not in stored
+        action.end_pod()
+        eventually(lambda: not cluster.list(Secret))
+
+    def test_what_needs_a_plugin_or_a_device_that_we_lack_fails(self, run, cluster):
+        tpu = {"gpu_accelerator": {"device": "V5P", "device_class": "GOOGLE_TPU"}}
+        torch = run(template(type="pytorch", custom={"workerReplicas": {"replicas": 8}}))
+        assert "task type pytorch needs a plugin" in torch.await_failure()
+        assert "pytorch" in torch.await_warning("UnsupportedFeature")
+        assert "GOOGLE_TPU" in run(template(extended_resources=tpu), "a1").await_failure()
+        assert cluster.list(Pod) == []
 
     @slow
     def test_a_clustered_task_is_a_jobset_that_our_controller_runs(self, run, cluster):

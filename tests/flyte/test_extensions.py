@@ -8,7 +8,7 @@ from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportM
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from tests.flyte.conftest import GLOBAL_SECRET
-from tests.flyte.driver import variables_of
+from tests.flyte.driver import secret_in
 from tests.flyte.manifests import literals, template
 from tests.flyte.scenarios import INTERFACE, finished_long_ago
 from tests.flyte.services import Http
@@ -105,9 +105,9 @@ def test_an_injected_finalizer_holds_the_pod_until_its_action_goes(run, cluster)
     eventually(lambda: not cluster.list(Pod))
 
 
-def test_a_global_secret_comes_from_the_webhook_servers_variables(run):
+def test_a_global_secret_comes_from_the_workers_variables(run, cluster):
     pod = run(template(security_context={"secrets": [{"group": "team", "key": "token"}]})).pod()
-    assert variables_of(pod["spec"]["containers"][0])["_UNION_TEAM_TOKEN"] == GLOBAL_SECRET
+    assert secret_in(cluster, pod["spec"]["containers"][0], "_UNION_TEAM_TOKEN") == GLOBAL_SECRET
 
 
 def test_the_collector_gets_every_instrument_and_a_span_for_each_call(

@@ -1,4 +1,4 @@
-"""The webhook's managers, with a reader in place of the API server."""
+"""The managers of secrets, with a reader in place of the API server."""
 
 import base64
 import hashlib
@@ -11,6 +11,7 @@ from tests.flyte.driver import variables_of
 from trimtab import Denied, Pod, Secret
 from trimtab.controllers.flyte.secrets import injection
 from trimtab.controllers.flyte.secrets.annotations import to_annotations
+from trimtab.controllers.flyte.secrets.managers import Declined, Delivery, inject
 from trimtab.controllers.flyte.secrets.webhook import inject_secrets
 from trimtab.controllers.flyte.settings import FlyteSettings
 
@@ -32,16 +33,24 @@ class Vault:
         return FlyteSettings(webhook=webhook, secrets={"secrets-prefix": self.folder})
 
     def inject(self, *requests):
-        labels = {"organization": "flyte", "domain": "d", "project": "p"}
-        metadata = {"labels": labels, "annotations": to_annotations(Request(**r) for r in requests)}
+        """The spec, with each reference to the copies filled in as the kubelet would."""
         main = {
             "name": "main",
             "env": [{"name": "OWN", "value": "1"}, {"name": "_UNION_TOKEN", "value": "stale"}],
         }
-        pod = Pod(
-            metadata=metadata, spec={"initContainers": [{"name": "init"}], "containers": [main]}
-        )
-        return inject_secrets(pod, self).spec
+        spec = {"initContainers": [{"name": "init"}], "containers": [main]}
+        delivery = Delivery(spec, self, ("p", "d"), "copies")
+        inject([Request(**r) for r in requests], self.settings(None).webhook.managers, delivery)
+        for container in (*spec["initContainers"], main):
+            container["env"] = [filled(each, delivery.values) for each in container["env"]]
+        return spec
+
+
+def filled(variable, values):
+    reference = variable.get("valueFrom", {}).get("secretKeyRef", {})
+    if reference.get("name") != "copies":
+        return variable
+    return {"name": variable["name"], "value": values[reference["key"]].decode()}
 
 
 @pytest.fixture
@@ -62,10 +71,10 @@ def test_the_narrowest_scope_wins_and_goes_first_in_every_container(vault):
         ]
 
 
-def test_a_value_is_escaped_against_kubernetes_expansion(vault):
+def test_a_value_arrives_as_it_is(vault):
     vault.keep("token", b"pa$$ $(OWN) $1")
     spec = vault.inject({"key": "token", "env_var": "MINE"})
-    assert variables_of(spec["containers"][0])["MINE"] == "pa$$$ $$(OWN) $1"
+    assert variables_of(spec["containers"][0])["MINE"] == "pa$$ $(OWN) $1"
 
 
 def test_the_init_container_unpacks_files_exactly(vault, tmp_path):
@@ -121,15 +130,28 @@ def test_the_kubernetes_manager_only_refers_to_a_secret(vault):
         {"group": "team", "key": "filed", "mount_requirement": "FILE"},
     ],
 )
-def test_what_cannot_be_injected_is_a_bad_request_that_shows_no_value(vault, request_):
+def test_what_cannot_be_injected_is_declined_and_shows_no_value(vault, request_):
     vault.keep("binary", b"hunter2\xff")
     for file in (vault.folder.parent / "private", vault.folder / "team" / "filed"):
         file.write_text("hunter2")
-    with pytest.raises(Denied, match="none of the secret managers injected secret") as refusal:
+    with pytest.raises(Declined, match="none of the secret managers injected secret") as refusal:
         vault.inject(request_)
-    assert (refusal.value.status, "hunter2" in str(refusal.value)) == (400, False)
+    assert "hunter2" not in str(refusal.value)
 
 
 def test_a_garbled_annotation_is_named(vault):
     with pytest.raises(Denied, match=r"annotations\[flyte.secrets/s0\]"):
         inject_secrets(Pod(metadata={"annotations": {"flyte.secrets/s0": "é!"}}), vault)
+
+
+def test_g10_the_webhook_adds_only_references(vault):
+    vault.managers = ["Embedded", "K8s"]
+    vault.keep("token", b"hunter2")
+    (vault.folder / "team" / "token").write_text("hunter2")
+    metadata = {
+        "labels": {"organization": "flyte", "domain": "d", "project": "p"},
+        "annotations": to_annotations([Request(key="token"), Request(group="team", key="token")]),
+    }
+    pod = inject_secrets(Pod(metadata=metadata, spec={"containers": [{"name": "main"}]}), vault)
+    assert len(pod.spec["volumes"]) == 2
+    assert "hunter2" not in str(pod.spec)

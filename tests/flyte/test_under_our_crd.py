@@ -1,5 +1,6 @@
 from tests.flyte.outages import OtherTroubles, StoreTroubles
 from tests.flyte.scenarios import Scenarios
+from tests.flyte.tenants import Tenants
 from tests.flyte.traps import Traps
 
 
@@ -12,4 +13,8 @@ class TestTraps(Traps):
 
 
 class TestTroubles(StoreTroubles, OtherTroubles):
+    pass
+
+
+class TestTenants(Tenants):
     pass

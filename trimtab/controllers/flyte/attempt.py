@@ -91,7 +91,8 @@ class Attempt:
 
     @property
     def annotations(self) -> dict[str, str]:
-        return {**self.action.annotations, **to_annotations(self.template.security_context.secrets)}
+        passed_on = {k: v for k, v in self.action.annotations.items() if k != keys.APPROVAL}
+        return passed_on | to_annotations(self.template.security_context.secrets)
 
     @property
     def variables(self) -> dict[str, str]:

@@ -2,11 +2,17 @@
 
 from contextlib import suppress
 
-from trimtab import ApiError, Conflict, Context, Requeue
+from trimtab import ApiError, Conflict, Context, Requeue, Unapproved
 from trimtab.controllers.flyte import instruments, keys, lifecycle
 from trimtab.controllers.flyte.cache import Cache
 from trimtab.controllers.flyte.declaration import actions
-from trimtab.controllers.flyte.errors import BadTask, PluginError, Unreachable
+from trimtab.controllers.flyte.errors import (
+    UNSUPPORTED,
+    BadTask,
+    PluginError,
+    Unreachable,
+    Unsupported,
+)
 from trimtab.controllers.flyte.events import announce
 from trimtab.controllers.flyte.lifecycle import Decision
 from trimtab.controllers.flyte.locations import ERROR
@@ -14,6 +20,8 @@ from trimtab.controllers.flyte.models import TaskAction, TaskActionStatus
 from trimtab.controllers.flyte.plugins.base import Plugin
 from trimtab.controllers.flyte.plugins.registry import Registry
 from trimtab.controllers.flyte.reports import Phase, Report
+from trimtab.controllers.flyte.rights import require_checked
+from trimtab.controllers.flyte.secrets.delivery import withdraw_secrets
 from trimtab.controllers.flyte.signals import await_signal
 from trimtab.controllers.flyte.state import Leftover, State
 from trimtab.controllers.flyte.status import ended, final_labels
@@ -23,7 +31,7 @@ from trimtab.controllers.flyte.task import Task
 @actions.reconcile
 def reconcile(action: TaskAction, ctx: Context) -> Requeue | None:
     if action.ending:
-        _label(action, final_labels(action, action.ending, ctx.now), ctx)
+        _wind_up(action, final_labels(action, action.ending, ctx.now), ctx)
     elif action.is_condition:
         status, seconds_left = await_signal(action, ctx.now)
         _save(action, status, ctx)
@@ -33,6 +41,8 @@ def reconcile(action: TaskAction, ctx: Context) -> Requeue | None:
         _save(action, ended(action.status, "Failed", "InvalidSpec", problem, ctx.now), ctx)
         ctx.event(action, "FailedValidation", problem, warning=True)
         return None
+    else:
+        require_checked(action, ctx)
 
     task, plugin = Task.of(action, ctx), ctx.client(Registry).plugin_for(action)
     try:
@@ -46,16 +56,32 @@ def reconcile(action: TaskAction, ctx: Context) -> Requeue | None:
 @actions.finalize(keys.FINALIZER, when=lambda action, _: action.is_runnable and not action.ending)
 def abort(action: TaskAction, ctx: Context) -> Requeue | None:
     task, plugin = Task.of(action, ctx), ctx.client(Registry).plugin_for(action)
+    is_checked = _is_checked(action, ctx)
+    if not (is_checked or task.memory or task.state.leftover):
+        return None
     try:
         if task.state.leftover:
             plugin.abort(_task_of(task.state.leftover, task))
         plugin.abort(task)
-        Cache(task).release()
+        withdraw_secrets(task, ctx)
+        if is_checked:
+            Cache(task).release()
     except BadTask as error:
         ctx.event(action, "FinalizationSkipped", str(error), warning=True)
     except (Unreachable, PluginError) as error:
         return _wait_out(error, task)
-    return None if announce(task, action.status, Report(Phase.ABORTED, "aborted")) else _later(task)
+    if is_checked and not announce(task, action.status, Report(Phase.ABORTED, "aborted")):
+        return _later(task)
+    return None
+
+
+def _is_checked(action: TaskAction, ctx: Context) -> bool:
+    """Otherwise the run that it names may be anyone's. No condition is ever checked."""
+    try:
+        require_checked(action, ctx)
+    except Unapproved:
+        return False
+    return not action.is_condition
 
 
 def _advance(task: Task, plugin: Plugin) -> Requeue:
@@ -79,6 +105,8 @@ def _hear(task: Task, plugin: Plugin) -> Report:
         report = plugin.step(task)
         return cache.after_running(lifecycle.within_timeout(task, task.state, report, task.ctx.now))
     except BadTask as error:
+        if isinstance(error, Unsupported):
+            task.ctx.event(task.action, UNSUPPORTED, str(error), warning=True)
         return Report.failure(error.code, str(error), retryable=False)
     except ApiError as error:
         if isinstance(error, Conflict) or error.outcome_unknown or error.status in (401, 429):
@@ -136,7 +164,8 @@ def _save(action: TaskAction, status: TaskActionStatus, ctx: Context) -> None:
         instruments.SIZE.record(ctx, len(saved.model_dump_json()))
 
 
-def _label(action: TaskAction, labels: dict[str, str], ctx: Context) -> None:
+def _wind_up(action: TaskAction, labels: dict[str, str], ctx: Context) -> None:
     if not labels.items() <= action.labels.items():
+        withdraw_secrets(Task.of(action, ctx), ctx)
         with instruments.API_DURATION.timing(ctx, op="update"):
             ctx.patch(action, {"metadata": {"labels": labels}})

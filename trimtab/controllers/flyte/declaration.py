@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from trimtab import Controller, Key, Permission, Pod, View
+from trimtab import Controller, Key, Permission, Pod, Secret, View
 from trimtab.controllers.flyte import keys
 from trimtab.controllers.flyte.development.demo import DEMO
 from trimtab.controllers.flyte.models import TaskAction
@@ -25,6 +25,9 @@ class Event(View, group="events.k8s.io", version="v1"):
 def _permissions(settings: FlyteSettings) -> Iterator[Permission]:
     yield Permission(TaskAction, "delete")
     yield Permission(PodTemplate, "get")
+    yield Permission(Secret, "get", "create", "patch", "delete")
+    if settings.namespaces and "embedded" in settings.webhook.managers:
+        yield Permission(Secret, "get", namespace=settings.flyte_namespace)
     if settings.namespaces:
         yield Permission(PodTemplate, "get", namespace=settings.pod_template_namespace)
     for plugin in installed_plugins():

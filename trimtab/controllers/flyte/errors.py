@@ -2,6 +2,9 @@
 
 from trimtab import TrimtabError
 
+UNSUPPORTED = "UnsupportedFeature"
+"""The reason of the Warning Event by which `trimtab plan` knows of a task that we cannot run."""
+
 
 class Unreachable(TrimtabError):
     """A service is down. The action waits for as long as that lasts, and nothing is counted."""
@@ -17,3 +20,7 @@ class BadTask(TrimtabError):
     def __init__(self, message: str, code: str = "BadTaskSpecification") -> None:
         super().__init__(message)
         self.code = code
+
+
+class Unsupported(BadTask):
+    """The task needs what we lack."""

@@ -13,7 +13,9 @@ from trimtab.controllers.flyte.errors import BadTask
 from trimtab.controllers.flyte.locations import ERROR
 from trimtab.controllers.flyte.notes import unseen
 from trimtab.controllers.flyte.plugins.base import Plugin
+from trimtab.controllers.flyte.plugins.support import check_device
 from trimtab.controllers.flyte.reports import SYSTEM, USER, Phase, Report
+from trimtab.controllers.flyte.rights import may_read_template
 from trimtab.controllers.flyte.task import Task
 
 ChildT = TypeVar("ChildT", bound=View)
@@ -35,11 +37,16 @@ class ChildPlugin(Plugin, Generic[ChildT]):
     def name_of(self, task: Task) -> str:
         return task.name
 
+    def check_supported(self, task: Task) -> None:
+        """Raises `Unsupported`. A child that runs already is left to end."""
+        check_device(task)
+
     def step(self, task: Task) -> Report:
         if not task.memory:
             return self._launch(task)
         child, subject = self._find(task), f"{self.kind.kind.name} {self.name_of(task)}"
         if child is None:
+            self.check_supported(task)  # Flyte's executor may have launched something else.
             problem = f"{subject} was deleted by someone else"
             return Report.failure("ResourceDeletedExternally", problem, kind=SYSTEM)
         report = self.judge(task, child)
@@ -72,6 +79,7 @@ class ChildPlugin(Plugin, Generic[ChildT]):
         """The child may be there already, from a pass whose status was never saved."""
         name = self.name_of(task)
         if all(child.name != name for child in task.ctx.owned(self.kind)):
+            self.check_supported(task)
             child = self._new_child(task)
             task.store.make_folder(task.output_folder)
             try:
@@ -96,6 +104,9 @@ def _base_of(task: Task) -> JSON:
     name = asked or task.settings.plugins.k8s.default_pod_template_name
     namespaces = dict.fromkeys((task.action.namespace, task.settings.pod_template_namespace))
     for namespace in namespaces if is_dns_subdomain(name) else ():
+        if asked and not may_read_template(task.action, namespace, name, task.ctx):
+            problem = f"its author may not get the PodTemplate {name} in {namespace}"
+            raise BadTask(f"metadata.pod_template_name: {problem}")
         if found := task.ctx.get(PodTemplate, name, namespace=namespace):
             return dict(found.to_json().get("template", {}))
     if asked:

@@ -18,6 +18,7 @@ from trimtab.controllers.flyte.pods.logs import log_context
 from trimtab.controllers.flyte.pods.manifest import pod_for
 from trimtab.controllers.flyte.pods.verdicts import verdict
 from trimtab.controllers.flyte.reports import SYSTEM, Phase, Report
+from trimtab.controllers.flyte.secrets.delivery import give_secrets
 from trimtab.controllers.flyte.task import Task
 
 MAX_REPLICAS = 100_000
@@ -43,6 +44,7 @@ class ClusteredPlugin(ChildPlugin[JobSet]):
         for container in pod["spec"]["containers"]:
             if container["name"] == primary:
                 container["env"] = with_variables(container["env"], _rendezvous(wishes))
+        give_secrets(task, pod, task.ctx)
         execution = {"flyte.org/execution": label_value(task.action.spec.run_name)}
         marks = {"flyte.org/task-type": self.id, _PRIMARY: primary}
         metadata = {
@@ -53,6 +55,9 @@ class ClusteredPlugin(ChildPlugin[JobSet]):
 
     def judge(self, task: Task, child: JobSet) -> Report:
         workers = task.ctx.find(by_jobset, child.name)
+        if not workers and _relies_on_a_webhook(task, child):
+            problem = "the JobSet's pods would need a webhook to give them their secrets"
+            return Report.failure("SecretsNotGiven", problem, kind=SYSTEM)
         first = _rank_zero(child, workers)
         primary = child.annotations.get(_PRIMARY, "")
         k8s, now = self.settings.plugins.k8s, task.ctx.now
@@ -109,6 +114,14 @@ def _spec(wishes: ClusteredTaskSpec, pod: JSON) -> JSON:
     if wishes.HasField("ttl_seconds_after_finished"):
         spec["ttlSecondsAfterFinished"] = wishes.ttl_seconds_after_finished.value
     return spec
+
+
+def _relies_on_a_webhook(attempt: Attempt, jobset: JobSet) -> bool:
+    """As one that Flyte's executor or an earlier release made. Its new pods would be refused."""
+    if not attempt.template.security_context.secrets or _holding(jobset, "Completed", "Failed"):
+        return False
+    pod = jobset.spec["replicatedJobs"][0]["template"]["spec"]["template"]
+    return keys.SECRETS_GIVEN not in pod.get("metadata", {}).get("annotations", {})
 
 
 def _rank_zero(jobset: JobSet, pods: Sequence[Pod]) -> Pod | None:

@@ -14,7 +14,7 @@ from connectrpc.errors import ConnectError
 from flyteidl2.core.execution_pb2 import ConnectorLogContext, LogContext
 
 from trimtab import JSON, TrimtabError
-from trimtab.controllers.flyte.errors import PluginError
+from trimtab.controllers.flyte.errors import UNSUPPORTED, PluginError
 from trimtab.controllers.flyte.locations import OUTPUTS
 from trimtab.controllers.flyte.plugins import connector_messages as messages
 from trimtab.controllers.flyte.plugins.base import Plugin
@@ -73,9 +73,9 @@ class ConnectorPlugin(Plugin):
             return Report(Phase.WAITING_FOR_RESOURCES, "waiting for quota")
         request = messages.to_create(task, task.inputs)
         if request.connection.secrets:
-            return Report.failure(
-                FAILED, "custom.secrets: a connection's secrets are not supported"
-            )
+            problem = "custom.secrets: a connection's secrets are not supported"
+            task.ctx.event(task.action, UNSUPPORTED, problem, warning=True)
+            return Report.failure(FAILED, problem)
         connector = self._routes.connector_for(task)
         if connector is None:
             return Report.failure(FAILED, f"no connector serves the task type {task.template.type}")

@@ -1,4 +1,4 @@
-"""`pod`: each attempt is one pod. It takes every task type that no other plugin does."""
+"""`pod`: each attempt is one pod. It takes the task types that need no other plugin."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,10 +6,12 @@ from dataclasses import replace
 from trimtab import JSON, Pod
 from trimtab.controllers.flyte import keys
 from trimtab.controllers.flyte.plugins.child import ChildPlugin
+from trimtab.controllers.flyte.plugins.support import POD_TYPES, check_type
 from trimtab.controllers.flyte.pods.logs import log_context
 from trimtab.controllers.flyte.pods.manifest import pod_for
 from trimtab.controllers.flyte.pods.verdicts import verdict
 from trimtab.controllers.flyte.reports import Report
+from trimtab.controllers.flyte.secrets.delivery import give_secrets
 from trimtab.controllers.flyte.task import Task
 
 
@@ -19,13 +21,18 @@ class PodPlugin(ChildPlugin[Pod]):
 
     @property
     def task_types(self) -> Sequence[str]:
-        return "container", "python", "raw-container", "sidecar"
+        return POD_TYPES
+
+    def check_supported(self, task: Task) -> None:
+        check_type(task)
+        super().check_supported(task)
 
     def build(self, task: Task, base: JSON) -> JSON:
         pod, primary = pod_for(task, base, lambda: task.inputs)
         type, is_alone = task.template.type, len(pod["spec"]["containers"]) == 1
         if type == "sidecar" or (is_alone and type != "raw-container"):
             pod["metadata"]["annotations"][keys.PRIMARY_CONTAINER] = primary
+        give_secrets(task, pod, task.ctx)
         return pod
 
     def judge(self, task: Task, child: Pod) -> Report:

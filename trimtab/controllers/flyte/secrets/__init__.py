@@ -1,1 +1,1 @@
-"""A task names its secrets in annotations of its pod, and a webhook puts them in."""
+"""The secrets that a task names, and how they reach its pods."""

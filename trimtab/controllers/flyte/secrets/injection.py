@@ -1,6 +1,5 @@
 """Changes to a pod's spec, in place, that reach every one of its containers."""
 
-import base64
 import re
 
 from trimtab import JSON
@@ -37,8 +36,11 @@ def mount(spec: JSON, volume: JSON, path: str) -> JSON:
     return _named(spec.setdefault("volumes", []), volume)
 
 
-def add_file(spec: JSON, name: str, content: bytes, settings: InitContainer) -> None:
-    """An init container, ahead of the task's own, writes the file to memory."""
+def add_unpacker(spec: JSON, files: JSON, settings: InitContainer) -> None:
+    """An init container, ahead of the task's own, writes files to memory.
+
+    `files` is the source of a variable that has a line `name=base64` for each.
+    """
     unpacker = {
         "name": settings.container_name,
         "image": settings.image,
@@ -47,8 +49,7 @@ def add_file(spec: JSON, name: str, content: bytes, settings: InitContainer) -> 
         "volumeMounts": [{"name": _UNPACKED, "mountPath": FOLDER}],
     }
     variables = _named(spec.setdefault("initContainers", []), unpacker).setdefault("env", [])
-    packed = _named(variables, {"name": _PACKED})
-    packed["value"] = f"{packed.get('value', '')}{name}={base64.b64encode(content).decode()}\n"
+    _named(variables, {"name": _PACKED, "valueFrom": files})
     mount(spec, {"name": _UNPACKED, "emptyDir": {"medium": "Memory"}}, FOLDER)
 
 

@@ -62,6 +62,11 @@ class FlyteSettings(Settings):
     resource_manager: ImportString[Any] | None = None
     """`module:Class`, of a `ResourceManager`."""
 
+    @property
+    def flyte_namespace(self) -> str:
+        """That of Flyte's control plane, which keeps its secrets there."""
+        return self.webhook.embedded_secret_manager_config.k8s_config.namespace
+
     @model_validator(mode="after")
     def _plugins_load(self) -> Self:
         installed_plugins()
