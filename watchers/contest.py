@@ -38,9 +38,11 @@ def sighted(
     return sightings
 
 
-def held_by_others(sightings: Mapping[Key, Sighting], us: str, now: float) -> list[Lease]:
+def held_by_others(
+    sightings: Mapping[Key, Sighting], our_names: Collection[str], now: float
+) -> list[Lease]:
     held = (each.lease for _, each in sorted(sightings.items()) if each.is_held(now))
-    return [lease for lease in held if lease.holder != us]
+    return [lease for lease in held if lease.holder not in our_names]
 
 
 def contest(

@@ -1,7 +1,10 @@
-"""Holds a controller's Lease for the whole fleet, and tells workers how long they may write.
+"""Holds a controller's Leases for the whole fleet, and tells workers how long they may write.
 
-The holder is the fleet and not a process, so a change of watcher or of Redis changes nothing in
-the cluster. Each round begins in Redis: a fleet that cannot work lets its Lease run out.
+Every controller has a Lease of the installation's own, which keeps fleets on two Redis servers
+apart. It may also need those of the operator that it replaces.
+
+The holder is the fleet and not a process, so a change of watcher changes nothing in the cluster.
+Each round begins in Redis: a fleet that cannot work lets its Leases run out.
 """
 
 import threading
@@ -10,30 +13,39 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from trimtab.engine.pauses import holder_name, is_handed_back, pause_list, paused_controllers
-from trimtab.engine.settings import LeaderElection
+from trimtab.engine.holders import holder_on, holder_stem, own_lease
+from trimtab.engine.pauses import is_handed_back, pause_list, paused_controllers
 from trimtab.errors import ApiError, Conflict, Interrupted, LeaseLost, TrimtabError
 from trimtab.kube.builtin import Namespace
 from trimtab.kube.client import Api
 from trimtab.kube.kinds import Key
-from trimtab.kube.leases import Lease, hold, leases_named, release
+from trimtab.kube.leases import Lease, hold, release
 from trimtab.logs import Outage, log
 from trimtab.store.feed import Lead
 from trimtab.store.permits import Permit, Standing
 from watchers.contest import Contest, Sighting, contest, held_by_others, sighted
+from watchers.lease_finder import LeaseFinder
 
 SOON_SECONDS = 0.2
 
 
 class Elector:
-    def __init__(self, lead: Lead, election: LeaderElection, api: Api) -> None:
+    def __init__(self, lead: Lead, api: Api, redis_ids: Sequence[str]) -> None:
+        """The last of `redis_ids` is the lead's. It has replaced the others at the same address."""
         config, self._enabled = lead.store.config, lead.enabled
         self._permit = Permit(lead)
-        self._election = election
+        self._election = self._enabled.election
+        self._periods = self._enabled.lease_periods
         self._api = api
         self._home = config.namespace
         self._pause_list = pause_list(config.namespace, config.installation)
-        self._us = holder_name(config.namespace, config.installation, self._enabled.family)
+        self._own = own_lease(config.namespace, config.installation, self._enabled.family)
+        self._stem = holder_stem(config.namespace, config.installation, self._enabled.family)
+        self._us = holder_on(self._stem, redis_ids[-1])
+        self._our_names = {holder_on(self._stem, each) for each in redis_ids}
+        names = self._election.names if self._election else []
+        self._finders = [LeaseFinder(name) for name in names]
+        self._wanted = [self._own]
         self._sightings: dict[Key, Sighting] = {}
         self._standing = Standing()
 
@@ -43,71 +55,98 @@ class Elector:
             try:
                 pause = self._round()
             except LeaseLost:
-                return
+                break
             except Conflict:
                 pause = SOON_SECONDS
             except Exception as error:
                 # What was granted stands until its deadline, so a blip stops nothing.
-                pause = min(outage.failed(error), self._election.retry_period)
+                pause = min(outage.failed(error), self._periods.retry_period)
                 self._report(error)
             else:
                 outage.over()
+        for finder in self._finders:
+            finder.stop()
 
     def _round(self) -> float:
         """Returns how long to wait for the next."""
-        election, began = self._election, self._permit.clock()
-        api = replace(self._api, deadline=time.monotonic() + election.renew_deadline / 2)
+        periods, began = self._periods, self._permit.clock()
+        if self._standing.state == "unknown":
+            self._recall_bare_stem()
+        api = replace(self._api, deadline=time.monotonic() + periods.renew_deadline / 2)
         entry = paused_controllers(api, self._pause_list).get(self._enabled.family, "")
-        found = {each.key: each for each in leases_named(api, election.names)}
+        found = self._look(api)
         now = time.monotonic()
         self._sightings = sighted(self._sightings, list(found.values()), now)
-        theirs = held_by_others(self._sightings, self._us, now)
+        theirs = held_by_others(self._sightings, self._our_names, now)
         if is_handed_back(entry):
             return self._keep_off(api, list(found.values()), theirs)
 
         plan = self._contest(api, found, theirs)
+        self._wanted = plan.wanted
         if plan.rivals:
             self._permit.withdraw(self._note("waiting", plan.rivals, plan.namesakes))
         else:
-            seconds = election.lease_duration
-            held = [hold(api, key, found.get(key), self._us, seconds) for key in plan.wanted]
+            held = [self._hold(api, key, found.get(key)) for key in plan.wanted]
             tenure = " ".join(each.acquired_at for each in held)
             standing = self._note("held", held, plan.namesakes)
-            self._permit.grant(standing, tenure, began + election.renew_deadline)
-        return election.retry_period
+            self._permit.grant(standing, tenure, began + periods.renew_deadline)
+        return periods.retry_period
+
+    def _recall_bare_stem(self) -> None:
+        """A holder that names no Redis is this fleet if this Redis was told that it held it."""
+        last = self._permit.standing()
+        if last.state == "held" and self._stem in last.holders.values():
+            self._our_names.add(self._stem)
+
+    def _look(self, api: Api) -> dict[Key, Lease]:
+        keys = set(self._wanted).union(*(finder.keys(api) for finder in self._finders))
+        bodies = {key: api.get(Lease.kind, key) for key in sorted(keys)}
+        return {key: Lease.from_json(body) for key, body in bodies.items() if body}
+
+    def _hold(self, api: Api, key: Key, seen: Lease | None) -> Lease:
+        is_ours = seen is not None and seen.holder in self._our_names
+        return hold(api, key, seen, self._us, self._periods.lease_duration, renewing=is_ours)
 
     def _contest(self, api: Api, found: dict[Key, Lease], theirs: Sequence[Lease]) -> Contest:
+        fleets = [each for each in theirs if each.key == self._own]
+        if (election := self._election) is None:
+            return Contest([self._own], fleets, [])
+
         def is_open(namespace: str) -> bool:
-            if all(Key(namespace, name) in found for name in self._election.names):
+            if all(Key(namespace, name) in found for name in election.names):
                 return True
             live = api.get(Namespace.kind, Key("", namespace))
             return live is not None and "deletionTimestamp" not in live["metadata"]
 
-        return contest(
-            self._election,
+        operators = contest(
+            election,
             found,
-            theirs,
-            open_namespaces=list(filter(is_open, self._election.likely_namespaces)),
+            [each for each in theirs if each.key != self._own],
+            open_namespaces=list(filter(is_open, election.likely_namespaces)),
             home=self._home,
             watches_all=not self._enabled.settings.namespaces,
         )
+        wanted = list(dict.fromkeys([self._own, *operators.wanted]))
+        return Contest(wanted, [*fleets, *operators.rivals], operators.namesakes)
 
     def _keep_off(self, api: Api, found: Sequence[Lease], theirs: Sequence[Lease]) -> float:
         running = self._permit.withdraw(self._note("handed back", theirs))
-        ours = [each for each in found if each.holder == self._us]
+        ours = [each for each in found if each.holder in self._our_names]
         if ours and running:
             return SOON_SECONDS
         for lease in ours:
             release(api, lease)
-        return self._election.retry_period
+        return self._periods.retry_period
 
     def _note(
         self, state: str, leases: Sequence[Lease], namesakes: Sequence[Lease] = ()
     ) -> Standing:
-        standing = Standing(state=state, holders=_holders(leases), namesakes=_holders(namesakes))
+        standing = Standing(
+            state=state, fleet=self._us, holders=_holders(leases), namesakes=_holders(namesakes)
+        )
         if standing != self._standing:
             say = log.warning if namesakes else log.info
-            facts = standing.model_dump(exclude_defaults=True, exclude={"state"})
+            facts = standing.model_dump(exclude_defaults=True, exclude={"state", "fleet"})
             say(f"the Lease: {state}", controller=self._enabled.name, **facts)
         self._standing = standing
         return standing

@@ -12,6 +12,7 @@ from trimtab.kube.client import Api
 from trimtab.logs import Outage, log
 from trimtab.serving.progress import Pulse
 from trimtab.store.feed import Lead
+from trimtab.store.permits import redis_id
 from trimtab.store.rate import rate_limit
 from trimtab.store.script import Store
 from watchers.elector import Elector
@@ -26,13 +27,13 @@ POLLS_PER_LEASE = 10
 class Term:
     """The followers that run under one lease. Redis fences them, so stopping need not be prompt."""
 
-    def __init__(self, lead: Lead, api: Api) -> None:
+    def __init__(self, lead: Lead, api: Api, redis_ids: Sequence[str]) -> None:
         enabled = lead.enabled
         self._ended = threading.Event()
         api = replace(api, user_agent=enabled.user_agent)
-        if enabled.election and enabled.name == enabled.family:
+        if enabled.name == enabled.family:
             # Outside the rate limit, or a busy fleet could lose its Lease.
-            elect = partial(Elector(lead, enabled.election, api).run, self._ended)
+            elect = partial(Elector(lead, api, redis_ids).run, self._ended)
             threading.Thread(target=elect, name="elector", daemon=True).start()
         api = replace(api, gate=rate_limit(lead.store, enabled).wait)
         self.lead = lead
@@ -87,12 +88,14 @@ class Candidate:
         self._controllers = controllers
         self._holder = holder
         self._terms: dict[str, Term] = {}
+        self._redis_ids: list[str] = []
 
     def run(self, stop: threading.Event) -> None:
         outage, pulse = Outage(), Pulse("the election", self._store.config.lease)
         while not stop.is_set():
             pulse.beat()
             try:
+                self._note_redis()
                 for enabled in self._controllers:
                     self._lead_or_stand_by(enabled)
                 outage.over()
@@ -110,7 +113,18 @@ class Candidate:
                 self._terms.pop(enabled.name).end()
         elif lead := Lead.take(self._store, enabled, self._holder):
             log.info("leading", controller=enabled.name)
-            self._terms[enabled.name] = Term(lead, self._api)
+            # Asked again: only what is read during a lead is sure to be of the lead's Redis.
+            self._terms[enabled.name] = Term(lead, self._api, self._note_redis())
+
+    def _note_redis(self) -> list[str]:
+        """The present server's id, after those of the servers that it has replaced.
+
+        Standbys keep track too: after a restart of Redis, whoever leads need not wait for the
+        Leases to run out. A server that comes back has not replaced its successors.
+        """
+        if (present := redis_id(self._store)) not in self._redis_ids:
+            self._redis_ids.append(present)
+        return self._redis_ids[: self._redis_ids.index(present) + 1]
 
     def _resign(self) -> None:
         """Spares a standby the wait for the lease to run out."""

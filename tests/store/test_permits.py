@@ -4,18 +4,21 @@ import time
 
 import pytest
 
-from tests.store.world import NoTransport, enable, parent
+from tests.store.world import IDENTITY, NoTransport, enable, parent
 from trimtab import LeaderElection, Settings
+from trimtab.config.schema import Config
 from trimtab.engine.enabled import Enabled
 from trimtab.errors import DeadlineExceeded, LeaseLost
 from trimtab.kube.client import Api
 from trimtab.store.backend import CachedBackend
-from trimtab.store.permits import Permit, Standing
+from trimtab.store.permits import Permit, Standing, redis_id
+from trimtab.store.script import Store
 from trimtab.testing import eventually
 
 
 @pytest.fixture
 def permit(world):
+    world.redis.flushall()
     settings = Settings(leader_election=LeaderElection(names=["theirs"]))
     world.sync(Enabled(enable().controller, settings), bodies=[parent(1)])
     return Permit(world.leads["main"])
@@ -38,6 +41,13 @@ def test_nothing_is_claimed_without_a_permit_and_nothing_called_after_it(world, 
     permit.grant(Standing(), "first", permit.clock() + 0.2)
     claim.valid_until = 0
     eventually(lambda: refuses(world.backend(claim)))
+
+
+def test_a_redis_keeps_its_id_through_a_flush_and_each_database_has_its_own(world, redis_server):
+    before = redis_id(world.store)
+    world.redis.flushall()
+    beside = Store(Config(redis_url=redis_server.url.removesuffix("0") + "1"), IDENTITY)
+    assert redis_id(world.store) == before != redis_id(beside)
 
 
 def test_a_claim_lasts_no_longer_than_the_permit(world, permit):

@@ -8,6 +8,7 @@ from trimtab.kube.client import Api
 from trimtab.store.backend import CachedBackend
 from trimtab.store.feed import Lead, Observed
 from trimtab.store.identity import Identity
+from trimtab.store.permits import Permit, Standing
 from trimtab.store.queue import Claim, Queue
 from trimtab.store.script import Store
 from trimtab.store.upkeep import Upkeep
@@ -61,10 +62,14 @@ class World:
         return ":".join(["trimtab:epoch", self.upkeep.survey().epoch, *parts])
 
     def lead(self, enabled):
+        """With a permit that does not end, unless it has an operator's Lease to wait for."""
         self.redis.delete(self.key("leader", enabled.name))
         self.redis.hset("trimtab:meta", "opens_at", 0)
         self.enabled[enabled.name] = enabled
         self.leads[enabled.name] = Lead.take(self.store, enabled, "watcher")
+        if not enabled.election:
+            permit = Permit(self.leads[enabled.name])
+            permit.grant(Standing(state="held"), "ours", permit.clock() + 10**6)
 
     def sync(self, enabled=None, *, bodies=(), version=1):
         """Lead a controller, with no wait for old leases to lapse, and list its streams."""

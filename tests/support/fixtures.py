@@ -6,9 +6,19 @@ from tests.support.proxy import Proxy
 from tests.support.rig import ROLES, Rig
 
 
+class FleetProxy(Proxy):
+    """Watchers renew their Leases through it too, which no test counts as a write."""
+
+    def writes(self):
+        return [r for r in super().writes() if not (r.method == "PUT" and "/leases/" in r.path)]
+
+    def once(self, fault, matches):
+        return super().once(fault, lambda r: "/leases/" not in r.path and matches(r))
+
+
 @pytest.fixture
 def proxy(control_plane, tmp_path):
-    proxy = Proxy(control_plane.api.transport, tmp_path)
+    proxy = FleetProxy(control_plane.api.transport, tmp_path)
     yield proxy
     proxy.close()
 

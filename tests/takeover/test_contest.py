@@ -14,7 +14,7 @@ def held_at(now, *looks):
     sightings = {}
     for at, found in looks:
         sightings = sighted(sightings, found, at)
-    return bool(held_by_others(sightings, "us", now))
+    return bool(held_by_others(sightings, ["us"], now))
 
 
 def test_a_lease_runs_out_by_our_clock_from_when_we_saw_it_change():

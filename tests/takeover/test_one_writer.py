@@ -22,7 +22,7 @@ def await_rounds(proxy, count=3):
     """A fleet that was going to write has had the time."""
 
     def looks():
-        return sum("/leases?" in each.path for each in proxy.requests)
+        return sum(e.method == "GET" and e.path.endswith(".alpha") for e in proxy.requests)
 
     before = looks()
     eventually(lambda: looks() >= before + count)
@@ -44,7 +44,7 @@ def test_we_wait_take_over_hand_back_and_resume(elect, rival, trimtab, cluster, 
     await_state(rig, "waiting")
     await_rounds(proxy)
     assert not rig.journal.runs()
-    assert not proxy.writes()
+    assert not [each for each in proxy.requests if each.is_write]
     assert 'trimtab_permitted{controller="alpha"} 0.0' in scrape(rig)
     whom = f"waiting for {NAME}, which holds the Lease {cluster.namespace}/{cluster.namespace}"
     eventually(lambda: f"alpha: {whom}." in trimtab(rig, "status").out)
@@ -52,7 +52,8 @@ def test_we_wait_take_over_hand_back_and_resume(elect, rival, trimtab, cluster, 
 
     theirs.release()
     rig.await_run("a", "1")
-    assert theirs.holder() == f"trimtab_trimtab-system_{cluster.namespace}_alpha"
+    assert theirs.holder() == rig.state().standing.fleet
+    assert theirs.holder().startswith(f"trimtab_trimtab-system_{cluster.namespace}_alpha_")
     assert theirs.spec()["leaseTransitions"] == 1
 
     answer = trimtab(rig, "hand-back", "alpha")
@@ -67,6 +68,9 @@ def test_we_wait_take_over_hand_back_and_resume(elect, rival, trimtab, cluster, 
     trimtab(rig, "resume", "controller/alpha")
     rig.await_run("a", "2")
     assert rig.journal.finished("a", "2")[0].children == 1
+
+    of_all_namespaces = [e for e in proxy.requests if "/v1/leases?fieldSelector" in e.path]
+    assert len([each for each in of_all_namespaces if not each.is_watch]) == 1
 
 
 @pytest.mark.slow
@@ -121,7 +125,7 @@ def test_a_reconcile_in_flight_starts_no_write_once_it_is_lost(elect, rival, clu
 
     rig.journal.open_gate("go")
     assert rig.await_run("a").error == "LeaseLost"
-    assert not [each for each in proxy.writes() if "/leases/" not in each.path]
+    assert not proxy.writes()
 
 
 @pytest.mark.slow
@@ -203,6 +207,7 @@ def test_a_controller_without_a_lease_can_be_handed_back_too(launch, trimtab, cl
     rig = launch(installation=cluster.namespace)
     rig.create("a", seconds=3)
     rig.await_start("a")
+    assert ".alpha is given back" in trimtab(rig, "hand-back", "alpha").out
     assert "no reconcile is running" in trimtab(rig, "hand-back", "alpha").out
     assert rig.journal.finished("a")
     assert rig.state().paused
@@ -222,9 +227,8 @@ def test_the_lease_follows_namespaces_that_come_and_go(elect, rival, cluster):
     cluster.api.create(Namespace.kind, Namespace(metadata={"name": usual}).to_json())
     eventually(lambda: holders(cluster).keys() == {"trimtab-system", usual})
     cluster.api.delete(Namespace.kind, Key("", usual))
-    eventually(
-        lambda: rig.state().standing.holders.keys() == {f"trimtab-system/{cluster.namespace}"}
-    )
+    at_home = {f"trimtab-system/{cluster.namespace}{suffix}" for suffix in ("", ".alpha")}
+    eventually(lambda: rig.state().standing.holders.keys() == at_home)
     rig.create("b")
     rig.await_run("b")
 

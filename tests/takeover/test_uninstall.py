@@ -6,13 +6,15 @@ import pytest
 from tests.deploy.support import IMAGE, config_flag, removed_afterwards
 from tests.support import probes
 from tests.support.probes import Probe
+from tests.takeover.rival import Rival
 from trimtab import ConfigMap, Deployment, Pod
 from trimtab.config.options import Options
 from trimtab.config.registry import find_controllers, installed
 from trimtab.config.setup import Setup
-from trimtab.engine.pauses import holder_name
+from trimtab.engine.holders import holder_stem
 from trimtab.install import Layout, manifests
 from trimtab.install.finalizers import finalizers_of
+from trimtab.kube.leases import Lease
 from trimtab.testing import Cluster, eventually
 
 FINALIZER = "test.trimtab.example/cleanup"
@@ -59,7 +61,9 @@ def test_it_removes_webhooks_first_and_keeps_crds_and_workloads(deploy, cluster,
     cluster.delete(Probe, "going")
     ours.home.create(ConfigMap(metadata={"name": f"{cluster.namespace}-paused"}))
     workloads = cluster.list(Probe)
-    lease = rival(seconds=1).seize(holder_name(ours.home.namespace, cluster.namespace, "gamma"))
+    stem = holder_stem(ours.home.namespace, cluster.namespace, "gamma")
+    lease = rival(seconds=1).seize(stem)
+    Rival(cluster.api, ours.home.namespace, f"{cluster.namespace}.gamma", 1).seize(f"{stem}_1234")
 
     preview = ours.uninstall(*OURS, "--dry-run")
     assert (preview.code, ours.left()) == (0, everything)
@@ -72,6 +76,7 @@ def test_it_removes_webhooks_first_and_keeps_crds_and_workloads(deploy, cluster,
     assert order[:7] == ["validatingwebhookconfigurations", *["deployments"] * 6]
     assert ours.left() == ["CustomResourceDefinition", "Namespace"]
     assert not ours.home.exists(ConfigMap, f"{cluster.namespace}-paused")
+    assert not ours.home.names(Lease)
     assert not [each for each in ours.home.names(Pod) if "redis" not in each]
     assert (lease.holder(), cluster.list(Probe), neighbour.left()) == ("", workloads, everything)
     for said in (preview.out, answer.out):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from trimtab.engine.home import Home
-from trimtab.engine.settings import Settings
+from trimtab.engine.settings import LeaderElection, Settings
 from trimtab.engine.streams import Stream, fingerprint, streams_of
 from trimtab.errors import ConfigError
 from trimtab.kube.kinds import Kind
@@ -27,15 +27,14 @@ class Enabled:
         self.concurrency = settings.concurrency or controller.concurrency
         self.user_agent = settings.user_agent or f"trimtab/{self.family}"
         self.election = settings.election()
+        self.lease_periods = self.election or _periods_in(settings)
 
         primary, *others = controller.sources
         if not controller.parent:
             both = primary.selector.requirements + Selector.of(settings.selector).requirements
             primary = replace(primary, selector=Selector(both))
         declared = [primary, *others], controller.indexes, settings.namespaces
-        # A worker that knows nothing of the Lease must not claim from a watcher that waits for it.
-        versioned = f"{self.name} elects" if self.election else self.name
-        self.fingerprint = fingerprint(versioned, *declared)
+        self.fingerprint = fingerprint(self.name, *declared)
         self.streams = streams_of(*declared, salt=self.fingerprint)
         self.primary_selector = primary.selector
         self._check()
@@ -59,3 +58,9 @@ class Enabled:
                     f"controller {self.name}: index {index.name} needs {index.type.kind.name} "
                     "to be owned or watched"
                 )
+
+
+def _periods_in(settings: Settings) -> LeaderElection:
+    """For the installation's own Lease. Periods that do not fit are refused only in an election."""
+    wanted = settings.leader_election
+    return wanted if isinstance(wanted, LeaderElection) and wanted.is_ordered else LeaderElection()

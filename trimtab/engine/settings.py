@@ -78,6 +78,10 @@ class LeaderElection(BaseModel):
         return bool(self.names) and self.enabled is not False
 
     @property
+    def is_ordered(self) -> bool:
+        return self.lease_duration > self.renew_deadline > self.retry_period
+
+    @property
     def likely_namespaces(self) -> list[str]:
         return [self.namespace] if self.namespace else self.usual_namespaces
 
@@ -85,7 +89,7 @@ class LeaderElection(BaseModel):
     def _is_consistent(self) -> Self:
         if self.enabled and not self.names:
             raise ValueError("needs the name of a Lease, under names")
-        if self.is_on and not self.lease_duration > self.renew_deadline > self.retry_period:
+        if self.is_on and not self.is_ordered:
             raise ValueError("needs lease_duration > renew_deadline > retry_period")
         return self
 

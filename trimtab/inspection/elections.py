@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from trimtab.engine.holders import stem_of
 from trimtab.store.permits import Standing
 
 _FORBIDDEN = "HTTP 403"
@@ -12,7 +13,9 @@ def why_barred(standing: Standing) -> str:
         remedy = "; apply the manifests again" if standing.problem == _FORBIDDEN else ""
         return f"its Lease cannot be read or renewed ({standing.problem}){remedy}"
     if standing.state == "waiting":
-        return f"waiting for {_holding(standing.holders)}"
+        is_twin = stem_of(standing.fleet) in map(stem_of, standing.holders.values())
+        whose = ". That is a fleet of this installation on another Redis" if is_twin else ""
+        return f"waiting for {_holding(standing.holders)}{whose}"
     if standing.state == "handed back":
         return "its Lease was handed back"
     return "its watcher has not renewed its Lease"

@@ -1,12 +1,14 @@
 """Give a controller's objects back to the operator that it replaced."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 from trimtab.config.registry import installed
 from trimtab.config.setup import Setup
-from trimtab.engine.pauses import holder_name
+from trimtab.engine.holders import holder_stem, stem_of
 from trimtab.errors import ApiError, ConfigError, Conflict, NotFound, StoreUnavailable, TrimtabError
 from trimtab.inspection.actions import pause_controller
 from trimtab.inspection.sight import Sight
@@ -27,7 +29,7 @@ def hand_back(sight: Sight, name: str, setup: Setup) -> Iterator[str]:
     families |= {each: state.about.family for each, state in sight.survey.controllers.items()}
     if families.get(name, name) != name:
         raise ConfigError(f"{name} is part of {families[name]}; hand that back")
-    us = holder_name(config.namespace, config.installation, name)
+    us = holder_stem(config.namespace, config.installation, name)
     # A fleet's Redis is often out of reach, and its own controllers may not be installed here.
     known = [*families, *installed(), *([name] if held_by(sight.api, us) else [])]
     try:
@@ -39,24 +41,31 @@ def hand_back(sight: Sight, name: str, setup: Setup) -> Iterator[str]:
     yield f"{name} starts no more reconciles."
 
     held = held_by(sight.api, us)
-    for lease in held:
-        await_release(lambda: sight.api, lease)
-        yield f"The Lease {lease.key} is given back."
+    await_releases(lambda: sight.api, held)
+    yield from (f"The Lease {lease.key} is given back." for lease in held)
     if not held:
         yield _await_rest(sight, name)
     yield f"`trimtab resume controller/{name}` undoes this."
 
 
-def held_by(api: Api, holder: str) -> list[Lease]:
-    return [each for each in map(Lease.from_json, api.list(Lease.kind)) if each.holder == holder]
+def held_by(api: Api, stem: str) -> list[Lease]:
+    """By any fleet of the installation."""
+    leases = map(Lease.from_json, api.list(Lease.kind))
+    return [each for each in leases if stem_of(each.holder) == stem]
 
 
-def await_release(api: Callable[[], Api], lease: Lease) -> None:
+def await_releases(api: Callable[[], Api], leases: Sequence[Lease]) -> None:
+    """Together, since each may have to run out. `api` is asked anew, for a new deadline."""
+    with ThreadPoolExecutor(max(len(leases), 1)) as pool:
+        list(pool.map(partial(_await_release, api), leases))
+
+
+def _await_release(api: Callable[[], Api], lease: Lease) -> None:
     """The watcher does it once reconciles have ended. Without one, we do when it has run out."""
     began = changed = time.monotonic()
     while time.monotonic() - began < lease.seconds * RENEWAL_PATIENCE:
         body = api().get(Lease.kind, lease.key)
-        if body is None or (live := Lease.from_json(body)).holder != lease.holder:
+        if body is None or stem_of((live := Lease.from_json(body)).holder) != stem_of(lease.holder):
             return None
         if live.spec != lease.spec:
             lease, changed = live, time.monotonic()

@@ -45,7 +45,7 @@ class ControllerStatus(BaseModel):
     served: bool
     paused: bool
     permitted: bool = True
-    """It needs no Lease, or the fleet holds it."""
+    """The fleet holds its Leases."""
     lease: Standing | None = None
     """A part's is shown on the controller that it belongs to."""
     queued: int

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from trimtab.admission.registration import configurations
 from trimtab.config.setup import Setup
 from trimtab.engine.enabled import Enabled
+from trimtab.engine.holders import own_lease
 from trimtab.engine.pauses import pause_list
-from trimtab.engine.permissions import Permission
+from trimtab.engine.permissions import Permission, Verb
 from trimtab.engine.settings import ConfigMapSettings
 from trimtab.install.credentials import GENERATED
 from trimtab.install.labels import name_of
@@ -15,6 +16,8 @@ from trimtab.install.layout import Component
 from trimtab.kube.builtin import ConfigMap, Event, Namespace, Secret, SubjectAccessReview
 from trimtab.kube.leases import Lease
 from trimtab.kube.models import Resource
+
+_TO_HOLD: tuple[Verb, ...] = ("get", "create", "update")
 
 
 class Need(NamedTuple):
@@ -59,7 +62,7 @@ def _to_watch(enabled: Enabled) -> Iterator[Permission]:
         yield from named.permissions(enabled.settings)
     if election := enabled.election:
         # In every namespace: the operator may be in any, and a Role cannot be in an absent one.
-        yield Permission(Lease, "list", "create", "update", names=election.names, namespace="")
+        yield Permission(Lease, *_TO_HOLD, "list", "watch", names=election.names, namespace="")
         if election.likely_namespaces:
             yield Permission(Namespace, "get", names=election.likely_namespaces)
 
@@ -110,6 +113,8 @@ def _to_run(setup: Setup, component: Component) -> Iterator[Permission]:
         yield Permission(ConfigMap, "get", names=[paused])
     if component.role == "watch":
         yield Permission(ConfigMap, "get", "patch", names=[paused])
+        leases = [own_lease(config.namespace, config.installation, e.name) for e in setup.families]
+        yield Permission(Lease, *_TO_HOLD, names=sorted(each.name for each in leases))
         # For `trimtab status`, which is run in a watcher's pod.
         for each in configurations(setup):
             yield Permission(type(each), "list")

@@ -2,18 +2,17 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import NamedTuple
 
 import yaml
 
 from trimtab.admission.registration import CONFIGURATION_KINDS, is_registered_by
 from trimtab.config.schema import Config
-from trimtab.engine.pauses import holder_name, pause_list
+from trimtab.engine.holders import holder_stem, own_lease
+from trimtab.engine.pauses import pause_list
 from trimtab.errors import ApiError, ConfigError, NotFound, TrimtabError
-from trimtab.inspection.handing_back import await_release
+from trimtab.inspection.handing_back import await_releases
 from trimtab.install import kinds
 from trimtab.install.labels import MANAGED_BY, MANAGER, labels_of, name_of
 from trimtab.kube.builtin import ConfigMap, Deployment, Secret, Service, ServiceAccount
@@ -105,7 +104,10 @@ def find_installed(api: Api, config: Config) -> Installed:
         for part in _made_by_roles(config, hosted=bool(deployments or access))
         if part.key in map(Key.of, search.list(part.kind, home))
     ]
-    us = holder_name(home, config.installation, "")
+    us = holder_stem(home, config.installation, "")
+    leases = [Lease.from_json(each) for each in search.list(Lease.kind)]
+    prefix = str(own_lease(home, config.installation, ""))
+    own_leases = [Part(Lease.kind, each.key) for each in leases if str(each.key).startswith(prefix)]
     found = Installed(
         webhooks=[
             Part(kind, Key.of(body))
@@ -114,12 +116,8 @@ def find_installed(api: Api, config: Config) -> Installed:
             if is_registered_by(config.installation, body)
         ],
         roles=[each for each in deployments if each not in redis],
-        leases=[
-            each
-            for each in map(Lease.from_json, search.list(Lease.kind))
-            if each.holder.startswith(us)
-        ],
-        rest=list(dict.fromkeys([*redis, *at_home, *unlabelled, *access])),
+        leases=[each for each in leases if each.holder.startswith(us)],
+        rest=list(dict.fromkeys([*redis, *at_home, *unlabelled, *own_leases, *access])),
     )
     for part in found.parts:
         search.may_delete(part)
@@ -157,8 +155,7 @@ def remove(api: Api, found: Installed, patience: float) -> Iterator[str]:
         if time.monotonic() > deadline:
             raise TrimtabError(f"{stopping[0]} still has pods; run this again when they are gone")
         time.sleep(POLL_SECONDS)
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(partial(await_release, lambda: api), found.leases))
+    await_releases(api, found.leases)
     yield from (f"{Part(Lease.kind, each.key)} given back" for each in found.leases)
     yield from _delete(api, found.rest)
 

@@ -3,14 +3,17 @@
 import math
 from collections.abc import Iterable
 from contextlib import suppress
+from urllib.parse import urlencode
 
-from trimtab.errors import NotFound
-from trimtab.kube.client import Api
+from trimtab.errors import ApiError, NotFound
+from trimtab.kube.client import Api, Watch
 from trimtab.kube.codec import JSON
 from trimtab.kube.compare import merged
 from trimtab.kube.conditions import timestamp
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import At, View
+
+_WATCH_GRACE_SECONDS = 5
 
 
 class Lease(View, group="coordination.k8s.io", version="v1"):
@@ -21,18 +24,40 @@ class Lease(View, group="coordination.k8s.io", version="v1"):
 
 
 def leases_named(api: Api, names: Iterable[str]) -> list[Lease]:
-    """In every namespace. Asked for by name, so that RBAC can be limited to these names."""
-    path = Lease.kind.path("")
-    replies = (api.request("GET", path, query=_named(name)) for name in names)
+    return [lease for name in names for lease in list_named(api, name)[0]]
+
+
+def list_named(api: Api, name: str) -> tuple[list[Lease], str]:
+    """In every namespace, and the list's version. By name, so that RBAC can be limited to it."""
+    reply = api.request("GET", Lease.kind.path(""), query=_named(name))
     typed = {"apiVersion": Lease.kind.api_version, "kind": Lease.kind.name}
-    return [Lease.from_json(typed | each) for reply in replies for each in reply["items"] or []]
+    found = [Lease.from_json(typed | each) for each in reply["items"] or []]
+    return found, reply["metadata"]["resourceVersion"]
 
 
-def hold(api: Api, key: Key, seen: Lease | None, holder: str, seconds: float) -> Lease:
+def watch_named(api: Api, name: str, version: str, seconds: int) -> Watch:
+    query = _named(name) | {
+        "watch": "true",
+        "allowWatchBookmarks": "true",
+        "resourceVersion": version,
+        "timeoutSeconds": str(seconds),
+    }
+    headers = {"Accept": "application/json", "User-Agent": api.user_agent}
+    target = f"{Lease.kind.path('')}?{urlencode(query)}"
+    response = api.transport.stream(target, headers, seconds + _WATCH_GRACE_SECONDS)
+    if response.status >= 300:
+        response.close()
+        raise ApiError(f"HTTP {response.status} for a watch of the Lease {name}", response.status)
+    return Watch(response, Lease.kind, api.transport)
+
+
+def hold(
+    api: Api, key: Key, seen: Lease | None, holder: str, seconds: float, *, renewing: bool
+) -> Lease:
     """Create, take or renew it. Fails unless it is still as it was `seen`."""
     now = timestamp(precision="microseconds")
     spec = {"holderIdentity": holder, "leaseDurationSeconds": math.ceil(seconds), "renewTime": now}
-    if seen is None or seen.holder != holder:
+    if not renewing:
         spec |= {"acquireTime": now, "leaseTransitions": seen.transitions + 1 if seen else 0}
     return _put(api, seen or Lease(metadata=key._asdict()), spec)
 

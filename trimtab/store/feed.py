@@ -47,8 +47,7 @@ class Lead:
     def take(cls, store: Store, enabled: Enabled, holder: str) -> "Lead | None":
         lead = cls(store, enabled)
         facts = {"fingerprint": enabled.fingerprint, **_described(enabled, enabled.streams)}
-        facts["permit"] = enabled.family if enabled.election else None
-        return lead if lead.call("lead", holder=holder, **facts) else None
+        return lead if lead.call("lead", holder=holder, permit=enabled.family, **facts) else None
 
     def values_in(
         self, index: Index[Any], read_live: Callable[[Kind, Key], JSON | None]

@@ -85,7 +85,7 @@ class ControllerState(BaseModel):
     """A worker of the same version as the watcher is alive, and may claim."""
     paused: bool
     permitted: bool
-    """It needs no Lease, or the fleet holds it."""
+    """The fleet holds its Leases."""
     standing: Json[Standing] | None = None
     limit: int
     fleet_limit: int
@@ -111,9 +111,9 @@ class Survey(BaseModel):
     delayed: int = 0
 
     def serves(self, controllers: Iterable[str]) -> bool:
-        return all(
-            name in self.controllers and self.controllers[name].served for name in controllers
-        )
+        """Each has a worker, and its watcher has looked at its Leases."""
+        states = [self.controllers.get(name) for name in controllers]
+        return all(each and each.served and each.standing != Standing() for each in states)
 
 
 class KeyState(BaseModel):

@@ -10,18 +10,21 @@ import yaml
 from trimtab.admission.registration import configurations
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
+from trimtab.engine.holders import holder_on, holder_stem
 from trimtab.engine.streams import Stream
-from trimtab.errors import NotFound
+from trimtab.errors import ApiError, Conflict, NotFound, StoreUnavailable
 from trimtab.install import install
 from trimtab.kube.codec import JSON
 from trimtab.kube.compare import merged
 from trimtab.kube.kinds import is_newer
+from trimtab.kube.leases import Lease, release
 from trimtab.sandbox.control_plane import ControlPlane
 from trimtab.sandbox.processes import Process, await_ready
 from trimtab.sandbox.programs import find_programs
 from trimtab.sandbox.redis_server import RedisServer
 from trimtab.sandbox.roles import Roles
 from trimtab.serving.role import join_fleet
+from trimtab.store.permits import redis_id
 from trimtab.store.script import Store
 from trimtab.store.upkeep import Upkeep
 from trimtab.testing.accounts import grant_accounts
@@ -54,6 +57,7 @@ class Fleet:
         self.redis.await_ready()
         self.store = Store(self.setup.config, join_fleet(self.setup.config, plane.api))
         self.upkeep = Upkeep(self.store)
+        self._redis_ids = {redis_id(self.store)}
 
     def install(self) -> None:
         """Apply the CRDs and webhook configurations."""
@@ -110,9 +114,35 @@ class Fleet:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for process in (*self.roles.processes, self.redis.process):
+        for process in self.roles.processes:
             process.kill()
+        self._release_leases()
+        self.redis.process.kill()
         self.store.redis.close()
         for configuration in configurations(self.setup):
             with suppress(NotFound):
                 self._plane.api.delete(configuration.kind, configuration.key)
+
+    def _release_leases(self) -> None:
+        """Or the next fleet would wait for them to run out. Those of a fleet beside us are left."""
+        config, api = self.setup.config, self._plane.api
+        with suppress(StoreUnavailable):
+            self._redis_ids.add(redis_id(self.store))
+        ours = {
+            holder_on(holder_stem(config.namespace, config.installation, each.name), id)
+            for each in self.setup.families
+            for id in self._redis_ids
+        }
+
+        def released() -> bool:
+            try:
+                for lease in map(Lease.from_json, api.list(Lease.kind)):
+                    if lease.holder in ours:
+                        release(api, lease)
+            except Conflict:
+                return False  # A last renewal was on its way.
+            return True
+
+        with suppress(ApiError):
+            while not released():
+                pass

@@ -1,7 +1,7 @@
 -- What the watcher that holds a Lease in the cluster tells the workers of a controller and its parts.
 --
 -- A permit's hash holds: ends, tenure (which changes when the Lease changes hands), began (when it
--- last did) and standing (for people). Each controller that needs one names it in `permit`.
+-- last did) and standing (for people). Each controller names its own in `permit`.
 
 local function covered_by(family)
   local covered = {}
@@ -22,6 +22,10 @@ end
 
 as_leader('clock', function()
   return { now = now }
+end)
+
+as_leader('standing', function(family)
+  return { standing = redis.call('HGET', key('permit', family), 'standing') or nil }
 end)
 
 as_leader('grant', function(family)

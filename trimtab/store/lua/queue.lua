@@ -69,7 +69,7 @@ local function ready_count(controller)
   return redis.call('ZCARD', key('fresh', controller)) + redis.call('ZCARD', key('low', controller))
 end
 
--- For how many more milliseconds a controller may write. One that elects no leader has no permit.
+-- For how many more milliseconds a controller may write. An older watcher may name no permit.
 local function permitted_for(permit)
   if not permit then
     return math.huge

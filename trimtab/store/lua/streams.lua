@@ -30,12 +30,7 @@ function ops.lead()
       redis.call('HDEL', key('retired'), stream)
     end
   end
-  redis.call('HSET', controller, 'leader', request.holder, 'led', now)
-  if request.permit then
-    redis.call('HSET', controller, 'permit', request.permit)
-  else
-    redis.call('HDEL', controller, 'permit')
-  end
+  redis.call('HSET', controller, 'leader', request.holder, 'led', now, 'permit', request.permit)
   -- Streams added at run time outlive their leader, and so must their description.
   if not redis.call('HGET', controller, 'named') then
     redis.call('HSET', controller, 'about', request.about)
