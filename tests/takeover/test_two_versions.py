@@ -12,15 +12,18 @@ from trimtab.testing import eventually
 
 NAMES = ("a", "b", "c", "d")
 INDEXED = """
+def spelt(name):
+    return name.{case}()
+
 @alpha.index(ConfigMap)
 def by_probe(config):
-    return [config.name.partition("-")[0].{case}()]
+    return [spelt(config.name.partition("-")[0])]
 
 alpha.reconciler = None
 
 @alpha.reconcile
 def compare_index_with_children(probe, ctx):
-    found, owned = ctx.find(by_probe, probe.name.{case}()), ctx.owned(ConfigMap)
+    found, owned = ctx.find(by_probe, spelt(probe.name)), ctx.owned(ConfigMap)
     note(ctx, event="index", missed=len(owned) - len(found))
     return act(probe, ctx, "alpha")
 """
@@ -32,7 +35,7 @@ for before, after in (("object", "body"), ("fresh", "ready"), ("leader", "chief"
     script.SOURCE = script.SOURCE.replace(f"key('{before}'", f"key('{after}'")
 """
 OLD = INDEXED.format(case="lower")
-NEW = {"index": INDEXED.format(case="upper"), "layout": OLD + NEXT_LAYOUT}
+NEW = {"index helper": INDEXED.format(case="upper"), "layout": OLD + NEXT_LAYOUT}
 
 
 class Rollout:

@@ -1,12 +1,14 @@
 """What a controller watches, and what each watched object means to it. All pure."""
 
 import hashlib
-import inspect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
 from typing import Any, NamedTuple
 
 from trimtab.engine.declarations import Index, NamedKinds, Source
+from trimtab.engine.function_source import source_behind
 from trimtab.engine.object_pauses import is_marked
 from trimtab.engine.signatures import APPROVAL
 from trimtab.kube.codec import JSON, encode
@@ -120,11 +122,11 @@ def fingerprint(
     """Changes whenever a cache built for one version of a controller could mislead another."""
     watched = [
         [repr(each.type.kind), str(each.selector), each.relation]
-        + [_source_of(function) for function in (each.mapper, each.when, each.changes)]
+        + [_source_of(function, each.type) for function in (each.mapper, each.when, each.changes)]
         for each in sources
     ]
-    indexed = [[each.name, repr(each.type.kind), _source_of(each.values)] for each in indexes]
-    return _short_hash([name, sorted(namespaces), watched, indexed])
+    indexed = [[e.name, repr(e.type.kind), _source_of(e.values, e.type)] for e in indexes]
+    return _short_hash([_release(), name, sorted(namespaces), watched, indexed])
 
 
 def streams_of(
@@ -153,19 +155,20 @@ def named_streams(
     kind: Kind, named: NamedKinds, primary: Kind, namespaces: Iterable[str], salt: str
 ) -> list[Stream]:
     source = Source(view_of(kind), Selector.of(""), "mapped", named.mapper)
-    salt += named.index.name + _source_of(named.mapper)
+    salt += named.index.name + _source_of(named.mapper, source.type)
     streams = streams_of([source], [], namespaces, salt)
     return [replace(each, primary=primary, named=True) for each in streams]
 
 
-def _source_of(function: Callable[..., object] | None) -> str:
-    # Source text, because bytecode differs between the Python versions of one fleet.
-    if function is None:
-        return ""
-    try:
-        return inspect.getsource(function)
-    except (OSError, TypeError):
-        return getattr(function, "__qualname__", type(function).__qualname__)
+def _source_of(function: Callable[..., object] | None, model: type) -> str:
+    """With its helpers, and with the model that it is given, whose defaults it sees."""
+    return _short_hash(source_behind(function, model)) if function else ""
+
+
+@cache
+def _release() -> str:
+    """Stands for the helpers that are the SDK's."""
+    return version("trimtab")
 
 
 def _short_hash(value: object) -> str:
