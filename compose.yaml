@@ -64,7 +64,7 @@ services:
 
   redis:
     <<: *confined
-    image: redis:8
+    image: docker.io/library/redis:8
     entrypoint: [redis-server, /compose/settings/redis.conf]
     volumes: ["settings:/compose/settings:ro"]
     tmpfs: [/data]

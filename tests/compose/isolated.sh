@@ -52,5 +52,5 @@ tar -c -C "$kept/debian" . -C "$kept" wheels -C "$cache" sandbox sandbox.package
         - "$(sed -n 's/^ARG PYTHON_IMAGE=//p' Dockerfile)"
 tar -c -C "$kept/debian" . -C "$cache" sandbox --transform 's,^sandbox,opt/redis,S' |
     docker import --change "$path:/opt/redis/bin" --change 'WORKDIR /data' --change 'VOLUME /data' \
-        - "$(grep -o 'image: redis:.*' compose.yaml | cut -d' ' -f2)"
+        - "$(grep -o 'image: .*/redis:.*' compose.yaml | cut -d' ' -f2)"
 "$@"

@@ -13,7 +13,8 @@ from trimtab.kube.builtin import Service
 from trimtab.kube.codec import JSON
 from trimtab.kube.objects import View
 
-_DNS = {"ports": [{"protocol": protocol, "port": 53} for protocol in ("UDP", "TCP")]}
+# A policy sees the port behind the Service, and OpenShift's DNS pods listen on 5353.
+_DNS = {"ports": [{"protocol": p, "port": port} for port in (53, 5353) for p in ("UDP", "TCP")]}
 
 
 def network(config: Config, layout: Layout, components: Sequence[Component]) -> Iterator[View]:
