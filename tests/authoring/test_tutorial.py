@@ -35,7 +35,7 @@ def test_from_trimtab_new_to_a_running_controller(tmp_path):
         in_another_terminal(use_the_change)
 
         installed = in_another_terminal(f"pip install -q .\n{deploy}")
-        assert "deployment/trimtab-worker applied" in installed
+        assert "deployment/website-worker applied" in installed
         assert dev.stop(signal.SIGINT) == (0, [])
 
     with (project / "test_website_controller.py").open("a") as tests:

@@ -38,7 +38,6 @@ def install(control_plane, places, tmp_path_factory):
         directory,
         installation="prod",
         namespace=places["home"],
-        metrics={"secure": True},
         controllers={
             "jobset": {"namespaces": [places["team"]]},
             "widget": {"vault": places["vault"]},
@@ -185,7 +184,7 @@ def test_passwords_and_pauses_survive_a_second_install_and_kubectl(control_plane
     assert {each["metadata"]["generation"] for each in home.list(Deployment)} == {1}
 
 
-def test_what_is_no_longer_needed_is_named_and_kept(home, install):
+def test_a_pool_that_is_no_longer_asked_for_is_named_and_kept(home, install):
     said = install(pool="jobset")
     assert "deployment/prod-worker-widget in prod-system is no longer needed" in said
     assert "clusterrole/prod-worker-widget is no longer needed" in said

@@ -1,6 +1,8 @@
 """What `trimtab manifests` prints. No cluster is needed."""
 
 import os
+import re
+from pathlib import Path
 
 import pytest
 import yaml
@@ -9,9 +11,12 @@ from click.testing import CliRunner
 from tests.deploy.support import IMAGE, WIDGETS, config_flag, trimtab
 from trimtab import Permission, Pod
 from trimtab.cli.cluster import manifests
+from trimtab.cli.scaffold import make_project
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
+
+CHECKOUT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -21,7 +26,9 @@ def widgets(tmp_path):
 
 
 def run(*flags):
-    return CliRunner().invoke(manifests, ["--controllers=jobset", *flags], catch_exceptions=False)
+    if not any(each.startswith("--controllers") for each in flags):
+        flags = "--controllers=jobset", *flags
+    return CliRunner().invoke(manifests, flags, catch_exceptions=False)
 
 
 def printed(*flags):
@@ -50,7 +57,7 @@ def test_every_run_prints_the_same_and_crds_can_be_kept_apart(widgets):
 
 
 def test_roles_are_deployed_unless_they_run_elsewhere():
-    assert "image: trimtab:" in run().stdout
+    assert "/library/trimtab:" in run().stdout
     assert "is not published" in run().stderr
     for flag in ("--no-roles", "--webhook-url=https://elsewhere.example"):
         assert "kind: Deployment" not in run(flag).stdout
@@ -184,3 +191,93 @@ def test_a_namespace_that_others_use_is_refused(tmp_path):
 def test_a_mistyped_verb():
     with pytest.raises(ConfigError, match="permission on pods: unknown verb 'delet'; did you mean"):
         Permission(Pod, "delet")
+
+
+def eno_flag(directory):
+    eno = {"executor_image": "image", "synthesizer_pod_namespace": "pods"}
+    return config_flag(directory, controllers={"eno": eno})
+
+
+def is_wide(role):
+    return any("*" in rule["resources"] for rule in role["rules"])
+
+
+def test_a_controller_that_may_create_anything_has_a_pool_and_an_account_of_its_own(tmp_path):
+    objects = printed("--controllers=jobset,codeflare,eno", eno_flag(tmp_path), "--workers=3")
+    for name, runs, wide in (
+        ("worker", "jobset", False),
+        ("worker-codeflare", "codeflare", True),
+        ("worker-eno", "eno", True),
+    ):
+        pod = pod_of(objects, name)
+        assert variables(pod)["TRIMTAB_CONTROLLERS"] == runs
+        assert pod["serviceAccountName"] == f"trimtab-{name}"
+        assert is_wide(objects[f"ClusterRole/trimtab-{name}"]) is wide
+        assert objects[f"Deployment/trimtab-{name}"]["spec"]["replicas"] == 3
+
+
+@pytest.mark.parametrize(
+    ("permission", "apart"),
+    [
+        ('"*.apps", "create"', True),
+        ('"roles.rbac.authorization.k8s.io", "bind"', True),
+        ('"clusterroles.rbac.authorization.k8s.io", "*"', True),
+        ('"serviceaccounts", "impersonate"', True),
+        ('"configmaps", "*"', False),
+    ],
+)
+def test_which_permissions_bring_a_pool(tmp_path, permission, apart):
+    (tmp_path / "wide.py").write_text(WIDGETS.replace('Secret, "get", names=["key"]', permission))
+    objects = printed(f"--load={tmp_path / 'wide.py'}")
+    assert ("Deployment/trimtab-worker-widget" in objects) is apart
+
+
+def test_applying_the_manifests_empties_the_shared_workers_wide_roles(tmp_path):
+    none_shared = printed("--controllers=codeflare,eno", eno_flag(tmp_path))
+    assert "Deployment/trimtab-worker" not in none_shared
+    assert none_shared["ClusterRole/trimtab-worker"]["rules"] == []
+
+    config = config_flag(tmp_path, controllers={"codeflare": {"namespaces": ["team"]}})
+    documents = yaml.safe_load_all(run(IMAGE, "--controllers=jobset,codeflare", config).stdout)
+    in_team = {
+        each["metadata"]["name"]: each["rules"]
+        for each in documents
+        if (each["kind"], each["metadata"].get("namespace")) == ("Role", "team")
+    }
+    assert in_team["trimtab-worker"] == [] != in_team["trimtab-worker-codeflare"]
+
+
+def test_metrics_ask_for_a_token_unless_told_not_to(tmp_path):
+    def asks(objects):
+        config = yaml.safe_load(objects["ConfigMap/trimtab-config"]["data"]["config.yaml"])
+        may_check = "tokenreviews" in str(objects["ClusterRole/trimtab-watch"])
+        return {config["metrics"].get("secure"), may_check}
+
+    assert asks(printed()) == {True}
+    assert "ClusterRole/trimtab-metrics-reader" in printed()
+    assert asks(printed(config_flag(tmp_path, metrics={"secure": False}))) == {False}
+
+
+def test_no_pod_security_label_is_printed_since_the_namespace_may_hold_others_pods():
+    assert "pod-security" not in run(IMAGE).stdout
+
+
+def test_every_image_names_its_registry(tmp_path):
+    make_project(tmp_path / "site", "file:///clone")
+    files = [
+        "compose.yaml",
+        "Dockerfile",
+        tmp_path / "site/Dockerfile",
+        tmp_path / "site/sample.yaml",
+    ]
+    texts = [run().stdout, *((CHECKOUT / each).read_text() for each in files)]
+    for text in texts:
+        images = re.findall(r"(?:image: |FROM |_IMAGE=)([\w./-]+:\S+)", text)
+        assert images and all(re.match(r"\w+\.[\w.]+/", each) for each in images), images
+
+
+def test_flower_reaches_dns_on_openshift_too():
+    _, dns = printed()["NetworkPolicy/trimtab-flower"]["spec"]["egress"]
+    assert {(each["protocol"], each["port"]) for each in dns["ports"]} == {
+        (protocol, port) for protocol in ("UDP", "TCP") for port in (53, 5353)
+    }

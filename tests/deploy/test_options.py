@@ -21,9 +21,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Unverified HT
 
 def test_a_loaded_controller_runs_in_its_pool_on_the_users_redis(control_plane, cluster, tmp_path):
     (tmp_path / "greeting.py").write_text(python_in("README.md"))
-    config = config_flag(
-        tmp_path, installation="own", namespace="own-system", metrics={"secure": True}
-    )
+    config = config_flag(tmp_path, installation="own", namespace="own-system")
     with ExitStack() as cleanup:
         cleanup.enter_context(removed_afterwards(control_plane.api, "own"))
         redis = cleanup.enter_context(running(tmp_path))

@@ -12,12 +12,14 @@ from trimtab.cli.uninstall import uninstall
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
+from trimtab.inspection.escapes import printable
 from trimtab.kube.names import is_dns_subdomain
 
 if TYPE_CHECKING:
     from trimtab.install import Layout
 
-_DEFAULT_IMAGE = f"trimtab:{version('trimtab')}"
+# What Docker and containerd make of `trimtab:VERSION`. CRI-O refuses the short form.
+_DEFAULT_IMAGE = f"docker.io/library/trimtab:{version('trimtab')}"
 _OPTIONS = (
     click.option("--image", help="The roles' image, which you build. Default trimtab:VERSION."),
     click.option("--workers", metavar="N|auto", help="Default 2. auto is for an autoscaler."),
@@ -44,7 +46,10 @@ def _deploy_options(function: Callable[..., None]) -> Callable[..., None]:
 
 @command("required")
 @_deploy_options
-def install(options: Options, crds_only: bool, no_crds: bool, **given: Any) -> None:
+@click.option("--drop", metavar="CONTROLLER", multiple=True, help="Stop running this one.")
+def install(
+    options: Options, crds_only: bool, no_crds: bool, drop: Sequence[str], **given: Any
+) -> None:
     """Apply the manifests. Someone else's CRD is never overwritten."""
     from trimtab.install import install
     from trimtab.kube.client import Api
@@ -52,8 +57,17 @@ def install(options: Options, crds_only: bool, no_crds: bool, **given: Any) -> N
 
     setup = Setup.load(options)
     layout = _layout(options, setup, **given)
-    for line in install(Api(Transport()), setup, layout, crds_only=crds_only, crds=not no_crds):
-        click.echo(line)
+    dropping = [name for each in drop for name in each.split(",")]
+    if dropping and crds_only:
+        raise ConfigError("--drop makes no sense with --crds-only")
+    api = Api(Transport())
+    click.echo(f"Installing into {printable(api.transport.description)}.", err=True)
+    for line in install(
+        api, setup, layout, crds_only=crds_only, crds=not no_crds, dropping=dropping
+    ):
+        click.echo(printable(line))
+    for name in dropping:
+        click.echo(f"The objects of {name} are kept, with any finalizers that it gave them.")
     if not crds_only:
         _remark(setup, layout)
         enabled = setup.controllers.values()
@@ -152,12 +166,18 @@ def fill_secrets(options: Options, only: Sequence[str]) -> None:
 
 
 @command("all")
-@click.confirmation_option(prompt="Erase Trimtab's keys in Redis? Only counters cannot be rebuilt.")
-def reset(options: Options) -> None:
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def reset(options: Options, yes: bool) -> None:
     """Erase Trimtab's keys in Redis, to hand it to another cluster or installation."""
-    from trimtab.store.connection import erase
+    from trimtab.store.connection import address_of, erase
+    from trimtab.store.identity import recorded_owner
 
-    click.echo(f"Erased {erase(Setup.load(options).config)} keys.")
+    config = Setup.load(options).config
+    if not yes:
+        whose = printable(recorded_owner(config) or "no installation")
+        click.echo(f"Redis at {address_of(config)} belongs to {whose}.")
+        click.confirm("Erase Trimtab's keys in it? Only counters cannot be rebuilt.", abort=True)
+    click.echo(f"Erased {erase(config)} keys.")
 
 
 COMMANDS = (install, uninstall, manifests, fill_secrets, reset)

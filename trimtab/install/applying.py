@@ -1,24 +1,28 @@
 """Apply the manifests to a cluster."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from trimtab.admission.registration import CONFIGURATION_KINDS, with_tokens
 from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
 from trimtab.errors import AlreadyExists, ApiError
+from trimtab.install.collisions import others_workload, refuse_dropping, refuse_taking
 from trimtab.install.credentials import fill_secrets, generated_in
-from trimtab.install.labels import MANAGED_BY, MANAGER, labels_of
+from trimtab.install.labels import MANAGED_BY, MANAGER
 from trimtab.install.layout import Layout
 from trimtab.install.listing import manifests
-from trimtab.kube.builtin import CustomResourceDefinition, Secret
+from trimtab.install.pruning import prune, remove_unserved_webhooks, stop_workers_that_lose_rights
+from trimtab.kube.builtin import CustomResourceDefinition, Namespace, Secret
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON, clone
 from trimtab.kube.compare import merged
 from trimtab.kube.discovery import await_served
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import View
-from trimtab.kube.selectors import Selector
+
+_ENFORCE = "pod-security.kubernetes.io/enforce"
+_WARN = "pod-security.kubernetes.io/warn"
 
 
 def install(
@@ -28,15 +32,26 @@ def install(
     *,
     crds_only: bool = False,
     crds: bool = True,
+    dropping: Collection[str] = (),
 ) -> Iterator[str]:
-    """Apply each manifest, and say what became of it."""
+    """Apply each manifest, and say what became of it. `dropping` are controllers to stop."""
     wanted = manifests(setup, layout, crds_only=crds_only, crds=crds)
+    hosted = layout is not None and not crds_only
+    refuse_dropping(api, setup, dropping, hosted=hosted)
+    if hosted:
+        refuse_taking(api, setup, wanted)
+    if hosted or dropping:
+        yield from remove_unserved_webhooks(api, setup, wanted, dropping)
+    if hosted:
+        yield from stop_workers_that_lose_rights(api, setup, wanted)
     for manifest in wanted:
         name = f"{manifest.kind.name.lower()}/{manifest.name}"
         if isinstance(manifest, CustomResourceDefinition):
             applied = _apply_crd(api, manifest)
             await_served(api, manifest.name)
             yield f"{name} {'applied' if applied else 'kept: someone else installed it'}"
+        elif manifest.kind == Namespace.kind and manifest.name == setup.config.namespace:
+            yield f"{name} {_apply_namespace(api, manifest, hosted=hosted)}"
         elif manifest.kind in CONFIGURATION_KINDS:
             body = _trusting(api, setup.config, manifest)
             with suppress(ApiError):  # There is no key yet. The server adds tokens as it starts.
@@ -48,7 +63,7 @@ def install(
             yield f"{name} applied"
     if layout and not crds_only:
         yield from fill_secrets(api, setup.config, generated_in(layout))
-        yield from _leftovers(api, setup.config, wanted)
+        yield from prune(api, setup, wanted)
 
 
 def _trusting(api: Api, config: Config, configuration: View) -> JSON:
@@ -70,15 +85,20 @@ def _authority(api: Api, config: Config) -> str | None:
     return Secret.from_json(secret).data.get("ca.crt") if secret else None
 
 
-def _leftovers(api: Api, config: Config, wanted: Sequence[View]) -> Iterator[str]:
-    """Named and not deleted: a forgotten flag must not remove a pool of workers."""
-    ours = str(Selector.of(labels_of(config) | {MANAGED_BY: MANAGER}))
-    kept = {(each.kind, each.key) for each in wanted}
-    for kind in dict.fromkeys(each.kind for each in wanted):
-        for page in api.pages(kind, selector=ours, metadata_only=True):
-            for key in (Key.of(body) for body in page.items if (kind, Key.of(body)) not in kept):
-                where = f" in {key.namespace}" if key.namespace else ""
-                yield f"{kind.name.lower()}/{key.name}{where} is no longer needed; delete it"
+def _apply_namespace(api: Api, namespace: View, *, hosted: bool) -> str:
+    """Pod security applies to every pod in it, so it is restricted only if all of them are ours."""
+    live = api.get(namespace.kind, namespace.key)
+    labels = Namespace.from_json(live).labels if live else {}
+    if level := labels.get(_ENFORCE):
+        return f"kept, with {level} pod security"
+    if not hosted:
+        api.apply(namespace.kind, namespace.to_json(), MANAGER)
+        return "applied"
+    if workload := live and others_workload(api, namespace.name):
+        return f"kept, without restricted pod security: it also holds {workload}"
+    restricted = {"metadata": {"labels": {_ENFORCE: "restricted", _WARN: "restricted"}}}
+    api.apply(namespace.kind, merged(namespace.to_json(), restricted), MANAGER)
+    return "applied"
 
 
 def _apply_crd(api: Api, crd: View) -> bool:

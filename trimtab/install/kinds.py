@@ -25,5 +25,17 @@ class NetworkPolicy(View, group="networking.k8s.io", version="v1"):
     pass
 
 
+class StatefulSet(View, group="apps", version="v1"):
+    pass
+
+
+class DaemonSet(View, group="apps", version="v1"):
+    pass
+
+
+class CronJob(View, group="batch", version="v1"):
+    pass
+
+
 class PodDisruptionBudget(View, group="policy", version="v1"):
     pass

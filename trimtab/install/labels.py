@@ -5,6 +5,8 @@ from trimtab.kube.codec import JSON
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
 MANAGER = "trimtab"
+NAME = "app.kubernetes.io/name"
+INSTANCE = "app.kubernetes.io/instance"
 COMPONENT = "app.kubernetes.io/component"
 
 
@@ -13,7 +15,7 @@ def name_of(config: Config, part: str) -> str:
 
 
 def labels_of(config: Config, component: str = "") -> dict[str, str]:
-    ours = {"app.kubernetes.io/name": "trimtab", "app.kubernetes.io/instance": config.installation}
+    ours = {NAME: "trimtab", INSTANCE: config.installation}
     return ours | ({COMPONENT: component} if component else {})
 
 

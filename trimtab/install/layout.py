@@ -1,13 +1,17 @@
 """Which Deployments an installation has."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from trimtab.config.setup import Setup
 from trimtab.engine.enabled import Enabled
+from trimtab.engine.permissions import Permission
 from trimtab.errors import ConfigError, unknown
 
-REDIS_IMAGE = "redis:8"
+# In full: CRI-O refuses a name without a registry.
+REDIS_IMAGE = "docker.io/library/redis:8"
+_GRANT_MORE = {"bind", "escalate", "impersonate"}
+_IDENTITIES = {"roles", "clusterroles", "serviceaccounts", "users", "groups"}
 
 
 @dataclass(frozen=True)
@@ -18,7 +22,7 @@ class Layout:
     load: Sequence[str] = ()
     workers: int | None = 2
     pools: Mapping[str, int | None] = field(default_factory=dict)
-    """The controllers that have workers of their own, and how many."""
+    """The controllers that were asked to have workers of their own, and how many."""
     redis_image: str = REDIS_IMAGE
     redis_secret: str = ""
     """Describes the user's own Redis, in place of ours."""
@@ -52,15 +56,38 @@ class Component:
         return self.role in ("watch", "webhook")
 
 
+def as_deployed(setup: Setup) -> Setup:
+    """Any pod may reach a deployment's metrics, and they name objects, so they ask for a token."""
+    metrics = setup.config.metrics
+    if "secure" not in metrics.model_fields_set:
+        metrics = metrics.model_copy(update={"secure": True})
+    return replace(setup, config=setup.config.model_copy(update={"metrics": metrics}))
+
+
+def may_do_anything(enabled: Enabled) -> bool:
+    declared = enabled.controller.permissions
+    return any(map(_is_wide, declared(enabled.settings) if callable(declared) else declared))
+
+
+def _is_wide(permission: Permission) -> bool:
+    verbs = set(permission.verbs)
+    if "*" in verbs and permission.resource in _IDENTITIES:
+        return True
+    return "*" in permission.group + permission.resource or not verbs.isdisjoint(_GRANT_MORE)
+
+
 def components(setup: Setup, layout: Layout) -> list[Component]:
     everyone, families = list(setup.controllers.values()), [each.name for each in setup.families]
     for name in sorted(layout.pools.keys() - set(families)):
         raise ConfigError(f"--worker-pool {name}: {unknown('controller', name, families)}")
 
+    # One that is alone has the shared workers to itself.
+    wide = [each.family for each in everyone if len(families) > 1 and may_do_anything(each)]
+    pools = dict.fromkeys(wide, layout.workers) | dict(layout.pools)
     found = [Component("watch", "watch", 2, everyone)]
-    if shared := [each for each in everyone if each.family not in layout.pools]:
+    if shared := [each for each in everyone if each.family not in pools]:
         found.append(Component("worker", "worker", layout.workers, shared))
-    for name, replicas in sorted(layout.pools.items()):
+    for name, replicas in sorted(pools.items()):
         own = [each for each in everyone if each.family == name]
         found.append(Component(f"worker-{name}", "worker", replicas, own))
     if any(each.controller.hooks for each in everyone):

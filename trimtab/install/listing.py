@@ -10,7 +10,7 @@ from trimtab.errors import ConfigError
 from trimtab.install.credentials import empty_secrets
 from trimtab.install.files import files_of
 from trimtab.install.labels import MANAGED_BY, MANAGER, metadata_of
-from trimtab.install.layout import Layout, components
+from trimtab.install.layout import Layout, as_deployed, components
 from trimtab.install.network import network
 from trimtab.install.rbac import account, rbac
 from trimtab.install.redis import redis_deployment
@@ -21,8 +21,6 @@ from trimtab.kube.crd import crd_for
 from trimtab.kube.models import Resource
 from trimtab.kube.objects import View
 
-_RESTRICTED = {f"pod-security.kubernetes.io/{mode}": "restricted" for mode in ("enforce", "warn")}
-
 
 def manifests(
     setup: Setup, layout: Layout | None = None, *, crds_only: bool = False, crds: bool = True
@@ -30,8 +28,9 @@ def manifests(
     """Without a layout, only what roles need that run elsewhere: no Deployment and no RBAC."""
     objects = _crds(setup) if crds else []
     if not crds_only:
-        namespace = Namespace(metadata={"name": setup.config.namespace})
-        objects += _hosted(setup, layout) if layout else [namespace]
+        # With no pod security label: only `install` can see whose pods are in it.
+        objects.append(Namespace(metadata={"name": setup.config.namespace}))
+        objects += _hosted(as_deployed(setup), layout) if layout else []
         objects += configurations(setup)
         for enabled in setup.controllers.values():
             for make in enabled.controller.prerequisites:
@@ -60,11 +59,10 @@ def _hosted(setup: Setup, layout: Layout) -> Iterator[View]:
     config, parts = setup.config, components(setup, layout)
     if config.namespace == "default" or config.namespace.startswith("kube-"):
         raise ConfigError(
-            f"namespace: give Trimtab one of its own; restricted pod security would "
-            f"apply to every pod in {config.namespace}"
+            f"namespace: give Trimtab one of its own; whoever may run a pod in "
+            f"{config.namespace} could use Trimtab's accounts"
         )
     files = files_of(setup, layout, parts)
-    yield Namespace(metadata={"name": config.namespace, "labels": _RESTRICTED})
     yield from rbac(setup, parts)
     yield ConfigMap(metadata=metadata_of(config, "config"), data=files)
     yield empty_pause_list(config)

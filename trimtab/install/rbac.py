@@ -14,7 +14,7 @@ from trimtab.install.kinds import (
     RoleBinding,
 )
 from trimtab.install.labels import metadata_of, name_of
-from trimtab.install.layout import Component
+from trimtab.install.layout import Component, may_do_anything
 from trimtab.install.needs import needs_of
 from trimtab.kube.builtin import ServiceAccount
 from trimtab.kube.codec import JSON
@@ -30,11 +30,26 @@ def rbac(setup: Setup, components: Sequence[Component]) -> Iterator[View]:
             by_namespace[namespace].append(permission)
         for namespace, permissions in sorted(by_namespace.items()):
             yield from _granted(config, component.name, namespace, _rules(permissions))
+    yield from _emptied(setup, components)
     if config.metrics.secure:
         yield ClusterRole(
             metadata=metadata_of(config, "metrics-reader", ""),
             rules=[{"nonResourceURLs": ["/metrics"], "verbs": ["get"]}],
         )
+
+
+def _emptied(setup: Setup, components: Sequence[Component]) -> Iterator[View]:
+    """Where the shared workers may once have had wide rights. `kubectl apply` deletes nothing."""
+
+    def places(component: Component) -> set[str]:
+        return {need.namespace for need in needs_of(setup, component)}
+
+    workers = [each for each in components if each.role == "worker"]
+    wide = [places(each) for each in workers if any(map(may_do_anything, each.controllers))]
+    shared = [places(each) for each in workers if each.name == "worker"]
+    for namespace in sorted(set().union(*wide).difference(*shared)):
+        role = Role if namespace else ClusterRole
+        yield role(metadata=metadata_of(setup.config, "worker", namespace), rules=[])
 
 
 def account(config: Config, part: str, *, token: bool) -> View:

@@ -148,19 +148,24 @@ def deployed_controllers(api: Api, config: Config) -> list[str]:
 
 def remove(api: Api, found: Installed, patience: float) -> Iterator[str]:
     """Safe to run again after a failure."""
-    yield from _delete(api, found.webhooks)
-    yield from _delete(api, found.roles, {"propagationPolicy": "Foreground"})
+    yield from delete(api, found.webhooks)
+    yield from stop(api, found.roles, patience)
+    await_releases(lambda: api, found.leases)
+    yield from (f"{Part(Lease.kind, each.key)} given back" for each in found.leases)
+    yield from delete(api, found.rest)
+
+
+def stop(api: Api, deployments: Sequence[Part], patience: float) -> Iterator[str]:
+    """Delete them, and wait until their pods are gone."""
+    yield from delete(api, deployments, {"propagationPolicy": "Foreground"})
     deadline = time.monotonic() + patience
-    while stopping := [each for each in found.roles if api.get(*each)]:
+    while stopping := [each for each in deployments if api.get(*each)]:
         if time.monotonic() > deadline:
             raise TrimtabError(f"{stopping[0]} still has pods; run this again when they are gone")
         time.sleep(POLL_SECONDS)
-    await_releases(api, found.leases)
-    yield from (f"{Part(Lease.kind, each.key)} given back" for each in found.leases)
-    yield from _delete(api, found.rest)
 
 
-def _delete(api: Api, parts: Iterable[Part], options: JSON | None = None) -> Iterator[str]:
+def delete(api: Api, parts: Iterable[Part], options: JSON | None = None) -> Iterator[str]:
     for part in parts:
         with suppress(NotFound):
             api.delete(part.kind, part.key, options)

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from trimtab.config.registry import find_controllers, is_path
@@ -94,11 +94,16 @@ def _settings(setup: Setup, layout: Layout, component: Component) -> list[JSON]:
         "TRIMTAB_CONFIG": f"{FOLDER}/{config_name(setup, component)}",
         "TRIMTAB_CONTROLLERS": ",".join(names),
     }
-    # Loading enables everything that is loaded, unless some of it is named.
-    if any(each.name in names for each in find_controllers([], layout.load)):
+    if needs_loading(component, layout.load):
         loads = (f"{FOLDER}/{Path(each).name}" if is_path(each) else each for each in layout.load)
         values["TRIMTAB_LOAD"] = ":".join(loads)
     return [{"name": name, "value": value} for name, value in values.items()]
+
+
+def needs_loading(component: Component, load: Sequence[str]) -> bool:
+    """Loading enables everything that is loaded, unless some of it is named."""
+    names = [each.name for each in component.families]
+    return any(each.name in names for each in find_controllers([], load))
 
 
 def _credentials(config: Config, layout: Layout, component: Component) -> Iterator[JSON]:

@@ -12,6 +12,7 @@ from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.startup import create_with_namespace
+from trimtab.store.connection import ROOT, connect, translated_errors
 from trimtab.store.seal import KEY_BYTES
 
 
@@ -34,6 +35,13 @@ def identify_as_guest(api: Api | None, config: Config) -> Identity:
         with suppress(ApiError):
             key = _key_in(api.get(Secret.kind, _seal_name(config)) or {}) or key
     return Identity(owner, key)
+
+
+def recorded_owner(config: Config) -> str:
+    """The installation and the cluster that this Redis serves, if any."""
+    with connect(config) as client, translated_errors(config):
+        owner = client.hget(f"{ROOT}meta", "owner")
+    return owner.decode(errors="replace") if isinstance(owner, bytes) else ""
 
 
 def _seal_name(config: Config) -> Key:

@@ -1,6 +1,6 @@
 """Real roles, in processes of their own, on a Redis of their own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from trimtab.engine.holders import holder_on, holder_stem
 from trimtab.engine.streams import Stream
 from trimtab.errors import ApiError, Conflict, NotFound, StoreUnavailable
 from trimtab.install import install
+from trimtab.install.roles import needs_loading
 from trimtab.kube.codec import JSON
 from trimtab.kube.compare import merged
 from trimtab.kube.kinds import is_newer
@@ -27,7 +28,7 @@ from trimtab.serving.role import join_fleet
 from trimtab.store.permits import redis_id
 from trimtab.store.script import Store
 from trimtab.store.upkeep import Upkeep
-from trimtab.testing.accounts import grant_accounts
+from trimtab.testing.accounts import deployments_of, grant_accounts
 from trimtab.testing.waiting import eventually
 
 
@@ -48,6 +49,7 @@ class Fleet:
         self._plane = plane
         self._directory = directory
         self.kubeconfigs: dict[str, Path] = {}
+        """By Deployment, such as `watch`, `worker` and `worker-eno`."""
         self.redis = redis or RedisServer(find_programs()["redis-server"], directory, directory)
         options = Options(controllers, [str(each) for each in load], directory / "config.yaml")
         self.roles = Roles(options, plane.kubeconfig, self.redis.url, directory, env)
@@ -68,11 +70,28 @@ class Fleet:
         self.kubeconfigs = grant_accounts(self._plane, self.setup, self._directory)
 
     def start(self, *roles: str) -> list[Process]:
-        """Start a process for each name, such as `"watch", "worker", "worker"`."""
-        envs = {role: {"KUBECONFIG": str(path)} for role, path in self.kubeconfigs.items()}
-        started = [self.roles.start(role, env=envs.get(role)) for role in roles]
+        """Start a process for each name, such as `"watch", "worker", "worker"`.
+
+        Under service accounts, `"worker"` starts one in each pool that a deployment has.
+        """
+        started = [
+            self.roles.start(role, env=env) for role in roles for env in self._environments(role)
+        ]
         self.roles.await_ready(*started)
         return started
+
+    def _environments(self, role: str) -> Iterator[dict[str, str]]:
+        if role != "worker" or not self.kubeconfigs:
+            path = self.kubeconfigs.get(role)
+            yield {"KUBECONFIG": str(path)} if path else {}
+            return
+        for pool in (each for each in deployments_of(self.setup) if each.role == role):
+            env = {"KUBECONFIG": str(self.kubeconfigs[pool.name])}
+            if len(pool.families) < len(self.setup.families):
+                env["TRIMTAB_CONTROLLERS"] = ",".join(each.name for each in pool.families)
+                if not needs_loading(pool, self.roles.options.load):
+                    env["TRIMTAB_LOAD"] = ""
+            yield env
 
     def await_serving(self) -> None:
         names = self.setup.controllers

@@ -18,6 +18,7 @@ _FILES = {
     "controller.py": "${module}.py",
     "test.py": "test_${module}.py",
     "sample.yaml": "sample.yaml",
+    "trimtab.yaml": "trimtab.yaml",
     "pyproject.toml": "pyproject.toml",
     "Dockerfile": "Dockerfile",
     "gitignore": ".gitignore",
