@@ -1,5 +1,6 @@
 # The same without KEDA. Needs an adapter, such as prometheus-adapter, that serves
-# workqueue_depth through the external metrics API. The autoscaler sums its series.
+# workqueue_depth through the external metrics API. The autoscaler sums its series, so with several
+# pools give each a copy, and a selector on the label `controller`.
 apiVersion: autoscaling/v2
 kind: HorizontalPodAutoscaler
 metadata:

@@ -1,6 +1,7 @@
-# Scales workers on queue depth. Needs KEDA, a Prometheus that scrapes the Service trimtab-metrics,
-# and manifests made with `--workers auto`. For a pool, name its Deployment and add
-# {controller=~"jobset.*"} to the query.
+# Scales workers on queue depth. Needs KEDA, a Prometheus with the job in
+# ../monitoring/scrape.yaml, and manifests made with `--workers auto`. Each pool, such as
+# trimtab-worker-eno, needs a copy with its own Deployment. Narrow each copy's query to the
+# controllers that it runs, as with controller=~"eno.*".
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:

@@ -9,7 +9,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No watcher is being scraped, so no other alert can fire.
-          action: Run `trimtab status`. If it shows a watcher, check metrics.address and the scrape. If not, read the watchers' logs.
+          action: Run `trimtab status`. If it shows a watcher, check metrics.address, and that the scrape uses HTTPS and a token that may get /metrics. If not, read the watchers' logs.
 
       - alert: TrimtabRedisDown
         expr: max(trimtab_redis_up) == 0
