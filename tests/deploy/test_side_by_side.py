@@ -1,5 +1,7 @@
 """`trimtab install` where something is installed already."""
 
+from pathlib import Path
+
 import pytest
 from click.testing import CliRunner
 
@@ -13,12 +15,15 @@ from trimtab.errors import ConfigError
 from trimtab.install import Layout, manifests
 from trimtab.install.kinds import ClusterRoleBinding, Role
 from trimtab.kube.builtin import Namespace, ValidatingWebhookConfiguration
-from trimtab.testing import Cluster, eventually
+from trimtab.kube.client import Api
+from trimtab.kube.transport import Transport
+from trimtab.store.presence import present
+from trimtab.testing import Cluster, Fleet, eventually
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
 HOOKED = f"""{WIDGETS}
 @widgets.validate(Widget, "widget.deploy.example")
-def check(review): pass
+def check(obj, review): pass
 """
 WIDE = WIDGETS.replace('Secret, "get", names=["key"], namespace=s.vault', '"*.*", "create"')
 
@@ -124,7 +129,7 @@ def test_new_projects_share_no_name(tmp_path):
     def names(project):
         make_project(folder := tmp_path / project, "file:///clone")
         code = folder / f"{project}_controller.py"
-        hook = f'\ncontroller.validate({project.title()}, "a.example.com")(lambda review: None)\n'
+        hook = f'\ncontroller.validate({project.title()}, "a.example.com")(lambda o, r: None)\n'
         code.write_text(code.read_text() + hook)
         setup = Setup.load(Options([], [str(code)], folder / "trimtab.yaml"))
         wanted = manifests(setup, Layout("image", load=[str(code)]))
@@ -134,3 +139,30 @@ def test_new_projects_share_no_name(tmp_path):
         return {(each.kind, each.name) for each in wanted}
 
     assert not names("no") & names("website")
+
+
+@pytest.mark.slow
+def test_a_test_fleet_runs_each_pool_under_its_own_token(control_plane, cluster, home, tmp_path):
+    for name, source in {"narrow": WIDGETS, "wide": WIDE}.items():
+        (tmp_path / f"{name}.py").write_text(source.replace('"widget"', f'"{name}"'))
+    vault = {"vault": cluster.namespace}
+    config = {"installation": cluster.namespace, "namespace": home.namespace}
+    config["controllers"] = {"narrow": vault}
+    load = [tmp_path / "narrow.py", tmp_path / "wide.py"]
+    with Fleet(control_plane, tmp_path, controllers=["jobset"], load=load, config=config) as fleet:
+        fleet.use_service_accounts()
+        accounts = {}
+        for worker in fleet.start("worker"):
+            variables = Path(f"/proc/{worker.pid}/environ").read_text().split("\0")
+            path = dict(each.split("=", 1) for each in variables if each)["KUBECONFIG"]
+            review = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
+            user = Api(Transport(path)).request("POST", review, {})["status"]["userInfo"]
+            accounts[str(worker.pid)] = user["username"].rpartition(f":{cluster.namespace}-")[2]
+
+        def pools():
+            workers = present(fleet.store.redis, fleet.setup.config)
+            return {accounts[e.name.rpartition("-")[2]]: set(e.controllers) for e in workers}
+
+        eventually(lambda: len(pools()) == 2)
+        assert pools()["worker-wide"] == {"wide"}
+        assert pools()["worker"] & {"jobset", "narrow", "wide"} == {"jobset", "narrow"}
