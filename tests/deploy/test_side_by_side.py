@@ -68,7 +68,7 @@ def image_of(home, name):
 def test_a_controller_is_dropped_only_if_told_and_its_webhooks_go_first(install, cluster, home):
     ours = cluster.namespace
     hooks = ValidatingWebhookConfiguration.kind, Key("", f"{ours}-first-validating")
-    assert "Installing into the cluster at 127.0.0.1" in install(first=HOOKED)
+    assert "Installing into context trimtab-sandbox (https://127.0.0.1:" in install(first=HOOKED)
 
     with pytest.raises(ConfigError, match=r"runs first, which this would stop.*--drop first"):
         install(image="--image=other.example/second", second=WIDGETS)

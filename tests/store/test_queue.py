@@ -1,7 +1,9 @@
 import pytest
+from click.testing import CliRunner
 
 from tests.store.world import IDENTITY, World, child, enable, parent
 from trimtab import Key
+from trimtab.cli.cluster import reset
 from trimtab.engine.outcome import Outcome
 from trimtab.errors import ConfigError, LeaseLost
 from trimtab.store import script
@@ -79,6 +81,12 @@ def test_a_reconcile_that_always_writes_is_slowed_down(world):
         claim, passes = world.claim(), passes + 1
     assert passes == 11
     assert world.upkeep.survey().delayed == 1
+
+
+def test_reset_says_whose_redis_it_would_erase_and_waits_for_a_yes(world, redis_server):
+    answer = CliRunner().invoke(reset, input="n\n", env={"TRIMTAB_REDIS_URL": redis_server.url})
+    assert f"Redis at 127.0.0.1:{redis_server.port} belongs to this cluster." in answer.output
+    assert (answer.exit_code, world.redis.exists("trimtab:meta")) == (1, 1)
 
 
 def test_backoff_doubles_up_to_the_cap_and_success_resets_it(redis_server):

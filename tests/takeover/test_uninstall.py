@@ -59,7 +59,6 @@ def test_it_removes_webhooks_first_and_keeps_crds_and_workloads(deploy, cluster,
     for name, finalizer in (("held", FINALIZER), ("going", FINALIZER), ("other", "a.example/b")):
         cluster.create(Probe(metadata={"name": name, "finalizers": [finalizer]}, spec={}))
     cluster.delete(Probe, "going")
-    ours.home.create(ConfigMap(metadata={"name": f"{cluster.namespace}-paused"}))
     workloads = cluster.list(Probe)
     stem = holder_stem(ours.home.namespace, cluster.namespace, "gamma")
     lease = rival(seconds=1).seize(stem)
