@@ -8,8 +8,8 @@ import urllib3
 
 from tests.flyte import manifests
 from tests.flyte.driver import Driver, secret_in
-from tests.flyte.manifests import template
-from tests.flyte.scenarios import TOKEN, store_token
+from tests.flyte.manifests import literals, template
+from tests.flyte.scenarios import TOKEN, cached, store_token
 from tests.jobset.driver import script_pods, uid
 from tests.support.admission import without_admission
 from tests.support.tenants import grant, tenant
@@ -109,6 +109,23 @@ class Tenants:
         assert "may not get the PodTemplate shared in flyte" in refused.await_failure()
         grant(control_plane, user.account, "flyte", PodTemplate, "get", names=["shared"])
         Driver(user, store, manifests.action(task, "a1", base=store.top)).await_reason("Queued")
+
+    @pytest.mark.slow
+    def test_g10_a_cache_entry_lends_no_file(self, run, control_plane, cluster, store):
+        mine = f"{store.top}/{cluster.namespace}-member"
+        user = member(control_plane, cluster, mine)
+
+        def as_member(name, x):
+            store.write(f"{mine}/{name}/inputs.pb", literals(x=x).SerializeToString())
+            driver = Driver(user, store, manifests.action(cached(), name, base=mine))
+            driver.cluster = cluster
+            return driver
+
+        for first in (run(cached(), inputs=literals(x=1)), as_member("a1", 2)):
+            first.end_pod(outputs=literals(o0=7))
+            first.await_success()
+        assert as_member("a2", 2).await_success()
+        assert as_member("a3", 1).await_reason("Queued")
 
     @pytest.mark.slow
     def test_g10_an_unchecked_action_reaches_none_of_flytes_services(

@@ -238,6 +238,9 @@ def test_g10_an_edit_holds_up_no_deletion(run, user, cluster, crds):
     job.report("RUNNING")
     service.await_ready()
     create.edit(ray, **NO_CONTAINER)
+    late = create(ray_job("late", **BORROWING))
+    late.await_state("Initializing")
+    late.settle()
     for each in (job, service) if crds else ():  # Ours require a spec.
         create.cluster.patch(each.kind, each.name, {"spec": None})
     for each in (job, service):

@@ -16,6 +16,7 @@ from trimtab.controllers.flyte.encoding import timestamp
 from trimtab.controllers.flyte.errors import BadTask, PluginError, Unreachable
 from trimtab.controllers.flyte.locations import OUTPUTS, Location
 from trimtab.controllers.flyte.reports import Phase, Report
+from trimtab.controllers.flyte.rights import may_read_cached
 from trimtab.controllers.flyte.rpc import cache_service, described
 from trimtab.controllers.flyte.task import Task
 
@@ -113,7 +114,9 @@ class Cache:
         if entry.HasField("output_literals"):
             return bytes(entry.output_literals.SerializeToString())
         root = task.settings.storage.file_root
-        return task.store.read_bytes(Location.of(entry.output_uri, root, "the cached output"))
+        outputs = Location.of(entry.output_uri, root, "the cached output")
+        is_allowed = may_read_cached(task.action, outputs, task.ctx)
+        return task.store.read_bytes(outputs) if is_allowed else None
 
     def _reserve(self) -> str:
         # A task that runs extends its reservation on every pass, which is no news in a plan.

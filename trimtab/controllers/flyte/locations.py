@@ -44,6 +44,10 @@ class Location(NamedTuple):
         high, low = divmod(fnv1a(name) % len(_SHARD_DIGITS) ** 2, len(_SHARD_DIGITS))
         return self._replace(steps=(_SHARD_DIGITS[high] + _SHARD_DIGITS[low], *self.steps))
 
+    def unsharded(self) -> "Location":
+        is_sharded = bool(self.steps) and re.fullmatch("[a-z0-9]{2}", self.steps[0])
+        return self._replace(steps=self.steps[1:]) if is_sharded else self
+
     @property
     def key(self) -> str:
         return "/".join(self.steps)

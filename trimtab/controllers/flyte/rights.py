@@ -67,6 +67,18 @@ def may_read_template(action: TaskAction, namespace: str, name: str, ctx: Contex
     )
 
 
+def may_read_cached(action: TaskAction, outputs: Location, ctx: Context) -> bool:
+    """Whoever reaches the cache service can make an entry that names any file."""
+    settings = ctx.settings(FlyteSettings)
+    if action.namespace == settings.flyte_namespace:
+        return True
+    author, where = ctx.author(action), settings.flyte_namespace
+    return _is_control_plane(author, settings) or any(
+        author.may("use", STORES, namespace=where, name=name)
+        for name in _folder_names(outputs.unsharded())
+    )
+
+
 def _is_control_plane(author: Author, settings: FlyteSettings) -> bool:
     return author.may("create", TaskAction, namespace=settings.flyte_namespace)
 

@@ -51,9 +51,10 @@ def dashboard_port_on(head: Pod, spec: ClusterSpec) -> int:
     return target if isinstance(target, int) else named.get(str(target), usual)
 
 
-def has_own_head_service(cluster: RayCluster) -> bool:
-    """Until it has, its dashboard's address may lead anywhere."""
-    return cluster.status.head.service_name == head_service_name(cluster)
+def has_dashboard_address(cluster: RayCluster) -> bool:
+    """Until the Service of that name is its own, the address may lead anywhere."""
+    is_own = cluster.status.head.service_name == head_service_name(cluster)
+    return is_own and bool(cluster.spec.head.template.spec.containers)
 
 
 def dashboard_address(cluster: RayCluster, settings: RaySettings) -> str:

@@ -141,7 +141,7 @@ def stop(job: RayJob, ctx: Context) -> None:
 def _initialize(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
     settings, cluster = ctx.settings(RaySettings), _cluster(job, writes, ctx)
     status = job.status
-    if cluster and cluster.status.state == "ready" and networking.has_own_head_service(cluster):
+    if cluster and cluster.status.state == "ready" and networking.has_dashboard_address(cluster):
         _point_service(job, cluster, writes, ctx)
         if job.spec.mode == K8S_JOB and not ctx.owned(Job):
             _create_submitter(job, cluster, writes, ctx)
@@ -178,7 +178,7 @@ def _ask(
     except Unanswered as error:
         writes.warn_now_and_then("DashboardUnavailable", explained(error))
         return error
-    if networking.has_own_head_service(cluster):
+    if networking.has_dashboard_address(cluster):
         _create_submitter(job, cluster, writes, ctx)
     return None
 
