@@ -136,8 +136,9 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n i
         ("key: &a [*a]", "nested more than 64"),
         (BOMB, "more than 50000 values"),
         ("#" * 300_000, "longer than"),
+        (f"a: &a {'x' * 20_000}\nb: [{'*a, ' * 1000}]", "aliases that stand for over"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_yaml_is_refused_without_being_quoted(text, problem):
     with pytest.raises(Invalid, match=f"^field: .*{problem}") as caught:

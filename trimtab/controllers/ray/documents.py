@@ -9,6 +9,7 @@ import yaml
 from trimtab import JSON, Fault, Invalid
 
 MAX_CHARACTERS = 256 * 1024
+MAX_ALIASED_CHARACTERS = 4 * MAX_CHARACTERS
 MAX_VALUES = 50_000
 MAX_DEPTH = 64
 
@@ -74,7 +75,11 @@ def _parse(text: str) -> JSON:
     if root is None:
         return {}
     # Before any value is built, since a few aliases can stand for billions.
-    for count, _ in enumerate(_nodes(root, 0)):
+    characters = 0
+    for count, node in enumerate(_nodes(root, 0)):
+        characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        if characters > MAX_ALIASED_CHARACTERS:
+            raise _Refused(f"has aliases that stand for over {MAX_ALIASED_CHARACTERS} characters")
         if count > MAX_VALUES:
             raise _Refused(f"holds more than {MAX_VALUES} values")
     document = json.loads(json.dumps(loader.construct_document(root), allow_nan=False))
