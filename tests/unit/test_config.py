@@ -88,6 +88,7 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x]\n" + "".join(
         (HEADER + "featureGates: {TLSOptions: false}", "locked to true"),
         (HEADER + "tls: {minVersion: VersionTLS11}", "tls.minVersion"),
         (HEADER.replace("kind: Configuration", "webhook: {}"), "config.yaml: kind: Field required"),
+        ("leaderElection: {leaderElect: true}", "kind: Field required"),
         ("? [a]\n: b", "line 1: a key must be text"),
         ("qps: !!bool many", "does not fit its type"),
         ("qps: !!map many", "expected a mapping"),

@@ -377,7 +377,7 @@ class Controller(Generic[ObjectT]):
         It is called with that operator's file, if any, and then with those of `flags` and of the
         environment's `variables` that were given. It returns the same wishes in the shape of
         Trimtab's config file, or raises `Invalid`. `--config` knows the operator's file by its
-        `kind`, or by any of `file_keys` at its top.
+        `kind` or `apiVersion`, or by any of `file_keys` at its top.
         """
 
         def register(function: Translator) -> Translator:

@@ -8,6 +8,8 @@ from pydantic import AfterValidator, Field, model_validator
 from trimtab import JSON, Fault, Invalid, LeaderElection, Settings, go, is_dns_subdomain
 from trimtab.controllers.jobset import keys
 
+FILE_KEYS = ("leaderElection", "clientConnection", "internalCertManagement", "featureGates")
+"""By these a file that lacks its `kind` is still known to be the operator's."""
 FLAGS = ("metrics-bind-address", "leader-elect", "kube-api-qps", "kube-api-burst", "feature-gates")
 
 _GATES = go.FeatureGates(

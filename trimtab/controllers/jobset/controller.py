@@ -34,7 +34,7 @@ jobsets = Controller(
         Permission(PersistentVolumeClaim, "get", "create"),
     ],
 )
-jobsets.upstream_config(*config.FLAGS)(config.translate)
+jobsets.upstream_config(*config.FLAGS, file_keys=config.FILE_KEYS)(config.translate)
 
 _LABELS = ("jobset_name", "namespace")
 _ENDINGS = {
