@@ -25,6 +25,7 @@ from trimtab.store.feed import Lead
 from trimtab.store.permits import Permit, Standing
 from watchers.contest import Contest, Sighting, contest, held_by_others, sighted
 from watchers.lease_finder import LeaseFinder
+from watchers.tenant_leases import TenantLeases
 
 SOON_SECONDS = 0.2
 
@@ -45,6 +46,7 @@ class Elector:
         self._our_names = {holder_on(self._stem, each) for each in redis_ids}
         names = self._election.names if self._election else []
         self._finders = [LeaseFinder(name) for name in names]
+        self._tenants = TenantLeases()
         self._wanted = [self._own]
         self._sightings: dict[Key, Sighting] = {}
         self._standing = Standing()
@@ -118,16 +120,23 @@ class Elector:
             live = api.get(Namespace.kind, Key("", namespace))
             return live is not None and "deletionTimestamp" not in live["metadata"]
 
+        expected = {self._home, *election.likely_namespaces}
+
+        def is_planted(lease: Lease) -> bool:
+            ours = found.get(self._own)
+            return lease.namespace not in expected and self._tenants.holds(api, lease, ours)
+
+        planted = list(filter(is_planted, theirs))
         operators = contest(
             election,
-            found,
-            [each for each in theirs if each.key != self._own],
+            [key for key, lease in found.items() if not is_planted(lease)],
+            [each for each in theirs if each.key != self._own and each not in planted],
             open_namespaces=list(filter(is_open, election.likely_namespaces)),
             home=self._home,
             watches_all=not self._enabled.settings.namespaces,
         )
         wanted = list(dict.fromkeys([self._own, *operators.wanted]))
-        return Contest(wanted, [*fleets, *operators.rivals], operators.namesakes)
+        return Contest(wanted, [*fleets, *operators.rivals], [*operators.namesakes, *planted])
 
     def _keep_off(self, api: Api, found: Sequence[Lease], theirs: Sequence[Lease]) -> float:
         running = self._permit.withdraw(self._note("handed back", theirs))

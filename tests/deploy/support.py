@@ -4,8 +4,9 @@ from contextlib import contextmanager
 
 import yaml
 
-from trimtab.install.kinds import ClusterRole, ClusterRoleBinding
+from trimtab.install.kinds import ClusterRole
 from trimtab.kube.builtin import (
+    ClusterRoleBinding,
     MutatingWebhookConfiguration,
     Namespace,
     ValidatingWebhookConfiguration,

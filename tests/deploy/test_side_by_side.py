@@ -13,8 +13,8 @@ from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
 from trimtab.install import Layout, manifests
-from trimtab.install.kinds import ClusterRoleBinding, Role
-from trimtab.kube.builtin import Namespace, ValidatingWebhookConfiguration
+from trimtab.install.kinds import Role
+from trimtab.kube.builtin import ClusterRoleBinding, Namespace, ValidatingWebhookConfiguration
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
 from trimtab.store.presence import present

@@ -5,10 +5,16 @@ import pytest
 
 from tests.support import probes, web
 from tests.support.probes import Probe
-from tests.takeover.rival import NAME
-from trimtab.kube.builtin import CustomResourceDefinition, Namespace
+from tests.support.tenants import tenant
+from tests.takeover.rival import NAME, Rival
+from trimtab.kube.builtin import (
+    ClusterRoleBinding,
+    CustomResourceDefinition,
+    Namespace,
+    RoleBinding,
+)
 from trimtab.kube.kinds import Key
-from trimtab.kube.leases import leases_named
+from trimtab.kube.leases import Lease, leases_named
 from trimtab.testing import Cluster, eventually
 
 SHORT = {"lease_duration": 6, "renew_deadline": 4}
@@ -71,6 +77,30 @@ def test_we_wait_take_over_hand_back_and_resume(elect, rival, trimtab, cluster, 
 
     of_all_namespaces = [e for e in proxy.requests if "/v1/leases?fieldSelector" in e.path]
     assert len([each for each in of_all_namespaces if not each.is_watch]) == 1
+
+
+def test_g10_a_tenants_lease_of_that_name_stops_nothing(elect, rival, cluster, control_plane):
+    rig = elect()
+    await_state(rig, "held")
+    ours = Lease.from_json(
+        cluster.api.get(Lease.kind, Key("trimtab-system", f"{cluster.namespace}.alpha"))
+    )
+    eventually(lambda: time.time() > ours.created_at.timestamp() + 1)
+    tenants, operators = (Cluster.in_new_namespace(cluster.api).namespace for _ in range(2))
+    user = tenant(control_plane, tenants, Lease)
+    Rival(user.api, tenants, cluster.namespace).seize()
+    eventually(lambda: rig.state().standing.namesakes)
+    rig.create("a")
+    rig.await_run("a")
+
+    account = tenant(control_plane, operators, Lease).account
+    role = {"apiGroup": RoleBinding.kind.group, "kind": "ClusterRole", "name": "view"}
+    subjects = [{"kind": "ServiceAccount", **account._asdict()}]
+    cluster.create(
+        ClusterRoleBinding(metadata={"name": operators}, roleRef=role, subjects=subjects)
+    )
+    rival(operators).seize()
+    await_state(rig, "waiting")
 
 
 @pytest.mark.slow

@@ -20,8 +20,3 @@ def paused_controllers(api: Api, listed_in: Key) -> dict[str, str]:
 
 def is_handed_back(entry: str) -> bool:
     return entry.endswith(HANDED_BACK)
-
-
-def holder_name(namespace: str, installation: str, controller: str) -> str:
-    """What a Lease says while this installation holds it, whichever watcher renews it."""
-    return f"trimtab_{namespace}_{installation}_{controller}"

@@ -9,15 +9,7 @@ class Role(View, group=RBAC, version="v1"):
     pass
 
 
-class RoleBinding(View, group=RBAC, version="v1"):
-    pass
-
-
 class ClusterRole(View, group=RBAC, version="v1", namespaced=False):
-    pass
-
-
-class ClusterRoleBinding(View, group=RBAC, version="v1", namespaced=False):
     pass
 
 

@@ -13,7 +13,15 @@ from trimtab.engine.settings import ConfigMapSettings
 from trimtab.install.credentials import GENERATED
 from trimtab.install.labels import name_of
 from trimtab.install.layout import Component
-from trimtab.kube.builtin import ConfigMap, Event, Namespace, Secret, SubjectAccessReview
+from trimtab.kube.builtin import (
+    ClusterRoleBinding,
+    ConfigMap,
+    Event,
+    Namespace,
+    RoleBinding,
+    Secret,
+    SubjectAccessReview,
+)
 from trimtab.kube.leases import Lease
 from trimtab.kube.models import Resource
 
@@ -63,6 +71,9 @@ def _to_watch(enabled: Enabled) -> Iterator[Permission]:
     if election := enabled.election:
         # In every namespace: the operator may be in any, and a Role cannot be in an absent one.
         yield Permission(Lease, *_TO_HOLD, "list", "watch", names=election.names, namespace="")
+        # To tell a tenant's Lease of that name from an operator's.
+        yield Permission(RoleBinding, "list", namespace="")
+        yield Permission(ClusterRoleBinding, "list")
         if election.likely_namespaces:
             yield Permission(Namespace, "get", names=election.likely_namespaces)
 
@@ -89,6 +100,8 @@ def _to_reconcile(enabled: Enabled) -> Iterator[Permission]:
 
 
 def _to_admit(enabled: Enabled) -> Iterator[Permission]:
+    if enabled.controller.authorization:  # To find the author of what it relays.
+        yield Permission(enabled.controller.primary, "get")
     for hook in enabled.controller.hooks:
         declared = hook.permissions
         yield from declared(enabled.settings) if callable(declared) else declared

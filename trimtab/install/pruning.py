@@ -7,7 +7,14 @@ from trimtab.install import kinds
 from trimtab.install.collisions import our_webhooks
 from trimtab.install.labels import COMPONENT, MANAGED_BY, MANAGER, labels_of, name_of
 from trimtab.install.removal import Part, delete, stop
-from trimtab.kube.builtin import Deployment, Secret, Service, ServiceAccount
+from trimtab.kube.builtin import (
+    ClusterRoleBinding,
+    Deployment,
+    RoleBinding,
+    Secret,
+    Service,
+    ServiceAccount,
+)
 from trimtab.kube.client import Api
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import View
@@ -15,7 +22,7 @@ from trimtab.kube.selectors import Selector
 
 STOP_SECONDS = 600
 _AT_HOME = (Deployment, kinds.PodDisruptionBudget, Service, kinds.NetworkPolicy, ServiceAccount)
-_ACCESS = (kinds.RoleBinding, kinds.Role, kinds.ClusterRoleBinding, kinds.ClusterRole)
+_ACCESS = (RoleBinding, kinds.Role, ClusterRoleBinding, kinds.ClusterRole)
 
 
 def remove_unserved_webhooks(

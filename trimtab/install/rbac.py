@@ -9,14 +9,12 @@ from trimtab.engine.permissions import Permission
 from trimtab.install.kinds import (
     RBAC,
     ClusterRole,
-    ClusterRoleBinding,
     Role,
-    RoleBinding,
 )
 from trimtab.install.labels import metadata_of, name_of
 from trimtab.install.layout import Component, may_do_anything
 from trimtab.install.needs import needs_of
-from trimtab.kube.builtin import ServiceAccount
+from trimtab.kube.builtin import ClusterRoleBinding, RoleBinding, ServiceAccount
 from trimtab.kube.codec import JSON
 from trimtab.kube.objects import View
 

@@ -15,7 +15,15 @@ from trimtab.errors import ApiError, ConfigError, NotFound, TrimtabError
 from trimtab.inspection.handing_back import await_releases
 from trimtab.install import kinds
 from trimtab.install.labels import MANAGED_BY, MANAGER, labels_of, name_of
-from trimtab.kube.builtin import ConfigMap, Deployment, Secret, Service, ServiceAccount
+from trimtab.kube.builtin import (
+    ClusterRoleBinding,
+    ConfigMap,
+    Deployment,
+    RoleBinding,
+    Secret,
+    Service,
+    ServiceAccount,
+)
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key, Kind
@@ -25,7 +33,7 @@ from trimtab.kube.selectors import Selector
 POLL_SECONDS = 0.2
 _FORBIDDEN = 403
 _AT_HOME = (Service, kinds.NetworkPolicy, kinds.PodDisruptionBudget, ConfigMap, Secret)
-_ACCESS = (kinds.RoleBinding, kinds.Role, kinds.ClusterRoleBinding, kinds.ClusterRole)
+_ACCESS = (RoleBinding, kinds.Role, ClusterRoleBinding, kinds.ClusterRole)
 
 
 class Part(NamedTuple):

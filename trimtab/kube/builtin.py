@@ -71,6 +71,14 @@ class Event(View, group="events.k8s.io", version="v1"):
     pass
 
 
+class RoleBinding(View, group="rbac.authorization.k8s.io", version="v1"):
+    pass
+
+
+class ClusterRoleBinding(View, group="rbac.authorization.k8s.io", version="v1", namespaced=False):
+    pass
+
+
 class SubjectAccessReview(View, group="authorization.k8s.io", version="v1", namespaced=False):
     pass
 

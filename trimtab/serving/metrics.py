@@ -137,7 +137,7 @@ class _Controllers:
         labels = ["controller"]
         gauges: dict[str, tuple[str, Callable[[ControllerState], float]]] = {
             "paused": ("1 if the controller is paused", lambda s: s.paused),
-            "permitted": ("1 if it needs no Lease, or the fleet holds it", lambda s: s.permitted),
+            "permitted": ("1 if the fleet holds its Leases", lambda s: s.permitted),
             "served": ("1 if a worker may claim the controller's keys", lambda s: s.served),
             "longest_wait_seconds": (
                 "How long the oldest ready key has waited",

@@ -6,13 +6,10 @@ from tests.codeflare.manifests import config_map, item, node, reserving, subtree
 from tests.codeflare.scenarios.safety import binding
 from tests.codeflare.site import Wrapped
 from tests.support.tenants import grant, tenant, without_admission
-from trimtab import ApiError, ConfigMap, View
+from trimtab import ApiError, ConfigMap
 from trimtab.controllers.codeflare import AppWrapper, QuotaSubtree
+from trimtab.kube.builtin import RoleBinding
 from trimtab.testing import eventually
-
-
-class RoleBinding(View, group="rbac.authorization.k8s.io", version="v1"):
-    pass
 
 
 class Tenants:
