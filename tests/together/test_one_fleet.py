@@ -6,7 +6,8 @@ from tests.flyte import manifests as flyte
 from tests.flyte.driver import Driver
 from tests.jobset.driver import script_pods
 from tests.ray import manifests as ray
-from trimtab import Pod
+from tests.support.tenants import grant, tenant
+from trimtab import Pod, Secret, merged, relayed
 from trimtab.controllers.codeflare import AppWrapper
 from trimtab.controllers.eno import Composition
 from trimtab.controllers.jobset import JobSet
@@ -42,3 +43,24 @@ def test_a_clustered_flyte_task_runs_on_our_jobsets(world, cluster):
     action.await_success()
     assert cluster.get(JobSet, "r1-a0-0")["status"]["terminalState"] == "Completed"
     assert world.events.phases()[-1] == "SUCCEEDED"
+
+
+def test_g10_a_wrapped_object_is_judged_by_the_rights_of_the_wrappers_author(world, cluster):
+    user = tenant(world.plane, cluster.namespace, AppWrapper, Composition)
+    cluster.create(eno.synthesizer("reading", eno.prints(), refs=[eno.ref("in", "Secret")]))
+    cluster.create(Secret(metadata={"name": "own"}))
+    grant(world.plane, user.account, cluster.namespace, Secret, "get")
+    for name, namespace in (("own", cluster.namespace), ("trimtab-seal", "trimtab-system")):
+        bindings = [{"key": "in", "resource": {"name": name, "namespace": namespace}}]
+        wrapped = eno.composition(name, "reading", bindings=bindings)
+        user.create(codeflare.wrapper(name, codeflare.item(wrapped)))
+
+    eventually(lambda: cluster.get(Composition, "own")["status"]["currentSynthesis"]["ready"])
+    refusal = "tenant may not get Secret trimtab-system/trimtab-seal"
+    eventually(lambda: refusal in str(cluster.get(AppWrapper, "trimtab-seal")["status"]))
+
+    theirs = cluster.create(codeflare.reserving("theirs", 1))["metadata"]
+    owner = {"apiVersion": AppWrapper.kind.api_version, "kind": "AppWrapper", "name": "theirs"}
+    owners = [owner | {"uid": theirs["uid"], "controller": True}]
+    user.create(relayed(merged(wrapped, {"metadata": {"ownerReferences": owners}})))
+    eventually(lambda: cluster.events("AwaitingApproval"))

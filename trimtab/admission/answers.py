@@ -1,12 +1,14 @@
 """From an AdmissionReview's request to its response."""
 
 import base64
+from collections.abc import Collection
 
 import jsonpatch
 
 from trimtab.admission.authorization import Admission
 from trimtab.engine.backend import Backend
 from trimtab.engine.declarations import Hook
+from trimtab.engine.enabled import Enabled
 from trimtab.engine.permissions import remedy
 from trimtab.engine.review import Review
 from trimtab.errors import Denied, Invalid, TrimtabError
@@ -17,10 +19,10 @@ from trimtab.logs import log
 _ALLOWED = {"allowed": True}
 
 
-def answer(hook: Hook, backend: Backend, request: JSON) -> JSON:
+def answer(hook: Hook, backend: Backend, request: JSON, fleet: Collection[Enabled]) -> JSON:
     """Never raises. A hook that fails refuses the request."""
     try:
-        verdict = _run(hook, backend, request)
+        verdict = _run(hook, backend, request, fleet)
     except Invalid as error:
         verdict = _invalid(hook, request, error)
     except Denied as error:
@@ -35,12 +37,19 @@ def answer(hook: Hook, backend: Backend, request: JSON) -> JSON:
     return {"uid": request["uid"], **verdict}
 
 
-def _run(hook: Hook, backend: Backend, request: JSON) -> JSON:
+def _run(hook: Hook, backend: Backend, request: JSON, fleet: Collection[Enabled]) -> JSON:
     submitted = request.get("object") or request["oldObject"]
     # On a create, the object may leave its namespace to the URL.
     if namespace := request.get("namespace") if hook.type.kind.namespaced else "":
         submitted = merged(submitted, {"metadata": {"namespace": namespace}})
-    operations = jsonpatch.make_patch(submitted, _admitted(hook, backend, request, submitted)).patch
+    if hook.action == "sign":
+        admitted = Admission(backend, request, submitted, fleet).sign()
+    elif hook.action == "verify":
+        Admission(backend, request, submitted, fleet).verify()
+        admitted = submitted
+    else:
+        admitted = _admitted(hook, backend, request, submitted)
+    operations = jsonpatch.make_patch(submitted, admitted).patch
     if not operations:
         return _ALLOWED
     patch = base64.b64encode(encode(operations)).decode()
@@ -48,12 +57,6 @@ def _run(hook: Hook, backend: Backend, request: JSON) -> JSON:
 
 
 def _admitted(hook: Hook, backend: Backend, request: JSON, submitted: JSON) -> JSON:
-    if hook.action == "sign":
-        return Admission(backend, request, submitted).sign()
-    if hook.action == "verify":
-        Admission(backend, request, submitted).verify()
-        return submitted
-
     stored = request.get("oldObject")
     try:
         old = hook.type.from_json(stored) if stored else None

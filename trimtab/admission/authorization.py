@@ -6,28 +6,36 @@ is ignored. So it is, and the second hook refuses what should have been signed a
 """
 
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from trimtab.engine import approval_secret
+from trimtab.engine.approval_secret import BY_AN_ADMINISTRATOR, PART, ApprovalSecret, recent
+from trimtab.engine.author import Author
 from trimtab.engine.backend import Backend
 from trimtab.engine.declarations import Authorization
+from trimtab.engine.enabled import Enabled
 from trimtab.engine.review import Review
-from trimtab.engine.signatures import APPROVAL, RELAYED, Signature, Signer
+from trimtab.engine.signatures import APPROVAL, RELAYED, Signature
 from trimtab.errors import Invalid, TrimtabError
+from trimtab.kube.builtin import Secret
 from trimtab.kube.codec import JSON, clone
 from trimtab.kube.compare import merged
-from trimtab.kube.objects import Object
+from trimtab.kube.kinds import Key
+from trimtab.kube.objects import Object, controlling_owner
 
 
 class Admission:
     """One request for a kind whose authors are checked."""
 
-    def __init__(self, backend: Backend, request: JSON, submitted: JSON) -> None:
+    def __init__(
+        self, backend: Backend, request: JSON, submitted: JSON, fleet: Collection[Enabled]
+    ) -> None:
         declared = backend.enabled.controller.authorization
         assert declared
         self._declared: Authorization[Any] = declared
         self._backend, self._request, self._submitted = backend, request, submitted
+        self._fleet = fleet
         stored = request.get("oldObject") or {}
         self._old, self._old_fields = self._read(stored)
         body = submitted
@@ -47,14 +55,18 @@ class Admission:
             # `kubectl replace` drops annotations. Signing anew would lend an editor's rights.
             kept = old.annotations.get(APPROVAL)
             return self._with(kept) if kept and not self._is_signed(new) else self._submitted
+        user: JSON | None = self._request.get("userInfo", {})
         if RELAYED in new.annotations:
+            if (origin := self._signature_of_owner(new)) is None:
+                return self._submitted
+            user = origin.user
+        if user is not None:
+            self._declared.check(
+                new, Review(self._backend, self._request | {"userInfo": user}, old)
+            )
+        if self._request.get("dryRun"):
             return self._submitted
-        review = Review(self._backend, self._request, old)
-        self._declared.check(new, review)
-        if review.dry_run:
-            return self._submitted
-        signature = Signature(review.user, time.time())
-        return self._with(self._signer.sign(new, self._fields, signature))
+        return self._with(self._secret.signer.sign(new, self._fields, Signature(user, time.time())))
 
     def verify(self) -> None:
         new = self._new
@@ -63,12 +75,34 @@ class Admission:
         if not (RELAYED in new.annotations or self._is_signed(new)):
             raise TrimtabError("its author could not be checked just now; try again")
 
+    def _signature_of_owner(self, new: Object) -> Signature | None:
+        """For what another controller relays. Within one, `inherits` finds the author.
+
+        Anyone can name an owner, so this is only for a writer who could sign anyway.
+        """
+        api, ours = self._backend.api, self._backend.enabled
+        reference = controlling_owner(new.metadata) or {}
+        for enabled in (each for each in self._fleet if each.family != ours.family):
+            declared = enabled.controller.authorization
+            if declared is None or declared.type.kind.name != reference.get("kind"):
+                continue
+            writer, key = Author(api, self._request.get("userInfo", {})), ours.home.key(PART)
+            if not writer.may("get", Secret, namespace=key.namespace, name=key.name):
+                return None
+            body = api.get(declared.type.kind, Key(new.namespace, reference["name"]))
+            if body and body["metadata"]["uid"] == reference["uid"]:
+                owner = declared.type.from_json(body)
+                if not declared.enabled(enabled.settings):
+                    return BY_AN_ADMINISTRATOR
+                return self._secret.signature_of(enabled.family, owner, declared.fields(owner))
+        return None
+
     @property
-    def _signer(self) -> Signer:
-        return approval_secret.recent(self._backend.api, self._backend.enabled.home).signer
+    def _secret(self) -> ApprovalSecret:
+        return recent(self._backend.api, self._backend.enabled.home)
 
     def _is_signed(self, obj: Object) -> bool:
-        return self._signer.verify(obj, self._fields) is not None
+        return self._secret.signer.verify(obj, self._fields) is not None
 
     def _with(self, signature: str) -> JSON:
         return merged(self._submitted, {"metadata": {"annotations": {APPROVAL: signature}}})

@@ -113,7 +113,10 @@ class WebhookServer:
                 token = http.match_info["token"]
                 if not await loop.run_in_executor(self._hooks, _is_ours, token, backend):
                     raise web.HTTPNotFound
-            response = await loop.run_in_executor(self._hooks, answer, hook, backend, request)
+            fleet = self._setup.controllers.values()
+            response = await loop.run_in_executor(
+                self._hooks, answer, hook, backend, request, fleet
+            )
             review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
             return web.Response(
                 body=encode(review | {"response": response}), content_type="application/json"

@@ -10,7 +10,7 @@ from typing import Any
 
 from trimtab.engine.declarations import Authorization
 from trimtab.engine.home import Home
-from trimtab.engine.signatures import DIGEST_BYTES, KEY_BYTES, Signer
+from trimtab.engine.signatures import DIGEST_BYTES, KEY_BYTES, Signature, Signer
 from trimtab.errors import AlreadyExists, ApiError, ConfigError, Conflict, NotFound
 from trimtab.kube.builtin import Secret
 from trimtab.kube.client import Api
@@ -21,6 +21,7 @@ from trimtab.kube.startup import create_with_namespace
 
 PART = "approval"
 FRESH_SECONDS = 10
+BY_AN_ADMINISTRATOR = Signature(None, 0)
 _BEGUN = "begun."
 
 
@@ -54,14 +55,19 @@ class ApprovalSecret:
         """Their digests, or None if this installation has yet to reconcile that kind."""
         return self._begun.get(_entry(family, kind))
 
+    def signature_of(self, family: str, obj: Object, fields: object) -> Signature | None:
+        """Having begun, with these fields, is as good as an administrator's."""
+        if signature := self.signer.verify(obj, fields):
+            return signature
+        had_begun = self.signer.digest(obj, fields) in (self.begun(family, obj.kind) or ())
+        return BY_AN_ADMINISTRATOR if had_begun else None
+
     def vouches_for(
         self, family: str, declared: Authorization[Any], obj: Object, fields: object
     ) -> bool:
         """Whether a fleet finds it approved, or will when it first runs."""
-        if self.signer.verify(obj, fields):
-            return True
-        begun = self.begun(family, obj.kind)
-        return declared.begun(obj) if begun is None else self.signer.digest(obj, fields) in begun
+        will_be_recorded = self.begun(family, obj.kind) is None and declared.begun(obj)
+        return will_be_recorded or self.signature_of(family, obj, fields) is not None
 
     def record_begun(self, api: Api, family: str, kind: Kind, digests: Iterable[bytes]) -> None:
         """Of several that try at once, the first counts."""

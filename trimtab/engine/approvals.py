@@ -33,11 +33,8 @@ class Approvals:
                 self._secret(declared)
 
     def author_of(self, declared: Authorization[Any], obj: Object, fields: object) -> Author | None:
-        secret = self._secret(declared)
-        if signature := secret.signer.verify(obj, fields):
-            return Author(self._api, signature.user)
-        begun = secret.begun(self._enabled.family, obj.kind) or ()
-        return Author(self._api, None) if secret.signer.digest(obj, fields) in begun else None
+        signature = self._secret(declared).signature_of(self._enabled.family, obj, fields)
+        return Author(self._api, signature.user) if signature else None
 
     def _secret(self, declared: Authorization[Any]) -> ApprovalSecret:
         return approval_secret.with_begun(
