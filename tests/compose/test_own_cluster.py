@@ -56,8 +56,9 @@ def test_webhooks_are_registered_only_while_their_server_runs(ours, cluster):
     ours.up()
     with pytest.raises(ApiError, match="denied the request"):
         cluster.create(INVALID)
-    hooks = "flyte-mutating", "jobset-mutating", "codeflare-validating", "jobset-validating"
-    assert webhook_configurations(cluster.api) == [f"trimtab-compose-{each}" for each in hooks]
+    hooks = {name.removeprefix("trimtab-compose-") for name in webhook_configurations(cluster.api)}
+    parts = "codeflare", "codeflare-quota", "flyte", "jobset", "ray", "ray-job", "ray-service"
+    assert hooks == {f"{part}-{each}" for part in parts for each in ("mutating", "validating")}
 
     ours.compose("down")
     assert webhook_configurations(cluster.api) == []

@@ -11,8 +11,7 @@ from tests.flyte.driver import Driver, secret_in
 from tests.flyte.manifests import literals, template
 from tests.flyte.scenarios import TOKEN, cached, store_token
 from tests.jobset.driver import script_pods, uid
-from tests.support.admission import without_admission
-from tests.support.tenants import grant, tenant
+from tests.support.tenants import grant, tenant, without_admission
 from trimtab import AlreadyExists, ApiError, Pod, Secret, View, merged
 from trimtab.controllers.flyte import TaskAction
 from trimtab.controllers.flyte.declaration import JobSet, PodTemplate
@@ -137,7 +136,7 @@ class Tenants:
         running.await_reason("Queued")
         tasks = {"pod": WITH_SECRET, "job": template(type="batch"), "turned": template()}
         probe = manifests.action(template(), "probe", base=store.top)
-        with without_admission(fleet, cluster, user, probe):
+        with without_admission(fleet, user, probe):
             for name, task in tasks.items():
                 user.create(manifests.action(task, name, base=store.top))
             user.patch(TaskAction, running.name, {"spec": {"actionName": "anothers"}})

@@ -11,8 +11,7 @@ from tests.ray.driver import World, name_of
 from tests.ray.manifests import C, head_of, ray_cluster, ray_job, ray_service
 from tests.ray.test_clusters import NO_CONTAINER
 from tests.ray.test_jobs import BORROWING, HTTP
-from tests.support.admission import without_admission
-from tests.support.tenants import grant, tenant
+from tests.support.tenants import grant, tenant, without_admission
 from trimtab import ApiError, Job, Pod, Secret, Service, ServiceAccount, merged
 from trimtab.controllers.ray import RayCluster, RayJob, RayService
 from trimtab.controllers.ray.kinds import Ingress, Role, RoleBinding
@@ -155,7 +154,7 @@ def test_g10_without_admission_what_goes_beyond_pods_waits(run, user, cluster, f
     alike["ownerReferences"][0].pop("blockOwnerDeletion")
     create = user(RayCluster, RayJob)
     probes = ray_cluster(name="probe", **AUTOSCALED), ray_job("probe", rayClusterSpec=AUTOSCALED)
-    with without_admission(fleet, cluster, create.cluster, *probes):
+    with without_admission(fleet, create.cluster, *probes):
         waiting = [
             create(ray_cluster(name="scaled", **AUTOSCALED)),
             create(ray_cluster(name="open", headGroupSpec={"enableIngress": True})),

@@ -53,21 +53,24 @@ def grant(plane, account, namespace, kind, *verbs, names=()):
 
 
 @contextmanager
-def without_admission(fleet, user, refused):
-    """Deletes the fleet's webhook configurations. `refused` is an object that shows when."""
-    kind = Discovery(user.api).kind(refused["apiVersion"], refused["kind"])
+def without_admission(fleet, user, *probes):
+    """Deletes the fleet's webhook configurations. They refuse the probes, which thus show when."""
 
-    def verdict():
-        try:
-            user.api.request("POST", kind.path(user.namespace), refused, query={"dryRun": "All"})
-        except ApiError as error:
-            return error.status
-        return 201
+    def verdicts():
+        for probe in probes:
+            kind = Discovery(user.api).kind(probe["apiVersion"], probe["kind"])
+            try:
+                user.api.request("POST", kind.path(user.namespace), probe, query={"dryRun": "All"})
+                yield 201
+            except ApiError as error:
+                yield error.status
 
-    eventually(lambda: verdict() == 403)
+    eventually(lambda: set(verdicts()) == {403})
     for each in reversed(list(configurations(fleet.setup))):
         fleet._plane.api.delete(each.kind, each.key)
-    eventually(lambda: verdict() == 201)
-    yield
-    fleet.install()
-    eventually(lambda: verdict() == 403)
+    try:
+        eventually(lambda: set(verdicts()) == {201})
+        yield
+    finally:
+        fleet.install()
+        eventually(lambda: set(verdicts()) == {403})

@@ -8,7 +8,7 @@ from trimtab.cli.common import command
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError, TrimtabError, unknown
-from trimtab.inspection.escapes import printable
+from trimtab.logs.escapes import printable
 
 
 @command("required")

@@ -12,8 +12,8 @@ from trimtab.cli.uninstall import uninstall
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
-from trimtab.inspection.escapes import printable
 from trimtab.kube.names import is_dns_subdomain
+from trimtab.logs.escapes import printable
 
 if TYPE_CHECKING:
     from trimtab.install import Layout

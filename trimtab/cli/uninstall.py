@@ -12,7 +12,7 @@ from trimtab.config.registry import find_controllers, installed
 from trimtab.config.setup import Setup
 from trimtab.engine.controller import Controller
 from trimtab.errors import ConfigError
-from trimtab.inspection.escapes import printable
+from trimtab.logs.escapes import printable
 
 
 @command("all")

@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 
 from tabulate import tabulate
 
-from trimtab.inspection.escapes import printable
 from trimtab.inspection.explanation import Account, Explanation
 from trimtab.inspection.sight import Layer
 from trimtab.inspection.status import ControllerStatus, Status
 from trimtab.inspection.troubles import Trouble
 from trimtab.inspection.units import duration, megabytes
 from trimtab.kube.codec import JSON
+from trimtab.logs.escapes import printable
 from trimtab.store.history import Pass
 
 NAMED_OBJECTS = 3

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import click
 
-from trimtab.inspection.escapes import printable
+from trimtab.logs.escapes import printable
 from trimtab.plan.report import Denial, Plan, Trouble
 
 _COLOURS = {"+": "green", "-": "red"}
