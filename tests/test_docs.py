@@ -49,6 +49,14 @@ def test_the_readmes_controller_greets_and_is_planned_as_shown(control_plane, cl
     assert re.sub("intent: .*", "", printed) == re.sub("intent: .*", "", shown)
 
 
+def test_the_sdk_pages_check_asks_for_the_secret_that_is_named():
+    page, review = module_of("docs/sdk.md"), Mock()
+    review.author.may.return_value = False
+    with pytest.raises(trimtab.Denied):
+        page.may_read_it(page.Mirror(metadata={}, spec={"namespace": "a", "secret": "b"}), review)
+    review.author.may.assert_called_once_with("get", trimtab.Secret, namespace="a", name="b")
+
+
 @pytest.fixture
 def recipes():
     module = module_of("docs/moving.md")
