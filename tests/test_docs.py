@@ -112,7 +112,8 @@ def test_every_link_leads_somewhere():
 
 
 def test_the_sdk_page_has_every_public_name():
-    code = " ".join(re.findall(r"`([^`]+)`", (CHECKOUT / "docs/sdk.md").read_text()))
+    prose = re.sub(r"```.*?```", "", (CHECKOUT / "docs/sdk.md").read_text(), flags=re.DOTALL)
+    code = " ".join(re.findall(r"`([^`]+)`", prose))
     methods = [name for cls in (Context, Controller) for name in dir(cls) if name[0] != "_"]
     assert {*trimtab.__all__, *go.__all__, *methods} - set(re.findall(r"\w+", code)) == set()
 

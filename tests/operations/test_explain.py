@@ -161,7 +161,7 @@ def test_a_paused_object_is_left_alone_until_it_is_resumed(launch, cli, explain)
 
 
 def test_g10_only_an_administrator_pauses_or_resumes(launch, cli, explain, control_plane):
-    rig = launch("gamma", roles=[], installation="tenants")
+    rig = launch("gamma", roles=[], installation="tenants", carries_over=True)
     namespace, mark = rig.cluster.namespace, {"annotations": {"trimtab/paused": "true"}}
     user = tenant(control_plane, namespace, Probe)
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.proxy import Proxy
 from tests.support.rig import ROLES, Rig
+from trimtab.engine.object_pauses import carried_over, write_entries
 
 
 class FleetProxy(Proxy):
@@ -28,10 +29,13 @@ def launch(control_plane, cluster, proxy, tmp_path):
     """Starts a rig: by default the alpha controller, on one watcher and two worker processes."""
     with ExitStack() as running:
 
-        def launch(*controllers, roles=ROLES, crds=True, **config):
+        def launch(*controllers, roles=ROLES, crds=True, carries_over=False, **config):
             rig = Rig(control_plane, cluster, proxy, tmp_path, controllers or ["alpha"], **config)
             running.callback(show_logs, rig)
             running.enter_context(rig)
+            # Or a watcher's requests would depend on whether another test had run one before.
+            for name, enabled in () if carries_over else rig.setup.controllers.items():
+                write_entries(cluster.api, enabled.home, carried_over(name))
             if crds:
                 rig.install_crds()
             if roles:
