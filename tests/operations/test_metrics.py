@@ -67,8 +67,8 @@ def test_sums_over_replicas_are_the_fleets_figures(launch, proxy):
         rig.await_idle(controller)
     rig.create("busy", gate="never")
     rig.await_start("busy")
-    created = 3 + sum(r.method == "POST" and r.path.endswith("/leases") for r in proxy.requests)
-    eventually(lambda: total(scrape(*urls), "rest_client_requests_total", code="201") == created)
+    created = {"code": "201", "method": "POST"}  # A Lease is created by a PUT.
+    eventually(lambda: total(scrape(*urls), "rest_client_requests_total", **created) == 3)
 
     samples, alpha = scrape(*urls), {"controller": "alpha"}
     assert {
