@@ -62,7 +62,8 @@ def test_it_synthesizes_with_only_its_own_folder(control_plane, cluster, credent
     eventually(lambda: cluster.create(manifests.synthesizer("s", command=[*python, "-c", source])))
     eventually(lambda: cluster.create(manifests.composition("c", "s")))
     eventually(lambda: cluster.list(ResourceSlice) == [])
-    cluster.patch(Composition, "c", {"status": {"inFlightSynthesis": {"uuid": "u"}}}, "status")
+    flight = {"uuid": "u", "observedCompositionGeneration": 1}
+    cluster.patch(Composition, "c", {"status": {"inFlightSynthesis": flight}}, "status")
 
     server = yaml.safe_load(control_plane.kubeconfig.read_text())["clusters"][0]["cluster"][
         "server"
