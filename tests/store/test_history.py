@@ -85,3 +85,11 @@ def test_a_controllers_counters_have_a_bounded_number_of_series(world):
     world.store.call("count", series='["c",["new"]]')
     labels = {labels[0] for _, labels, _ in world.upkeep.counters()}
     assert labels == {"new", *map(str, range(1, 10_000))}
+
+
+def test_a_new_leader_is_not_deposed_for_the_silence_of_the_last(world):
+    stream = world.enabled["main"].streams[0]
+    world.redis.hset(world.key("stream", stream.id), "heard", 1)
+    assert world.upkeep.depose_stalled(60)
+    world.lead(world.enabled["main"])
+    assert world.upkeep.depose_stalled(60) == []

@@ -31,6 +31,12 @@ function ops.lead()
     end
   end
   redis.call('HSET', controller, 'leader', request.holder, 'led', now, 'permit', request.permit)
+  -- The new leader needs time to reach each stream, above all those added at run time.
+  for stream in pairs(decoded(redis.call('HGET', controller, 'streams'))) do
+    if redis.call('HEXISTS', key('stream', stream), 'heard') == 1 then
+      redis.call('HSET', key('stream', stream), 'heard', now)
+    end
+  end
   -- Streams added at run time outlive their leader, and so must their description.
   if not redis.call('HGET', controller, 'named') then
     redis.call('HSET', controller, 'about', request.about)
