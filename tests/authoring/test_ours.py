@@ -141,7 +141,8 @@ def test_a_flyte_connectors_job_is_never_created_twice(cluster, events, tmp_path
             assert events.phases()[-1] == "ABORTED"
 
     # A job that is first heard of while it runs was never Queued.
-    found = findings(scenario, cluster, ignore=["status.phaseHistory"])
+    # The state differs in every run, and two clean ones may share its base64 padding by chance.
+    found = findings(scenario, cluster, ignore=["status.phaseHistory", "status.pluginState"])
     assert [name.partition(" (")[0] for name in found] == [
         "crash after write 2",
         "crash before write 3",
