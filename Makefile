@@ -8,7 +8,7 @@ RAY_VENV ?= build/ray
 
 .PHONY: dev test test-codeflare test-eno test-flyte test-pods test-install test-deploy test-compose
 .PHONY: test-ray test-real-ray
-.PHONY: test-compose-isolated test-browser test-monitoring chaos bench soak lint format constraints
+.PHONY: test-compose-isolated test-browser test-monitoring chaos bench soak lint format kinds constraints
 
 dev: $(INSTALLED)  ## Run a control plane and every role, and complete a demo JobSet
 	$(BIN)/trimtab dev $(ARGS)
@@ -113,6 +113,9 @@ lint: $(INSTALLED)  ## Check style, types and import layers
 format: $(INSTALLED)
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
+
+kinds: $(INSTALLED)  ## Write the built-in kinds' schemas and types from the sandbox's API server
+	$(BIN)/python -m codegen
 
 constraints:  ## Pin the newest version of every dependency
 	rm -rf $(VENV)
