@@ -64,8 +64,10 @@ def ceiling(scene: Scene) -> Iterator[Running]:
     def write(body: JSON) -> None:
         widget = Widget.from_json(body)
         for number in range(PARTS):
-            metadata = {"namespace": namespace, "name": f"{widget.name}-{number}"}
-            part = ConfigMap(metadata=metadata, data={"widget": widget.name})
+            name = f"{widget.name}-{number}"
+            part = ConfigMap(
+                metadata={"namespace": namespace, "name": name}, data={"widget": widget.name}
+            )
             api.create(ConfigMap.kind, owned_by(part.to_json(), widget))
         api.patch(Widget.kind, Key.of(body), {"status": {"value": 1}}, "status")
 

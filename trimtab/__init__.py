@@ -35,13 +35,14 @@ from trimtab.kube.builtin import (
     ServiceAccount,
 )
 from trimtab.kube.codec import JSON
-from trimtab.kube.compare import merged, same_meaning
+from trimtab.kube.compare import merged
 from trimtab.kube.conditions import Condition, with_condition
 from trimtab.kube.kinds import Key
 from trimtab.kube.models import Column, KeyedBy, Model, Resource, Rule
 from trimtab.kube.names import is_dns_label, is_dns_subdomain, is_label_key, is_label_value
-from trimtab.kube.objects import At, View
+from trimtab.kube.objects import At, View, as_json
 from trimtab.kube.quantities import format_quantity, parse_quantity
+from trimtab.kube.spelling import canonical, same_meaning
 
 __all__ = [
     "JSON",
@@ -86,6 +87,8 @@ __all__ = [
     "TrimtabError",
     "Unapproved",
     "View",
+    "as_json",
+    "canonical",
     "format_quantity",
     "is_dns_label",
     "is_dns_subdomain",

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from trimtab.engine.settings import LeaderElection
+from trimtab.kube.builtin import Lease
 from trimtab.kube.kinds import Key
-from trimtab.kube.leases import Lease
 
 
 class Sighting(NamedTuple):

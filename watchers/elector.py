@@ -16,10 +16,10 @@ from dataclasses import replace
 from trimtab.engine.holders import holder_on, holder_stem, own_lease
 from trimtab.engine.pauses import is_handed_back, pause_list, paused_controllers
 from trimtab.errors import ApiError, Conflict, Interrupted, LeaseLost, TrimtabError
-from trimtab.kube.builtin import Namespace
+from trimtab.kube.builtin import Lease, Namespace
 from trimtab.kube.client import Api
 from trimtab.kube.kinds import Key
-from trimtab.kube.leases import Lease, hold, release
+from trimtab.kube.leases import hold, release
 from trimtab.logs import Outage, log
 from trimtab.store.feed import Lead
 from trimtab.store.permits import Permit, Standing

@@ -3,9 +3,8 @@
 import time
 
 from trimtab.errors import ApiError
-from trimtab.kube.builtin import ClusterRoleBinding, RoleBinding
+from trimtab.kube.builtin import ClusterRoleBinding, Lease, RoleBinding
 from trimtab.kube.client import Api
-from trimtab.kube.leases import Lease
 
 ASK_AGAIN_SECONDS = 60
 _FORBIDDEN = 403

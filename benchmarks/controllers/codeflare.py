@@ -4,12 +4,13 @@ from benchmarks.growth import Workload, growth
 from trimtab import JSON, ConfigMap, Node
 from trimtab.controllers.codeflare import AppWrapper
 from trimtab.controllers.codeflare.config import Queueing
+from trimtab.kinds import ObjectMeta
 from trimtab.sandbox.node import DEFAULT_NODE
 from trimtab.testing import Cluster
 
 
 def _wrapper(number: int) -> JSON:
-    metadata = {"name": f"w{number}"}
+    metadata: ObjectMeta = {"name": f"w{number}"}
     item = {
         "generictemplate": ConfigMap(metadata=metadata).to_json(),
         "custompodresources": [{"replicas": 1, "requests": {"cpu": 1}}],

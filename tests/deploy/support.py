@@ -4,8 +4,8 @@ from contextlib import contextmanager
 
 import yaml
 
-from trimtab.install.kinds import ClusterRole
 from trimtab.kube.builtin import (
+    ClusterRole,
     ClusterRoleBinding,
     MutatingWebhookConfiguration,
     Namespace,

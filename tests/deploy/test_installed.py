@@ -8,7 +8,7 @@ import yaml
 
 from tests.deploy.support import IMAGE, WIDGETS, config_flag, kubectl, removed_afterwards, trimtab
 from trimtab import ApiError, ConfigMap, Deployment, Key, Pod, Secret, View
-from trimtab.install.kinds import PodDisruptionBudget
+from trimtab.kube.builtin import PodDisruptionBudget
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
 from trimtab.testing import Cluster, eventually

@@ -13,8 +13,7 @@ from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
 from trimtab.install import Layout, manifests
-from trimtab.install.kinds import Role
-from trimtab.kube.builtin import ClusterRoleBinding, Namespace, ValidatingWebhookConfiguration
+from trimtab.kube.builtin import ClusterRoleBinding, Namespace, Role, ValidatingWebhookConfiguration
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
 from trimtab.store.presence import present

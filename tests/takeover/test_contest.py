@@ -1,7 +1,7 @@
 import pytest
 
 from trimtab import Key, LeaderElection
-from trimtab.kube.leases import Lease
+from trimtab.kube.builtin import Lease
 from watchers.contest import contest, held_by_others, sighted
 
 

@@ -10,11 +10,12 @@ from tests.takeover.rival import NAME, Rival
 from trimtab.kube.builtin import (
     ClusterRoleBinding,
     CustomResourceDefinition,
+    Lease,
     Namespace,
     RoleBinding,
 )
 from trimtab.kube.kinds import Key
-from trimtab.kube.leases import Lease, leases_named
+from trimtab.kube.leases import leases_named
 from trimtab.testing import Cluster, eventually
 
 SHORT = {"lease_duration": 6, "renew_deadline": 4}

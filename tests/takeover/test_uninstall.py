@@ -14,7 +14,7 @@ from trimtab.config.setup import Setup
 from trimtab.engine.holders import holder_stem
 from trimtab.install import Layout, manifests
 from trimtab.install.finalizers import finalizers_of
-from trimtab.kube.leases import Lease
+from trimtab.kube.builtin import Lease
 from trimtab.testing import Cluster, eventually
 
 FINALIZER = "test.trimtab.example/cleanup"

@@ -14,7 +14,7 @@ from trimtab.kube.codec import JSON, clone
 from trimtab.kube.objects import View
 from trimtab.kube.selectors import Requirement, Selector
 
-_KINDS = {
+_KINDS: dict[tuple[str, str], tuple[str, type[View]]] = {
     ("mutate", "sign"): ("mutating", MutatingWebhookConfiguration),
     ("validate", "verify"): ("validating", ValidatingWebhookConfiguration),
 }

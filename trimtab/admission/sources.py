@@ -56,7 +56,8 @@ class Issued:
 
         data = {name: base64.b64encode(content).decode() for name, content in files.items()}
         if secret is None:
-            body = Secret(metadata=self._name._asdict(), data=data).to_json()
+            namespace, name = self._name
+            body = Secret(metadata={"namespace": namespace, "name": name}, data=data).to_json()
             create_with_namespace(self._api, Secret.kind, body)
         else:
             guard = {"resourceVersion": secret["metadata"]["resourceVersion"]}

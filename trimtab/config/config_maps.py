@@ -52,7 +52,7 @@ def _found_or_made(settings: ConfigMapSettings, api: Api) -> JSON:
     if found := api.get(ConfigMap.kind, key):
         return found
     data = {"config.yaml": yaml.safe_dump(settings.first_document, sort_keys=False)}
-    first = ConfigMap(metadata=key._asdict(), data=data).to_json()
+    first = ConfigMap(metadata={"namespace": key.namespace, "name": key.name}, data=data).to_json()
     with _left_to_workers(), suppress(AlreadyExists):
         create_with_namespace(api, ConfigMap.kind, first)
     return api.get(ConfigMap.kind, key) or first

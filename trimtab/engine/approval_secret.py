@@ -47,7 +47,9 @@ class ApprovalSecret:
             return cls(body)
         key = base64.b64encode(os.urandom(KEY_BYTES)).decode()
         with suppress(AlreadyExists):
-            made = Secret(metadata=name._asdict(), data={"key": key})
+            made = Secret(
+                metadata={"namespace": name.namespace, "name": name.name}, data={"key": key}
+            )
             create_with_namespace(api, Secret.kind, made.to_json())
         return cls(api.request("GET", Secret.kind.path(*name)))
 

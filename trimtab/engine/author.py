@@ -39,9 +39,10 @@ class Author:
         question = tuple(action.values())
         if question not in self._answers:
             who = {field: self._user.get(field) for field in ("uid", "groups", "extra")}
-            asked = SubjectAccessReview(
-                spec={"user": self.name, "resourceAttributes": action} | who
-            )
-            status = self._api.create(asked.kind, asked.to_json())["status"]
+            asked = {
+                "metadata": {},
+                "spec": {"user": self.name, "resourceAttributes": action} | who,
+            }
+            status = self._api.create(SubjectAccessReview.kind, asked)["status"]
             self._answers[question] = status.get("allowed") is True
         return self._answers[question]

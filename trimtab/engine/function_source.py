@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 _PLAIN = (str, bytes, int, float, type(None))
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_SDK = ("trimtab.kube.", "trimtab.engine.")
+_SDK = ("trimtab.kinds", "trimtab.kube.", "trimtab.engine.")
 """These change with Trimtab's version."""
 
 

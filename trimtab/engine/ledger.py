@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from trimtab.engine.context import Context
 from trimtab.errors import AlreadyExists, Conflict
-from trimtab.kube.builtin import ConfigMap
+from trimtab.kube.builtin import ConfigMap, ObjectMeta
 
 
 class Ledger:
@@ -17,7 +17,7 @@ class Ledger:
 
     def __init__(self, ctx: Context, name: str, *, namespace: str) -> None:
         self._ctx = ctx
-        self._metadata = {"namespace": namespace, "name": name}
+        self._metadata: ObjectMeta = {"namespace": namespace, "name": name}
         self._stored = ctx.get(ConfigMap, name, namespace=namespace, live=True)
 
     @property

@@ -90,5 +90,5 @@ def write_entries(api: Api, home: Home, entries: Mapping[str, str | None]) -> No
         api.patch(ConfigMap.kind, name, change)
     except NotFound:
         with suppress(AlreadyExists):
-            api.create(ConfigMap.kind, ConfigMap(metadata=name._asdict()).to_json())
+            api.create(ConfigMap.kind, {"metadata": name._asdict()})
         api.patch(ConfigMap.kind, name, change)

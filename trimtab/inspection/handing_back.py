@@ -12,8 +12,9 @@ from trimtab.engine.holders import holder_stem, stem_of
 from trimtab.errors import ApiError, ConfigError, Conflict, NotFound, StoreUnavailable, TrimtabError
 from trimtab.inspection.actions import pause_controller
 from trimtab.inspection.sight import Sight
+from trimtab.kube.builtin import Lease
 from trimtab.kube.client import Api
-from trimtab.kube.leases import Lease, release
+from trimtab.kube.leases import release
 
 POLL_SECONDS = 0.2
 RENEWAL_PATIENCE = 3

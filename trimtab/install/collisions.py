@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from trimtab.admission.registration import CONFIGURATION_KINDS, is_registered_by
 from trimtab.config.setup import Setup
 from trimtab.errors import ApiError, ConfigError, NotFound, unknown
-from trimtab.install import kinds
 from trimtab.install.labels import INSTANCE, MANAGED_BY, MANAGER, NAME
 from trimtab.install.removal import Part, deployed_controllers
+from trimtab.kube import builtin
 from trimtab.kube.builtin import ConfigMap, Deployment, Pod, Secret, ServiceAccount
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
@@ -15,7 +15,7 @@ from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.objects import View
 
 _MAY_BE_SUPPLIED = (Secret.kind, ServiceAccount.kind)
-_RUNS_PODS = (Pod, Deployment, kinds.StatefulSet, kinds.DaemonSet, kinds.CronJob)
+_RUNS_PODS = (Pod, Deployment, builtin.StatefulSet, builtin.DaemonSet, builtin.CronJob)
 _APART = "give it an `installation` and a `namespace` of its own in --config"
 
 

@@ -1,7 +1,7 @@
 """How our objects are named, and found again."""
 
 from trimtab.config.schema import Config
-from trimtab.kube.codec import JSON
+from trimtab.kube.builtin import ObjectMeta
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
 MANAGER = "trimtab"
@@ -19,8 +19,8 @@ def labels_of(config: Config, component: str = "") -> dict[str, str]:
     return ours | ({COMPONENT: component} if component else {})
 
 
-def metadata_of(config: Config, part: str, namespace: str | None = None) -> JSON:
+def metadata_of(config: Config, part: str, namespace: str | None = None) -> ObjectMeta:
     """In our own namespace, unless told another. `""` is for a cluster-scoped object."""
     namespace = config.namespace if namespace is None else namespace
-    place = {"namespace": namespace} if namespace else {}
+    place: ObjectMeta = {"namespace": namespace} if namespace else {}
     return {"name": name_of(config, part), **place, "labels": labels_of(config)}

@@ -17,12 +17,12 @@ from trimtab.kube.builtin import (
     ClusterRoleBinding,
     ConfigMap,
     Event,
+    Lease,
     Namespace,
     RoleBinding,
     Secret,
     SubjectAccessReview,
 )
-from trimtab.kube.leases import Lease
 from trimtab.kube.models import Resource
 
 _TO_HOLD: tuple[Verb, ...] = ("get", "create", "update")

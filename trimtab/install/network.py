@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from trimtab.config.schema import Config
 from trimtab.install import redis
 from trimtab.install.files import ports_of
-from trimtab.install.kinds import NetworkPolicy
 from trimtab.install.labels import COMPONENT, labels_of, metadata_of
 from trimtab.install.layout import Component, Layout
 from trimtab.install.roles import METRICS_LABEL
-from trimtab.kube.builtin import Service
+from trimtab.kube.builtin import NetworkPolicy, NetworkPolicySpec, Service, ServiceSpec
 from trimtab.kube.codec import JSON
+from trimtab.kube.compare import merged
 from trimtab.kube.objects import View
 
 # A policy sees the port behind the Service, and OpenShift's DNS pods listen on 5353.
@@ -32,7 +32,9 @@ def network(config: Config, layout: Layout, components: Sequence[Component]) -> 
 
     if "metrics" in ports:
         scraped = labels_of(config) | METRICS_LABEL
-        yield _service(config, "metrics", ports["metrics"], selector=scraped, clusterIP="None")
+        yield _service(
+            config, "metrics", ports["metrics"], {"selector": scraped, "clusterIP": "None"}
+        )
         any_pod: JSON = {"from": [{"namespaceSelector": {}}]}
         yield _policy(config, "metrics", scraped, [any_pod | _port(ports["metrics"])])
 
@@ -45,12 +47,15 @@ def network(config: Config, layout: Layout, components: Sequence[Component]) -> 
         yield _policy(config, "flower", labels_of(config, "flower"), [], egress)
 
 
-def _service(config: Config, part: str, port: int, **spec: object) -> Service:
+def _service(config: Config, part: str, port: int, spec: ServiceSpec | None = None) -> Service:
     labels = labels_of(config, part)
-    ports = [{"name": part, "port": port, "targetPort": part}]
+    common: ServiceSpec = {
+        "selector": labels,
+        "ports": [{"name": part, "port": port, "targetPort": part}],
+    }
     return Service(
         metadata=metadata_of(config, part) | {"labels": labels},
-        spec={"selector": labels, "ports": ports, **spec},
+        spec=common | (spec or {}),
     )
 
 
@@ -60,10 +65,8 @@ def _policy(
     # The API server drops an empty list, which a GitOps tool would then report as drift.
     rules = {name: each for name, each in (("ingress", ingress), ("egress", egress)) if each}
     types = ["Ingress"] if egress is None else ["Ingress", "Egress"]
-    return NetworkPolicy(
-        metadata=metadata_of(config, part),
-        spec={"podSelector": {"matchLabels": pods}, "policyTypes": types, **rules},
-    )
+    spec: NetworkPolicySpec = {"podSelector": {"matchLabels": pods}, "policyTypes": types}
+    return NetworkPolicy(metadata=metadata_of(config, part), spec=merged(spec, rules))
 
 
 def _port(number: int) -> JSON:

@@ -2,7 +2,7 @@
 
 from trimtab.config.schema import Config
 from trimtab.install.labels import labels_of, metadata_of, name_of
-from trimtab.kube.builtin import Deployment
+from trimtab.kube.builtin import Deployment, DeploymentSpec, PodSpec
 from trimtab.kube.codec import JSON
 from trimtab.kube.compare import merged
 
@@ -16,7 +16,7 @@ LOCKED_DOWN = {
 def deployment(config: Config, part: str, user: int, spec: JSON) -> Deployment:
     """`spec` is merged over the common one."""
     labels = labels_of(config, part)
-    pod = {
+    pod: PodSpec = {
         "serviceAccountName": name_of(config, part),
         # Their variables would start with TRIMTAB_, as our settings do.
         "enableServiceLinks": False,
@@ -35,7 +35,7 @@ def deployment(config: Config, part: str, user: int, spec: JSON) -> Deployment:
             }
         ],
     }
-    common = {
+    common: DeploymentSpec = {
         "selector": {"matchLabels": labels},
         "template": {"metadata": {"labels": labels}, "spec": pod},
     }

@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from trimtab.config.setup import Setup
-from trimtab.install import kinds
 from trimtab.install.collisions import our_webhooks
 from trimtab.install.labels import COMPONENT, MANAGED_BY, MANAGER, labels_of, name_of
 from trimtab.install.removal import Part, delete, stop
+from trimtab.kube import builtin
 from trimtab.kube.builtin import (
     ClusterRoleBinding,
     Deployment,
@@ -21,8 +21,8 @@ from trimtab.kube.objects import View
 from trimtab.kube.selectors import Selector
 
 STOP_SECONDS = 600
-_AT_HOME = (Deployment, kinds.PodDisruptionBudget, Service, kinds.NetworkPolicy, ServiceAccount)
-_ACCESS = (RoleBinding, kinds.Role, ClusterRoleBinding, kinds.ClusterRole)
+_AT_HOME = (Deployment, builtin.PodDisruptionBudget, Service, builtin.NetworkPolicy, ServiceAccount)
+_ACCESS = (RoleBinding, builtin.Role, ClusterRoleBinding, builtin.ClusterRole)
 
 
 def remove_unserved_webhooks(

@@ -6,16 +6,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
 from trimtab.engine.permissions import Permission
-from trimtab.install.kinds import (
-    RBAC,
-    ClusterRole,
-    Role,
-)
 from trimtab.install.labels import metadata_of, name_of
 from trimtab.install.layout import Component, may_do_anything
 from trimtab.install.needs import needs_of
-from trimtab.kube.builtin import ClusterRoleBinding, RoleBinding, ServiceAccount
-from trimtab.kube.codec import JSON
+from trimtab.kube.builtin import (
+    ClusterRole,
+    ClusterRoleBinding,
+    PolicyRule,
+    Role,
+    RoleBinding,
+    ServiceAccount,
+)
 from trimtab.kube.objects import View
 
 
@@ -54,18 +55,18 @@ def account(config: Config, part: str, *, token: bool) -> View:
     return ServiceAccount(metadata=metadata_of(config, part), automountServiceAccountToken=token)
 
 
-def _granted(config: Config, part: str, namespace: str, rules: list[JSON]) -> Iterator[View]:
+def _granted(config: Config, part: str, namespace: str, rules: list[PolicyRule]) -> Iterator[View]:
     role, binding = (Role, RoleBinding) if namespace else (ClusterRole, ClusterRoleBinding)
     name = name_of(config, part)
     yield role(metadata=metadata_of(config, part, namespace), rules=rules)
     yield binding(
         metadata=metadata_of(config, part, namespace),
-        roleRef={"apiGroup": RBAC, "kind": role.kind.name, "name": name},
+        roleRef={"apiGroup": role.kind.group, "kind": role.kind.name, "name": name},
         subjects=[{"kind": "ServiceAccount", "namespace": config.namespace, "name": name}],
     )
 
 
-def _rules(permissions: Iterable[Permission]) -> list[JSON]:
+def _rules(permissions: Iterable[Permission]) -> list[PolicyRule]:
     verbs: dict[tuple[str, str, tuple[str, ...]], set[str]] = defaultdict(set)
     for each in permissions:
         verbs[each.group, each.resource, each.names].update(each.verbs)

@@ -13,12 +13,13 @@ from trimtab.engine.holders import holder_stem, own_lease
 from trimtab.engine.pauses import pause_list
 from trimtab.errors import ApiError, ConfigError, NotFound, TrimtabError
 from trimtab.inspection.handing_back import await_releases
-from trimtab.install import kinds
 from trimtab.install.labels import MANAGED_BY, MANAGER, labels_of, name_of
+from trimtab.kube import builtin
 from trimtab.kube.builtin import (
     ClusterRoleBinding,
     ConfigMap,
     Deployment,
+    Lease,
     RoleBinding,
     Secret,
     Service,
@@ -27,13 +28,12 @@ from trimtab.kube.builtin import (
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key, Kind
-from trimtab.kube.leases import Lease
 from trimtab.kube.selectors import Selector
 
 POLL_SECONDS = 0.2
 _FORBIDDEN = 403
-_AT_HOME = (Service, kinds.NetworkPolicy, kinds.PodDisruptionBudget, ConfigMap, Secret)
-_ACCESS = (RoleBinding, kinds.Role, ClusterRoleBinding, kinds.ClusterRole)
+_AT_HOME = (Service, builtin.NetworkPolicy, builtin.PodDisruptionBudget, ConfigMap, Secret)
+_ACCESS = (RoleBinding, builtin.Role, ClusterRoleBinding, builtin.ClusterRole)
 
 
 class Part(NamedTuple):

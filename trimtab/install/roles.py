@@ -11,11 +11,11 @@ from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
 from trimtab.install.credentials import generated_in
 from trimtab.install.files import FOLDER, config_name, ports_of
-from trimtab.install.kinds import PodDisruptionBudget
 from trimtab.install.labels import labels_of, metadata_of, name_of
 from trimtab.install.layout import Component, Layout
 from trimtab.install.pods import LOCKED_DOWN, deployment, from_secret
 from trimtab.install.redis import OWN_FOLDER, redis_variables
+from trimtab.kube.builtin import PodDisruptionBudget
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.objects import View
 

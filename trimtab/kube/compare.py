@@ -1,30 +1,17 @@
 """Compare JSON by what it means to the API server, and describe differences as merge patches."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeVar, overload
 
 from trimtab.kube.codec import JSON
 from trimtab.kube.quantities import parse_quantity
+
+Part = TypeVar("Part", bound=Mapping[str, Any])
 
 # Only here is "1000m" the same as "1". In a label or an argument they are different text.
 _QUANTITY_MAPS = frozenset({"limits", "requests", "hard", "capacity", "overhead"})
 _QUANTITY_FIELDS = frozenset({"sizeLimit", "divisor", "averageValue"})
 _TEXT_MAPS = frozenset({"labels", "annotations", "data", "nodeSelector", "matchLabels"})
-
-
-def same_meaning(left: Any, right: Any) -> bool:
-    """Equality in which an empty list or map is an absent one, and `1000m` of CPU is `1`."""
-    return _same(left, right, "", "")
-
-
-def _same(left: Any, right: Any, parent: str, field: str) -> bool:
-    if isinstance(left, dict | None) and isinstance(right, dict | None):
-        left, right = left or {}, right or {}
-        return all(_same(left.get(name), right.get(name), field, name) for name in left | right)
-    if isinstance(left, list | None) and isinstance(right, list | None):
-        left, right = left or [], right or []
-        pairs = zip(left, right, strict=True)
-        return len(left) == len(right) and all(_same(a, b, parent, field) for a, b in pairs)
-    return _same_scalar(left, right, parent, field)
 
 
 def holds_intent(live: Any, intent: Any, parent: str = "", field: str = "") -> bool:
@@ -67,7 +54,11 @@ def merge_diff(before: JSON, after: JSON) -> JSON:
     return patch
 
 
-def merged(body: JSON, patch: JSON) -> JSON:
+@overload
+def merged(body: JSON, patch: Mapping[str, Any]) -> JSON: ...
+@overload
+def merged(body: Part, patch: Mapping[str, Any]) -> Part: ...
+def merged(body: Mapping[str, Any], patch: Mapping[str, Any]) -> Mapping[str, Any]:
     """`body` with a JSON merge patch applied. Untouched parts are shared, not copied."""
     result = dict(body)
     for name, value in patch.items():

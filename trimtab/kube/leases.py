@@ -6,21 +6,14 @@ from contextlib import suppress
 from urllib.parse import urlencode
 
 from trimtab.errors import ApiError, NotFound
+from trimtab.kube.builtin import Lease
 from trimtab.kube.client import Api, Watch
 from trimtab.kube.codec import JSON
 from trimtab.kube.compare import merged
 from trimtab.kube.conditions import timestamp
 from trimtab.kube.kinds import Key
-from trimtab.kube.objects import At, View
 
 _WATCH_GRACE_SECONDS = 5
-
-
-class Lease(View, group="coordination.k8s.io", version="v1"):
-    holder = At("spec.holderIdentity", "")
-    seconds = At("spec.leaseDurationSeconds", 0)
-    acquired_at = At("spec.acquireTime", "")
-    transitions = At("spec.leaseTransitions", 0)
 
 
 def leases_named(api: Api, names: Iterable[str]) -> list[Lease]:
@@ -59,7 +52,7 @@ def hold(
     spec = {"holderIdentity": holder, "leaseDurationSeconds": math.ceil(seconds), "renewTime": now}
     if not renewing:
         spec |= {"acquireTime": now, "leaseTransitions": seen.transitions + 1 if seen else 0}
-    return _put(api, seen or Lease(metadata=key._asdict()), spec)
+    return _put(api, seen or Lease(metadata={"namespace": key.namespace, "name": key.name}), spec)
 
 
 def release(api: Api, seen: Lease) -> None:

@@ -19,6 +19,7 @@ class Model(BaseModel):
     """Part of a custom resource: snake_case in Python, camelCase in JSON.
 
     Unknown fields are kept. Subclass with `open=True` to make the CRD keep them too.
+    With `like=PodSpec`, the model reads some fields of that built-in part, and keeps the others.
     """
 
     model_config = ConfigDict(
@@ -30,10 +31,12 @@ class Model(BaseModel):
         defer_build=True,
     )
     is_open: ClassVar[bool] = False
+    stands_for: ClassVar[type | None] = None
 
-    def __init_subclass__(cls, *, open: bool = False) -> None:
+    def __init_subclass__(cls, *, open: bool = False, like: type | None = None) -> None:
         super().__init_subclass__()
-        cls.is_open = open or cls.is_open
+        cls.is_open = open or like is not None or cls.is_open
+        cls.stands_for = like or cls.stands_for
 
     @classmethod
     def __get_pydantic_json_schema__(cls, core: CoreSchema, handler: GetJsonSchemaHandler) -> JSON:
@@ -62,7 +65,7 @@ def _default_of(model: type[Model], name: str) -> Any:
 def _jsonable(value: Any) -> Any:
     if isinstance(value, str | int | float | None):
         return value
-    if isinstance(value, Model):
+    if isinstance(value, Model | Object):
         return value.to_json()
     if isinstance(value, dict):
         return {key: _jsonable(item) for key, item in value.items()}

@@ -1,5 +1,6 @@
 """What every Kubernetes object has, and typed views over plain JSON."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -97,18 +98,25 @@ ObjectT = TypeVar("ObjectT", bound=Object)
 class View(Object):
     """A kind that someone else defines, read straight from its JSON so that nothing is lost.
 
-    Declare one with `class Ingress(View, group="networking.k8s.io", version="v1")`, and build
-    one from its top-level fields: `ConfigMap(metadata={"name": "site"}, data={...})`.
+    Declare one with `class Route(View, group="route.openshift.io", version="v1")`, and build one
+    from its top-level fields, which may hold models. `trimtab.kinds` has the built-in ones.
     """
 
     def __init_subclass__(
-        cls, *, version: str, group: str = "", plural: str = "", namespaced: bool = True
+        cls,
+        *,
+        version: str,
+        group: str = "",
+        plural: str = "",
+        namespaced: bool = True,
+        kind: str = "",
     ) -> None:
-        name = cls.__name__
+        name = kind or cls.__name__
         cls.kind = Kind(group, version, name, plural or plural_of(name), namespaced)
 
     def __init__(self, **fields: Any) -> None:
-        self._body = {"apiVersion": self.kind.api_version, "kind": self.kind.name, **fields}
+        self._body: JSON = {"apiVersion": self.kind.api_version, "kind": self.kind.name}
+        self._body |= as_json(fields)
         self.metadata = self._body.setdefault("metadata", {})
         self._stored = b""
 
@@ -156,6 +164,17 @@ class At(Generic[T]):
         for step in self._steps:
             value = value.get(step) if value else None
         return self._default if value is None else value
+
+
+def as_json(value: Any) -> Any:
+    """With each model or object in it as its JSON. A type checker lets it stand for any part."""
+    if isinstance(value, dict):
+        changed = {k: new for k, old in value.items() if (new := as_json(old)) is not old}
+        return value | changed if changed else value
+    if isinstance(value, list):
+        items = [as_json(each) for each in value]
+        return value if all(map(operator.is_, items, value)) else items
+    return value.to_json() if hasattr(value, "to_json") else value
 
 
 def plural_of(kind: str) -> str:

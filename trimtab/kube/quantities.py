@@ -7,6 +7,8 @@ _QUANTITY = re.compile(
     r"(?P<number>[+-]?(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][+-]?\d{1,3})?)"
     r"(?P<suffix>[KMGTPE]i|[numkMGTPE])?"
 )
+QUANTITY_PATTERN = r"^[+-]?([0-9]+([.][0-9]*)?|[.][0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$"
+"""For a CRD."""
 _DECIMAL = {
     suffix.strip(): Decimal(1000) ** power for power, suffix in enumerate("num kMGTPE", start=-3)
 }

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from trimtab.kube.builtin import Pod
+from trimtab.kube.builtin import Container, Pod, PodCondition
 from trimtab.kube.codec import JSON
 from trimtab.kube.conditions import timestamp
 from trimtab.kube.objects import controlling_owner
@@ -125,7 +125,7 @@ def _exited(exit_code: int, now: datetime) -> JSON:
     return {"terminated": {"exitCode": exit_code, "reason": reason, "finishedAt": timestamp(now)}}
 
 
-def _container(spec: JSON, state: JSON, restarts: int) -> JSON:
+def _container(spec: Container, state: JSON, restarts: int) -> JSON:
     running = "running" in state
     return {
         "name": spec["name"],
@@ -138,13 +138,14 @@ def _container(spec: JSON, state: JSON, restarts: int) -> JSON:
     }
 
 
-def _conditions(pod: Pod, statuses: Mapping[str, str], now: datetime) -> list[JSON]:
+def _conditions(pod: Pod, statuses: Mapping[str, str], now: datetime) -> list[PodCondition]:
     existing = pod.status.get("conditions") or []
     kept = [
         each for each in existing if statuses.get(each["type"], each["status"]) == each["status"]
     ]
-    return kept + [
+    added: list[PodCondition] = [
         {"type": type, "status": status, "lastTransitionTime": timestamp(now)}
         for type, status in statuses.items()
         if all(each["type"] != type for each in kept)
     ]
+    return kept + added

@@ -15,10 +15,11 @@ from trimtab.engine.streams import Stream
 from trimtab.errors import ApiError, Conflict, NotFound, StoreUnavailable
 from trimtab.install import install
 from trimtab.install.roles import needs_loading
+from trimtab.kube.builtin import Lease
 from trimtab.kube.codec import JSON
 from trimtab.kube.compare import merged
 from trimtab.kube.kinds import is_newer
-from trimtab.kube.leases import Lease, release
+from trimtab.kube.leases import release
 from trimtab.sandbox.control_plane import ControlPlane
 from trimtab.sandbox.processes import Process, await_ready
 from trimtab.sandbox.programs import find_programs

@@ -14,7 +14,7 @@ from trimtab.sandbox.pods.namespaces import NamespaceError
 from trimtab.sandbox.pods.recorder import Recorder
 from trimtab.sandbox.pods.references import References
 from trimtab.sandbox.pods.relay import in_background
-from trimtab.sandbox.pods.settings import is_sidecar
+from trimtab.sandbox.pods.settings import is_sidecar, listed_in
 from trimtab.sandbox.pods.site import Facilities, Site
 from trimtab.sandbox.pods.status import lost, status_of
 from trimtab.sandbox.pods.volumes import Volumes
@@ -98,11 +98,12 @@ class RunningPod:
 
     def _run_containers(self, site: Site) -> None:
         """Returns when the pod has done its work, cannot do it, or must stop."""
-        board, spec = self.board, self.board.pod.spec
-        if not all(self._initialize(each, site) for each in spec.get("initContainers", [])):
+        board, pod = self.board, self.board.pod
+        if not all(self._initialize(each, site) for each in listed_in(pod, "initContainers")):
             return
         board.post(initialized=True)
-        mains = [self._start(each, spec["restartPolicy"], site) for each in spec["containers"]]
+        policy = pod.spec["restartPolicy"]
+        mains = [self._start(each, policy, site) for each in listed_in(pod, "containers")]
         board.wait(lambda: board.stopping or all(each.done for each in mains))
 
     def _initialize(self, spec: JSON, site: Site) -> bool:
@@ -125,7 +126,7 @@ class RunningPod:
         """Sidecars outlast the others, and stop in the reverse of their order."""
         if not self.board.stopping:
             self.board.stop_within(self._usual_grace)
-        initializers = self.board.pod.spec.get("initContainers", [])
+        initializers = listed_in(self.board.pod, "initContainers")
         names = {each["name"] for each in initializers if is_sidecar(each)}
         started = list(self.containers.values())
         self._stop([each for each in started if each.name not in names])

@@ -36,7 +36,12 @@ class NodeSetup(BaseModel, frozen=True):
 
 
 def containers_of(pod: Pod) -> list[JSON]:
-    return [*pod.spec.get("initContainers", []), *pod.spec["containers"]]
+    return [*listed_in(pod, "initContainers"), *listed_in(pod, "containers")]
+
+
+def listed_in(pod: Pod, field: str) -> list[JSON]:
+    """As plain JSON, since the node picks probes, hooks and sources by computed names."""
+    return list(pod.to_json()["spec"].get(field, []))
 
 
 def is_sidecar(init_container: JSON) -> bool:

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from trimtab.kube.builtin import Pod
 from trimtab.kube.codec import JSON
 from trimtab.kube.conditions import timestamp
 from trimtab.sandbox.pods.addresses import NODE
-from trimtab.sandbox.pods.settings import containers_of, is_sidecar
+from trimtab.sandbox.pods.settings import containers_of, is_sidecar, listed_in
 
 MAX_BACKOFF_SECONDS = 300
 _NEVER_SEEN = {
@@ -59,7 +60,7 @@ def backoff(earlier_exits: int, first: float) -> float:
 def status_of(pod: Pod, state: PodState, now: datetime) -> JSON:
     """The fields of the status that are the node's."""
     of = {c["name"]: state.containers.get(c["name"], ContainerState()) for c in containers_of(pod)}
-    initializers, mains = pod.spec.get("initContainers", []), pod.spec["containers"]
+    initializers, mains = listed_in(pod, "initContainers"), listed_in(pod, "containers")
     status = {
         "phase": _phase(state, [of[each["name"]] for each in mains]),
         "startTime": timestamp(state.began),
@@ -87,7 +88,7 @@ def _phase(state: PodState, mains: Sequence[ContainerState]) -> str:
 
 
 def _container(pod: Pod, spec: JSON, own: ContainerState, state: PodState) -> JSON:
-    initializers = pod.spec.get("initContainers", [])
+    initializers = listed_in(pod, "initContainers")
     previous = own.previous
     if own.running:
         current = {"running": own.running}
@@ -116,15 +117,15 @@ def _container(pod: Pod, spec: JSON, own: ContainerState, state: PodState) -> JS
 def _conditions(
     pod: Pod, state: PodState, of: Mapping[str, ContainerState], phase: str, now: datetime
 ) -> list[JSON]:
-    existing = {each["type"]: each for each in pod.status.get("conditions") or []}
-    initializers = pod.spec.get("initContainers", [])
+    existing: JSON = {each["type"]: each for each in pod.status.get("conditions") or []}
+    initializers = listed_in(pod, "initContainers")
     incomplete = [
         each["name"]
         for each in initializers
         if not (state.initialized or of[each["name"]].succeeded)
         and not (is_sidecar(each) and of[each["name"]].started)
     ]
-    lasting = [*filter(is_sidecar, initializers), *pod.spec["containers"]]
+    lasting = [*filter(is_sidecar, initializers), *listed_in(pod, "containers")]
     unready = [each["name"] for each in lasting if not of[each["name"]].ready]
     gates = [each["conditionType"] for each in pod.spec.get("readinessGates", [])]
     closed = [gate for gate in gates if existing.get(gate, {}).get("status") != "True"]
@@ -157,7 +158,10 @@ def _unless(names: Sequence[str], reason: str, what: str) -> JSON:
 
 def lost(pod: Pod, now: datetime) -> PodState:
     """Of a pod that an earlier node process ran: its processes and volumes went with that."""
-    reported = [*pod.status.get("initContainerStatuses", []), *pod.status["containerStatuses"]]
+    reported: list[Any] = [
+        *pod.status.get("initContainerStatuses", []),
+        *pod.status["containerStatuses"],
+    ]
     return PodState(
         began=datetime.fromisoformat(pod.status.get("startTime") or timestamp(now)),
         containers={

@@ -11,6 +11,7 @@ from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Kind
 from trimtab.sandbox.pods.references import CannotRun, References
+from trimtab.sandbox.pods.settings import listed_in
 
 _ACCOUNTS = Kind("", "v1", "ServiceAccount", "serviceaccounts")
 _FILLED = ("configMap", "secret", "downwardAPI", "projected")
@@ -38,7 +39,7 @@ class Volumes:
 
     def fill(self, references: References) -> Iterator[str]:
         """Yields what is wrong with each volume that cannot be brought up to date."""
-        for volume in references.pod.spec.get("volumes", []):
+        for volume in listed_in(references.pod, "volumes"):
             try:
                 self._write(volume["name"], self._files_of(volume, references))
             except (TrimtabError, OSError) as error:
@@ -46,7 +47,7 @@ class Volumes:
 
     def mounts(self, pod: Pod, container: JSON, sub_paths: list[str]) -> list[Mount]:
         """`sub_paths` has an entry for each of the container's `volumeMounts`."""
-        volumes = {each["name"]: each for each in pod.spec.get("volumes", [])}
+        volumes = {each["name"]: each for each in listed_in(pod, "volumes")}
         mounts = []
         for mount, sub_path in zip(container.get("volumeMounts", []), sub_paths, strict=True):
             volume = volumes[mount["name"]]
