@@ -21,15 +21,22 @@ def read_definitions(api: Api) -> dict[str, JSON]:
     """Every generally available kind, and its parts, by the name of its class."""
     source: dict[str, JSON] = {}
     kinds: dict[str, JSON] = {}
-    for path in api.request("GET", "/openapi/v3")["paths"]:
+    homes: dict[str, str] = {}
+    for path in sorted(api.request("GET", "/openapi/v3")["paths"]):
         if _STABLE.fullmatch(path) and _OWN_GROUP.fullmatch(path):
             document = api.request("GET", f"/openapi/v3/{path}")
             source |= document["components"]["schemas"]
             kinds |= _kinds_in(document)
+            homes = dict.fromkeys(source, path) | homes
     names = _class_names(_reachable(source, list(kinds)))
     reducer = _Reducer(source, names)
     return {
-        name: {"id": id, **kinds.get(id, {}), **reducer.definition(source[id])}
+        name: {
+            "id": id,
+            "document": homes[id],
+            **kinds.get(id, {}),
+            **reducer.definition(source[id]),
+        }
         for id, name in sorted(names.items(), key=lambda each: each[1])
     }
 

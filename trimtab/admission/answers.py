@@ -1,6 +1,7 @@
 """From an AdmissionReview's request to its response."""
 
 import base64
+from collections import Counter
 from collections.abc import Collection
 
 import jsonpatch
@@ -14,6 +15,8 @@ from trimtab.engine.review import Review
 from trimtab.errors import Denied, Invalid, TrimtabError
 from trimtab.kube.codec import JSON, clone, encode
 from trimtab.kube.compare import merged
+from trimtab.kube.models import Resource
+from trimtab.kube.typos import Typo, faults_of, overlooking, typos_in
 from trimtab.logs import log
 
 _ALLOWED = {"allowed": True}
@@ -47,6 +50,9 @@ def _run(hook: Hook, backend: Backend, request: JSON, fleet: Collection[Enabled]
     elif hook.action == "verify":
         Admission(backend, request, submitted, fleet).verify()
         admitted = submitted
+    elif hook.action == "validate":
+        with overlooking(_former_typos(hook, backend, request, submitted)):
+            admitted = _admitted(hook, backend, request, submitted)
     else:
         admitted = _admitted(hook, backend, request, submitted)
     operations = jsonpatch.make_patch(submitted, admitted).patch
@@ -54,6 +60,21 @@ def _run(hook: Hook, backend: Backend, request: JSON, fleet: Collection[Enabled]
         return _ALLOWED
     patch = base64.b64encode(encode(operations)).decode()
     return {**_ALLOWED, "patchType": "JSONPatch", "patch": patch}
+
+
+def _former_typos(hook: Hook, backend: Backend, request: JSON, submitted: JSON) -> list[Typo]:
+    """Raises `Invalid` for new ones. What was stored with one can still be edited and deleted."""
+    if not issubclass(hook.type, Resource):
+        return []
+    former = typos_in(backend.api, hook.type, request.get("oldObject") or {})
+    allowed, new = Counter(each.identity for each in former), []
+    for typo in typos_in(backend.api, hook.type, submitted):
+        allowed[typo.identity] -= 1
+        if allowed[typo.identity] < 0:
+            new.append(typo)
+    if new:
+        raise Invalid(faults_of(new))
+    return former
 
 
 def _admitted(hook: Hook, backend: Backend, request: JSON, submitted: JSON) -> JSON:

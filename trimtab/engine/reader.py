@@ -14,6 +14,7 @@ from trimtab.kube.discovery import Discovery
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import Object, ObjectT, View, view_of
 from trimtab.kube.selectors import Selector
+from trimtab.kube.typos import as_written
 from trimtab.logs import log
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
@@ -88,7 +89,8 @@ class Reader:
         declared = next((each for each in known if each.type.kind == obj.kind), None)
         if declared is None:
             raise TypeError(f"no part of controller {family} authorizes a {obj.kind.name}")
-        fields = declared.fields(obj) if declared.enabled(backend.enabled.settings) else None
+        is_checked = declared.enabled(backend.enabled.settings)
+        fields = declared.fields(as_written(obj)) if is_checked else None
         if fields is None:
             return Author(backend.api, None)
         if author := backend.approvals.author_of(declared, obj, fields):

@@ -13,6 +13,7 @@ from trimtab.engine.events import MAX_REASON_LENGTH
 from trimtab.engine.object_pauses import MARK, is_marked
 from trimtab.engine.outcome import Outcome, Result
 from trimtab.engine.permissions import remedy
+from trimtab.engine.spec_check import spec_checked
 from trimtab.engine.writer import Writer
 from trimtab.errors import (
     ApiError,
@@ -90,9 +91,10 @@ class _Pass:
         if is_marked(self._body):
             api, reporter = self._backend.api, self._backend.enabled.family
             events.emit(api, reporter, self._body, "NotPaused", _NOT_PAUSED, warning=True)
-        if self._body["metadata"].get("deletionTimestamp"):
-            return self._finalize(self._body)
-        return self._reconcile(self._controller.primary.from_json(self._body))
+        with spec_checked(self._backend, self._body):
+            if self._body["metadata"].get("deletionTimestamp"):
+                return self._finalize(self._body)
+            return self._reconcile(self._controller.primary.from_json(self._body))
 
     def _reconcile(self, obj: Object) -> Outcome:
         assert self._controller.reconciler

@@ -1,6 +1,7 @@
 """Custom resources as pydantic models that lose nothing on a round trip."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, Self
@@ -13,6 +14,9 @@ from trimtab.errors import Invalid
 from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.kinds import Kind
 from trimtab.kube.objects import Object, plural_of
+
+CORRECTION: ContextVar[Callable[[Any, JSON], JSON] | None] = ContextVar("correction", default=None)
+"""Set by `typos.overlooking`."""
 
 
 class Model(BaseModel):
@@ -118,6 +122,8 @@ class Resource(Model, Object):
     @classmethod
     def from_json(cls, body: JSON) -> Self:
         fields = {name: body[name] for name in body if name not in ("apiVersion", "kind")}
+        if correct := CORRECTION.get():
+            fields = correct(cls, fields)
         try:
             stored = encode(body)
             resource = cls.model_validate(fields, by_name=False)

@@ -41,6 +41,9 @@ class Schema:
         self._node = resolve(node["$ref"]) | node if "$ref" in node else node
         self.id: str = self._node.get("id", "")
         """OpenAPI's name for a built-in struct. Empty for anything else."""
+        self.document: str = self._node.get("document", "")
+        """Where a cluster's OpenAPI describes that struct."""
+        self.reference: object = node.get("$ref")
         self.format: str = self._node.get("format", "")
         self.type: str = self._node.get("type", "")
         self.default: object = self._node.get("default")

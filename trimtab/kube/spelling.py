@@ -12,7 +12,7 @@ from trimtab.kube.model_schema import schema_of
 from trimtab.kube.models import Model
 from trimtab.kube.objects import Object, as_json
 from trimtab.kube.quantities import format_quantity, parse_quantity
-from trimtab.kube.schema import UNKNOWN, Schema
+from trimtab.kube.schema import Schema
 
 # Where there is no schema, these names say what is a quantity. In a label, "1000m" is only text.
 _QUANTITY_MAPS = frozenset({"limits", "requests", "hard", "capacity", "overhead"})
@@ -36,28 +36,26 @@ def canonical(value: Any, type: object = None) -> Any:
     return respelled(as_json(value), _schema_for(type, value))
 
 
-def respelled(value: Any, schema: Schema) -> Any:
+def respelled(value: Any, schema: Schema, parent: str = "", name: str = "") -> Any:
     if not (schema.type or schema.format):
-        return _guessed(value, "", "")
+        return _guessed(value, parent, name)
     if value is None and schema.type in ("object", "array"):
         return {} if schema.type == "object" else []
     if isinstance(value, list):
-        return [respelled(item, schema.element) for item in value]
+        return [respelled(item, schema.element, parent, name) for item in value]
     if not isinstance(value, dict):
         return _scalar(value, schema.format)
     kept = {}
-    for name, given in value.items():
-        field = schema.field(name)
-        if given is None:
-            continue
-        item = _guessed(given, "", name) if field is UNKNOWN else respelled(given, field)
+    for key, given in value.items():
+        field = schema.field(key)
+        item = None if given is None else respelled(given, field, name, key)
         if item is not None and not (schema.is_struct and _is_implied(item, field)):
-            kept[name] = item
+            kept[key] = item
     return kept
 
 
 def _is_implied(value: Any, field: Schema) -> bool:
-    if field.default is not None and value == (respelled(field.default, field)):
+    if field.default is not None and value == respelled(field.default, field):
         return True
     if field.is_pointer or not (field.type or field.format):
         return False
