@@ -1,6 +1,7 @@
 """Mistakes that a JobSet controller is known to invite."""
 
 from contextlib import contextmanager
+from copy import deepcopy
 
 import pytest
 
@@ -16,6 +17,7 @@ from tests.jobset.driver import (
 )
 from tests.jobset.manifests import after, claim, jobset, mounting, replicated
 from tests.jobset.scenarios import refusal
+from tests.support.spellings import BY_GO, BY_HAND
 from tests.support.tenants import tenant
 from trimtab import ApiError, Job, Pod, Service
 from trimtab.admission.registration import configurations
@@ -256,3 +258,80 @@ def test_the_crd_freezes_policies_and_forbids_what_cannot_work(run):
 def test_a_wrongly_typed_field_is_named(run):
     message = refusal(lambda: run(jobset("a", replicated("w", job={"parallelism": "many"}))))
     assert "spec.replicatedJobs[0].template.spec.parallelism" in message
+
+
+def with_pod(template, **spec):
+    return jobset("js", replicated("w", job={"template": template}), **spec)
+
+
+def test_g11_kueue_resumes_a_jobset_in_gos_spelling(run):
+    js = run(with_pod(BY_HAND, suspend=True))
+    js.await_jobs(1)
+    stored = js.get()["spec"]["replicatedJobs"][0]
+    job = stored["template"]["spec"] | {
+        "template": merged(BY_GO, {"spec": {"restartPolicy": "OnFailure"}})
+    }
+    resent = stored | {"template": {"metadata": {}, "spec": job}}
+
+    loosened = deepcopy(resent)
+    del loosened["template"]["spec"]["template"]["spec"]["containers"][0]["securityContext"][
+        "allowPrivilegeEscalation"
+    ]
+    with pytest.raises(ApiError, match="immutable"):
+        js.cluster.patch(JobSet, js.name, {"spec": {"replicatedJobs": [loosened]}})
+    js.cluster.patch(JobSet, js.name, {"spec": {"suspend": False, "replicatedJobs": [resent]}})
+    eventually(lambda: js.pods("w"))
+
+
+def test_g11_the_crds_rules_of_immutability_let_gos_spelling_through(run):
+    spelt_out = {"network": {"subdomain": ""}, "failurePolicy": {"maxRestarts": 0, "rules": []}}
+    policies = [{"templates": [claim("data", "1024Mi")]}]
+    manifest = jobset("js", replicated("w", pod=mounting("data")), volumeClaimPolicies=policies)
+    js = run(merged(manifest, {"spec": spelt_out}))
+
+    def as_go(body):
+        spec = body["spec"]
+        del (
+            spec["network"]["subdomain"],
+            spec["failurePolicy"]["maxRestarts"],
+            spec["failurePolicy"]["rules"],
+        )
+        spec["volumeClaimPolicies"][0]["templates"] = [claim("data", "1Gi") | {"status": {}}]
+
+    assert js.update(as_go)["metadata"]["generation"] == 1
+    with pytest.raises(ApiError, match="immutable"):
+        js.update(lambda body: body["spec"]["failurePolicy"].update(maxRestarts=1))
+
+
+TYPOS = {
+    "spec": {
+        "nodeSelecter": {"a": "b"},
+        "containers": [{"name": "c", "image": "i", "resouces": {}}],
+    }
+}
+
+
+def test_g11_a_typo_in_a_template_is_refused_at_admission_or_before_any_child(run, fleet, cluster):
+    with pytest.raises(ApiError, match="nodeSelecter") as refused:
+        run(with_pod(TYPOS))
+    assert "spec.replicatedJobs[0].template.spec.template.spec.containers[0].resouces" in str(
+        refused.value
+    )
+    with admission_off(fleet, cluster):
+        run(with_pod(TYPOS))
+    assert "nodeSelecter" in eventually(lambda: cluster.events("InvalidSpec"))[0]["note"]
+    assert (cluster.list(Job), cluster.list(Service)) == ([], [])
+
+
+def test_g11_a_jobset_that_began_with_a_typo_restarts_and_is_resumed_by_go(run, fleet, cluster):
+    js = run(jobset("js", replicated("w"), failurePolicy=RESTARTS, suspend=True))
+    js.await_jobs(1)
+    with admission_off(fleet, cluster):
+        js.update(lambda body: pod_spec(body).update(nodeSelecter={"a": "b"}))
+    assert "nodeSelecter" in eventually(lambda: cluster.events("UnknownField"))[0]["note"]
+    with pytest.raises(ApiError, match="hostNetwrok"):
+        js.update(lambda body: pod_spec(body).update(hostNetwrok=True))
+    js.update(set_suspend(False))
+    js.fail("w")
+    js.pods("w", attempt=1)
+    js.update(lambda body: pod_spec(body).pop("nodeSelecter"))

@@ -91,7 +91,7 @@ def test_a_leader_keeps_other_jobs_of_its_priority_out_of_its_domain():
     terms = topology.exclusive_terms(
         Pod(metadata={"labels": {PREFIX + "job-key": "k"}}, spec={"priority": 5}), "rack"
     )
-    assert terms["podAntiAffinity"] == {
+    assert terms[1] == {
         "topologyKey": "rack",
         "namespaceSelector": {},
         "labelSelector": {

@@ -3,10 +3,11 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 
-from trimtab import JSON, Job, PersistentVolumeClaim, Service
+from trimtab import JSON, Job, PersistentVolumeClaim, Service, as_json, canonical
 from trimtab.controllers.jobset import keys
 from trimtab.controllers.jobset.models import JobSet, ReplicatedJob, VolumeClaimPolicy
 from trimtab.controllers.jobset.templates import ClaimTemplate, Named
+from trimtab.kinds import JobSpec, PodSchedulingGate, Toleration
 
 
 def job_name(jobset: str, replicated_job: str, index: int) -> str:
@@ -20,8 +21,8 @@ def claim_name(jobset: str, template: ClaimTemplate) -> str:
 def coordinator_address(jobset: JobSet) -> str | None:
     if (chosen := jobset.spec.coordinator) is None:
         return None
-    job = job_name(jobset.name, chosen.replicated_job, chosen.job_index or 0)
-    return f"{job}-{chosen.pod_index or 0}.{jobset.subdomain}"
+    job = job_name(jobset.name, chosen.replicated_job, chosen.job_index)
+    return f"{job}-{chosen.pod_index}.{jobset.subdomain}"
 
 
 def claim_templates(jobset: JobSet) -> Iterator[tuple[ClaimTemplate, VolumeClaimPolicy]]:
@@ -54,13 +55,14 @@ def job_for(jobset: JobSet, replicated: ReplicatedJob, index: int) -> Job:
             source = {"persistentVolumeClaim": {"claimName": claim_name(jobset.name, claim)}}
             pod.spec.volumes.append(Named.model_validate({"name": claim.name, **source}))
 
+    spec: JobSpec = as_json(template.spec)
     return Job(
         metadata={
             "name": name,
             "labels": template.metadata.labels,
             "annotations": template.metadata.annotations,
         },
-        spec=template.spec.to_json() | {"suspend": bool(jobset.spec.suspend)},
+        spec=spec | {"suspend": bool(jobset.spec.suspend)},
     )
 
 
@@ -122,7 +124,7 @@ def claim_for(jobset: JobSet, template: ClaimTemplate) -> PersistentVolumeClaim:
             "labels": template.metadata.labels | {keys.JOBSET_NAME: jobset.name},
             "annotations": template.metadata.annotations,
         },
-        spec=template.spec,
+        spec=as_json(template.spec),
     )
 
 
@@ -132,20 +134,20 @@ def resumption(job: Job, replicated: ReplicatedJob) -> JSON:
     metadata = {"labels": pod.metadata.labels, "annotations": pod.metadata.annotations}
     spec = {
         "nodeSelector": pod.spec.node_selector,
-        "tolerations": _union(current.get("tolerations", []), pod.spec.tolerations),
-        "schedulingGates": _union(current.get("schedulingGates", []), pod.spec.scheduling_gates),
+        "tolerations": _union(Toleration, current.get("tolerations", []), pod.spec.tolerations),
+        "schedulingGates": _union(
+            PodSchedulingGate, current.get("schedulingGates", []), pod.spec.scheduling_gates
+        ),
     }
     template = {"metadata": _not_empty(metadata), "spec": _not_empty(spec)}
     return {"spec": {"suspend": False, "template": template}}
 
 
-def _union(first: Sequence[JSON], second: Sequence[JSON]) -> list[JSON]:
-    """The API server drops empty strings, so they do not make two entries different."""
+def _union(part: type, *lists: Sequence[object]) -> list[JSON]:
     distinct: list[JSON] = []
-    for entry in (*first, *second):
-        stored = {field: value for field, value in entry.items() if value != ""}
-        if stored not in distinct:
-            distinct.append(stored)
+    for entry in (canonical(each, part) for entries in lists for each in entries):
+        if entry not in distinct:
+            distinct.append(entry)
     return distinct
 
 

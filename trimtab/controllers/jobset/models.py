@@ -69,7 +69,7 @@ class FailureRule(Model):
 
 
 class FailurePolicy(Model):
-    max_restarts: Int32 | None = None
+    max_restarts: Int32 = Field(default_factory=int)
     restart_strategy: Literal["Recreate", "BlockingRecreate", "InPlaceRestart"] = "Recreate"
     """With BlockingRecreate, no new Job is made until every old one has gone."""
     rules: list[FailureRule] = Field(default_factory=list)
@@ -84,8 +84,8 @@ class Coordinator(Model):
     """One pod whose address every Job and pod is labelled with."""
 
     replicated_job: str
-    job_index: int | None = None
-    pod_index: int | None = None
+    job_index: int = Field(default_factory=int)
+    pod_index: int = Field(default_factory=int)
 
 
 class RetentionPolicy(Model):

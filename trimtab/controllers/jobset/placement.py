@@ -1,6 +1,7 @@
 """The pod webhooks and the pod reconciler that carry out exclusive placement."""
 
 from datetime import datetime
+from typing import Final
 
 from trimtab import (
     JSON,
@@ -18,7 +19,7 @@ from trimtab.controllers.jobset import keys, topology
 from trimtab.controllers.jobset.config import JobSetSettings
 from trimtab.controllers.jobset.controller import jobsets
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_REQUIRED: Final = "requiredDuringSchedulingIgnoredDuringExecution"
 _READ_NODES = Permission(Node, "get")
 _FIND_LEADERS = Permission(Pod, "list")
 
@@ -71,13 +72,14 @@ def steer_pod(pod: Pod, review: Review[Pod]) -> Pod | None:
 
     if topology.is_leader(pod):
         affinity = pod.spec.setdefault("affinity", {})
-        for kind, term in topology.exclusive_terms(pod, key).items():
-            affinity.setdefault(kind, {}).setdefault(_REQUIRED, []).append(term)
+        together, apart = topology.exclusive_terms(pod, key)
+        affinity.setdefault("podAffinity", {}).setdefault(_REQUIRED, []).append(together)
+        affinity.setdefault("podAntiAffinity", {}).setdefault(_REQUIRED, []).append(apart)
     elif leader := _scheduled_leader(pod, review):
         domain = _domain_of(review.get(Node, leader.node_name), key)
         if domain is None:
             raise Denied(f"the leader's node {leader.node_name} is missing, or has no label {key}")
-        pod.spec.setdefault("nodeSelector", {})[key] = domain
+        pod.spec["nodeSelector"] = {**pod.node_selector, key: domain}
     return pod
 
 
@@ -119,4 +121,4 @@ def _disrupted(pod: Pod, now: datetime) -> JSON:
         last_transition_time=now.replace(microsecond=0),
     )
     others = [each for each in pod.status.get("conditions", []) if each["type"] != condition.type]
-    return pod.status | {"conditions": [*others, condition.to_json()]}
+    return {**pod.status, "conditions": [*others, condition.to_json()]}

@@ -37,7 +37,7 @@ def apply_failure_policy(jobset: JobSet, failed: Sequence[Job], draft: StatusDra
         return draft.fail("FailJobSetFailurePolicyAction", message)
 
     counted = action == "RestartJobSet"
-    if counted and (jobset.status.restarts_count_towards_max or 0) >= (policy.max_restarts or 0):
+    if counted and (jobset.status.restarts_count_towards_max or 0) >= policy.max_restarts:
         exhausted = "jobset failed due to reaching max number of restarts"
         return draft.fail("ReachedMaxRestarts", exhausted + blame)
     reason = f"FailurePolicy_{rule.name}" if rule else "DefaultFailurePolicy"

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from trimtab import JSON, Model, go
+from trimtab import JSON, Model, go, kinds
 
 Int32 = Annotated[go.Int32, Field(le=2**31 - 1)]
 
@@ -45,7 +45,7 @@ class PodTemplate(Model):
     spec: PodSpec = Field(default_factory=PodSpec)
 
 
-class JobSpec(Model, open=True):
+class JobSpec(Model, like=kinds.JobSpec):
     parallelism: Int32 | None = None
     completions: Int32 | None = None
     completion_mode: str | None = None
@@ -57,7 +57,7 @@ class JobTemplate(Model):
     spec: JobSpec = Field(default_factory=JobSpec)
 
 
-class ClaimTemplate(Model, open=True):
+class ClaimTemplate(Model, like=kinds.PersistentVolumeClaim):
     metadata: TemplateMetadata = Field(default_factory=TemplateMetadata)
     spec: JSON = Field(default_factory=dict)
 

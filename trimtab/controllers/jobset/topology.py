@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from trimtab import JSON, Pod, is_label_value
+from trimtab import Pod, is_label_value
 from trimtab.controllers.jobset import keys
+from trimtab.kinds import LabelSelectorRequirement, PodAffinityTerm
 
 
 def is_placed_by_us(pod: Pod) -> bool:
@@ -48,25 +49,28 @@ def misplaced_followers(leader: Pod, candidates: Iterable[Pod], domain: str) -> 
     return followers if any(pod.node_selector.get(key) != domain for pod in followers) else []
 
 
-def exclusive_terms(leader: Pod, key: str) -> dict[str, JSON]:
-    """By kind of affinity: stay with this Job, and away from other Jobs of equal priority."""
+def exclusive_terms(leader: Pod, key: str) -> tuple[PodAffinityTerm, PodAffinityTerm]:
+    """To stay with this Job, and to stay away from other Jobs of equal priority."""
     own = [leader.labels.get(keys.JOB_KEY, "")]
     priority = priority_label(leader)
-    together = [{"key": keys.JOB_KEY, "operator": "In", "values": own}]
-    apart = [
+    together: list[LabelSelectorRequirement] = [
+        {"key": keys.JOB_KEY, "operator": "In", "values": own}
+    ]
+    apart: list[LabelSelectorRequirement] = [
         {"key": keys.JOB_KEY, "operator": "Exists"},
         {"key": keys.JOB_KEY, "operator": "NotIn", "values": own},
         {"key": keys.PRIORITY, "operator": "In", "values": [priority]}
         if priority
         else {"key": keys.PRIORITY, "operator": "DoesNotExist"},
     ]
+    return _term(together, key), _term(apart, key)
+
+
+def _term(requirements: list[LabelSelectorRequirement], key: str) -> PodAffinityTerm:
     return {
-        kind: {
-            "labelSelector": {"matchExpressions": terms},
-            "topologyKey": key,
-            "namespaceSelector": {},
-        }
-        for kind, terms in (("podAffinity", together), ("podAntiAffinity", apart))
+        "labelSelector": {"matchExpressions": requirements},
+        "topologyKey": key,
+        "namespaceSelector": {},
     }
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from trimtab import (
-    JSON,
     Fault,
     PersistentVolumeClaim,
     is_dns_label,
@@ -15,6 +14,7 @@ from trimtab import (
 from trimtab.controllers.jobset.children import claim_name, coordinator_address, job_name
 from trimtab.controllers.jobset.models import ALPHA_ACTIONS, JobSet, ReplicatedJob
 from trimtab.controllers.jobset.templates import ClaimTemplate
+from trimtab.kinds import PersistentVolumeClaimSpec
 
 MAX_NAME = 63
 MAX_PODS = 2**31 - 1
@@ -83,7 +83,7 @@ def update_faults(new: JobSet, old: JobSet) -> Faults:
         [_frozen_part(each, may_reschedule) for each in jobset.spec.replicated_jobs]
         for jobset in (old, new)
     )
-    if not same_meaning(before, after):
+    if not same_meaning(before, after, list[ReplicatedJob]):
         yield Fault("spec.replicatedJobs", "field is immutable")
     if new.spec.managed_by != old.spec.managed_by:
         yield Fault("spec.managedBy", "field is immutable")
@@ -92,13 +92,13 @@ def update_faults(new: JobSet, old: JobSet) -> Faults:
     yield from (fault for fault in unsupported_features(new) if fault not in stored)
 
 
-def _frozen_part(replicated: ReplicatedJob, may_reschedule: bool) -> JSON:
+def _frozen_part(replicated: ReplicatedJob, may_reschedule: bool) -> ReplicatedJob:
     frozen = replicated.model_copy(deep=True)
     if may_reschedule:
         metadata, spec = frozen.pod.metadata, frozen.pod.spec
         metadata.labels, metadata.annotations = {}, {}
         spec.node_selector, spec.tolerations, spec.scheduling_gates = {}, [], []
-    return frozen.to_json()
+    return frozen
 
 
 def _replicated_job_faults(jobset_name: str, replicated: ReplicatedJob, path: str) -> Faults:
@@ -164,11 +164,11 @@ def _coordinator_faults(jobset: JobSet) -> Faults:
         yield Fault(f"{path}.replicatedJob", f"{chosen.replicated_job} is not a replicated job")
         return
     replicas, job = named[0].replicas, named[0].template.spec
-    if not 0 <= (chosen.job_index or 0) < replicas:
+    if not 0 <= chosen.job_index < replicas:
         yield Fault(f"{path}.jobIndex", f"must be at least 0 and below the {replicas} replicas")
     if job.completion_mode != "Indexed" or job.completions is None:
         yield Fault(f"{path}.replicatedJob", "must be Indexed, with completions set")
-    elif not 0 <= (chosen.pod_index or 0) < job.completions:
+    elif not 0 <= chosen.pod_index < job.completions:
         yield Fault(
             f"{path}.podIndex", f"must be at least 0 and below the {job.completions} completions"
         )
@@ -188,7 +188,7 @@ def _claim_faults(jobset: JobSet, existing: Mapping[str, PersistentVolumeClaim])
             )
             seen.add(template.name)
             if claim := existing.get(claim_name(jobset.name, template)):
-                if not same_meaning(claim.spec, template.spec):
+                if not same_meaning(claim.spec, template.spec, PersistentVolumeClaimSpec):
                     problem = f"must equal that of the existing claim {claim.name}"
                     yield Fault(f"{path}.templates[{inner}].spec", problem)
                 if not policy.retains:

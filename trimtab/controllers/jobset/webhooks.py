@@ -1,10 +1,19 @@
-"""Admission of JobSets: defaults on creation, then validation."""
+"""Admission of JobSets: defaults or the stored spelling, then validation."""
 
-from trimtab import Invalid, Permission, PersistentVolumeClaim, Review, is_dns_subdomain
+from trimtab import (
+    Invalid,
+    Permission,
+    PersistentVolumeClaim,
+    Review,
+    as_json,
+    is_dns_subdomain,
+    same_meaning,
+)
 from trimtab.controllers.jobset.children import claim_name, claim_templates
 from trimtab.controllers.jobset.controller import jobsets
 from trimtab.controllers.jobset.models import (
     JobSet,
+    JobSetSpec,
     Network,
     RetentionPolicy,
     StartupPolicy,
@@ -13,10 +22,12 @@ from trimtab.controllers.jobset.models import (
 from trimtab.controllers.jobset.policies import named_rules
 from trimtab.controllers.jobset.validation import creation_faults, update_faults, with_final_name
 
+_IMMUTABLE = ("network", "success_policy", "failure_policy", "volume_claim_policies")
 
-@jobsets.mutate(JobSet, "mjobset.kb.io")
-def add_defaults(jobset: JobSet, review: Review[JobSet]) -> JobSet:
-    return with_defaults(jobset)
+
+@jobsets.mutate(JobSet, "mjobset.kb.io", operations=["CREATE", "UPDATE"])
+def mutate(jobset: JobSet, review: Review[JobSet]) -> JobSet | None:
+    return with_stored_spelling(jobset, review.old) if review.old else with_defaults(jobset)
 
 
 @jobsets.validate(JobSet, "vjobset.kb.io", permissions=[Permission(PersistentVolumeClaim, "get")])
@@ -32,6 +43,18 @@ def validate(jobset: JobSet, review: Review[JobSet]) -> None:
         faults = list(creation_faults(jobset, {claim.name: claim for claim in found if claim}))
     if faults:
         raise Invalid(faults)
+
+
+def with_stored_spelling(submitted: JobSet, old: JobSet) -> JobSet | None:
+    """The CRD's rules of immutability compare JSON, and would refuse a Go client's spelling."""
+    respelled = {}
+    for name in _IMMUTABLE:
+        declared = JobSetSpec.model_fields[name].annotation
+        stored, given = getattr(old.spec, name), getattr(submitted.spec, name)
+        if as_json(stored) != as_json(given) and same_meaning(stored, given, declared):
+            respelled[name] = stored
+    spec = submitted.spec.model_copy(update=respelled)
+    return submitted.model_copy(update={"spec": spec}) if respelled else None
 
 
 def with_defaults(submitted: JobSet) -> JobSet:
