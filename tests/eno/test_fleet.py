@@ -225,6 +225,22 @@ def test_an_input_may_be_bound_by_its_synthesizer_and_have_no_namespace(eno):
     main.ready(after=first)
 
 
+def test_g11_a_go_clients_spelling_is_not_synthesized_again(eno):
+    def rewritten(kind, name, spec):
+        return eno.cluster.patch(kind, name, {"spec": spec})["metadata"]["generation"]
+
+    eno.synthesizer(podOverrides={"resources": {"limits": {"cpu": 1}}})
+    main = eno.start(prints(eno.config_map("out")), env=[{"name": "EMPTY", "value": ""}])
+    first = main.ready()
+    script, _ = main.body["spec"]["synthesisEnv"]
+    assert rewritten(Composition, "main", {"synthesisEnv": [script, {"name": "EMPTY"}]}) == 1
+    as_go = {"podTimeout": "2m0s", "podOverrides": {"resources": {"limits": {"cpu": "1"}}}}
+    assert rewritten(Synthesizer, eno.namespace, as_go) == 1
+    main.stays_at(first)
+    assert rewritten(Composition, "main", {"synthesisEnv": [script]}) == 2
+    assert rewritten(Synthesizer, eno.namespace, {"podTimeout": "3m"}) == 2
+
+
 @slow
 def test_a_symphony_keeps_its_variations_in_line(eno):
     def members():

@@ -1,6 +1,6 @@
 """A drop-in replacement for Eno. docs/eno.md lists the differences."""
 
-from trimtab.controllers.eno import inputs, lifecycle, slices, symphonies, watchdog
+from trimtab.controllers.eno import inputs, lifecycle, slices, spelling, symphonies, watchdog
 from trimtab.controllers.eno.controller import compositions
 from trimtab.controllers.eno.models import Composition, ResourceSlice, Symphony, Synthesizer
 from trimtab.controllers.eno.synthesis import pods, scheduler
@@ -16,6 +16,7 @@ __all__ = [
     "pods",
     "scheduler",
     "slices",
+    "spelling",
     "symphonies",
     "watchdog",
 ]

@@ -2,23 +2,15 @@
 
 from collections.abc import Iterator
 
-from trimtab import JSON, Permission, ServiceAccount, View
+from trimtab import Permission, ServiceAccount, View
 from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.models import ResourceSlice, Synthesizer
 from trimtab.controllers.eno.portable import keys
+from trimtab.kinds import ClusterRole, ClusterRoleBinding, PolicyRule
 
-_RBAC = "rbac.authorization.k8s.io"
 _ROLE = "trimtab-eno-executor"
 
 TO_ADMIT = [Permission(Synthesizer, "get")]
-
-
-class ClusterRole(View, group=_RBAC, version="v1", namespaced=False):
-    pass
-
-
-class ClusterRoleBinding(View, group=_RBAC, version="v1", namespaced=False):
-    pass
 
 
 def to_apply_output(settings: EnoSettings) -> Iterator[Permission]:
@@ -42,24 +34,21 @@ def to_watch_inputs(settings: EnoSettings) -> Iterator[Permission]:
 def executor_account(settings: EnoSettings) -> Iterator[View]:
     if not settings.create_service_account:
         return
-    account = {
-        "name": settings.synthesizer_pod_service_account,
-        "namespace": settings.synthesizer_pod_namespace,
-    }
+    name, namespace = settings.synthesizer_pod_service_account, settings.synthesizer_pod_namespace
     rules = [
         _rule(keys.GROUP, "get", "compositions", "synthesizers", "resourceslices"),
         _rule(keys.GROUP, "create", "resourceslices"),
         _rule(keys.GROUP, "update", "compositions/status", "compositions/finalizers"),
         *(_rule(each.group, "get", each.resource) for each in to_read_inputs(settings)),
     ]
-    yield ServiceAccount(metadata=account)
+    yield ServiceAccount(metadata={"name": name, "namespace": namespace})
     yield ClusterRole(metadata={"name": _ROLE}, rules=rules)
     yield ClusterRoleBinding(
         metadata={"name": _ROLE},
-        roleRef={"apiGroup": _RBAC, "kind": "ClusterRole", "name": _ROLE},
-        subjects=[{"kind": "ServiceAccount", **account}],
+        roleRef={"apiGroup": ClusterRole.kind.group, "kind": "ClusterRole", "name": _ROLE},
+        subjects=[{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
     )
 
 
-def _rule(group: str, verb: str, *resources: str) -> JSON:
+def _rule(group: str, verb: str, *resources: str) -> PolicyRule:
     return {"apiGroups": [group], "resources": list(resources), "verbs": [verb]}

@@ -29,7 +29,10 @@ def checked_in(spec: CompositionSpec, home: str) -> list[object]:
     return [
         spec.synthesizer.name,
         [[each.key, *each.resource.key] for each in spec.bindings],
-        [[each.name, each.value or ""] for each in spec.synthesis_env],
+        [
+            [each.name, each.value or ""]
+            for each in sorted(spec.synthesis_env, key=lambda v: v.name)
+        ],
         [list(key) for key in _needed_elsewhere(spec, home)],
     ]
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from trimtab import JSON, Column, Key, Model, Resource, Rule
+from trimtab import Column, Key, Model, Resource, Rule, kinds
 from trimtab.controllers.eno.portable import keys
 from trimtab.go import Int64
 
@@ -26,7 +26,7 @@ class InputType(Model):
 class Ref(Model):
     key: str
     resource: InputType
-    defer: bool | None = None
+    defer: bool = Field(default_factory=bool)
     """Changes are rolled out one Composition at a time, with the cooldown between them."""
     optional: bool = False
 
@@ -34,8 +34,8 @@ class Ref(Model):
 class PodOverrides(Model):
     labels: dict[str, str] = Field(default_factory=dict)
     annotations: dict[str, str] = Field(default_factory=dict)
-    resources: JSON = Field(default_factory=dict)
-    affinity: JSON = Field(default_factory=dict)
+    resources: kinds.ResourceRequirements = Field(default_factory=kinds.ResourceRequirements)
+    affinity: kinds.Affinity = Field(default_factory=kinds.Affinity)
 
 
 class SynthesizerSpec(Model):
@@ -95,7 +95,7 @@ class Variable(Model):
 
 class SynthesizerChoice(Model):
     name: str = Field(default_factory=str)
-    label_selector: JSON | None = None
+    label_selector: kinds.LabelSelector | None = None
     """Accepted, and unused."""
 
 
@@ -259,7 +259,7 @@ class Variation(Model):
     """Like labels, these are added to the Composition's. An empty value removes one."""
     bindings: list[Binding] = Field(default_factory=list)
     synthesis_env: list[Variable] = Field(default_factory=list, max_length=25)
-    optional: bool | None = None
+    optional: bool = Field(default_factory=bool)
     """Leave it out of the Symphony's status."""
     depends_on: list[Sibling] = Field(default_factory=list, max_length=50)
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 
-from trimtab import JSON
+from trimtab import JSON, same_meaning
 from trimtab.controllers.eno.dependencies import caught_in_cycles
 from trimtab.controllers.eno.models import (
+    Binding,
     Composition,
     CompositionSpec,
     Reference,
@@ -44,21 +45,35 @@ def specs_of(symphony: Symphony) -> list[CompositionSpec]:
 
 
 def _own_spec(symphony: Symphony, variation: Variation) -> CompositionSpec:
-    shared = symphony.spec
-    bindings = {each.key: each for each in (*shared.bindings, *variation.bindings)}
-    variables = {each.name: each for each in (*shared.synthesis_env, *variation.synthesis_env)}
+    """In upstream's order, since any other would be an edit of each member that it made."""
+    shared, own = symphony.spec, variation.synthesis_env
+    bindings: dict[str, Binding] = {}
+    for binding in shared.bindings:
+        bindings.setdefault(binding.key, binding)
+    bindings |= {each.key: each for each in variation.bindings}
+    variables = list(own)
+    for variable in shared.synthesis_env:
+        if all(each.name != variable.name for each in variables):
+            variables.append(variable)
     return CompositionSpec(
-        synthesizer=variation.synthesizer,
-        bindings=list(bindings.values()),
-        synthesis_env=list(variables.values()),
+        synthesizer=variation.synthesizer, bindings=list(bindings.values()), synthesis_env=variables
     )
 
 
 def spec_for(symphony: Symphony, variation: Variation, members: Members) -> CompositionSpec:
+    """The member's own where that means the same, since any change makes it synthesize again."""
     spec = _own_spec(symphony, variation)
     needed = (members[each.synthesizer] for each in variation.depends_on)
     spec.depends_on = [Reference(name=each.name, namespace=each.namespace) for each in needed]
-    return spec
+    member = members.get(variation.synthesizer.name)
+    spellings = spec, _with_shared_variables_first(spec, symphony)
+    return member.spec if member and any(same_meaning(member.spec, s) for s in spellings) else spec
+
+
+def _with_shared_variables_first(spec: CompositionSpec, symphony: Symphony) -> CompositionSpec:
+    """As Trimtab 0.1.0 stored members."""
+    variables = {each.name: each for each in (*symphony.spec.synthesis_env, *spec.synthesis_env)}
+    return spec.model_copy(update={"synthesis_env": list(variables.values())})
 
 
 def patch_for(member: Composition | None, variation: Variation, spec: CompositionSpec) -> JSON:
@@ -71,7 +86,8 @@ def patch_for(member: Composition | None, variation: Variation, spec: Compositio
         for field, wanted in (("labels", variation.labels), ("annotations", variation.annotations))
         if any(wanted.values()) or (member and wanted.keys() & getattr(member, field).keys())
     }
-    return {"metadata": metadata, "spec": fields}
+    is_in_line = member is not None and spec is member.spec
+    return {"metadata": metadata} | ({} if is_in_line else {"spec": fields})
 
 
 def annotation_removals(member: Composition, variation: Variation) -> list[str]:

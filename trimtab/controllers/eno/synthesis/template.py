@@ -3,20 +3,30 @@
 import hashlib
 from collections.abc import Collection
 from itertools import count
+from typing import Final
 
-from trimtab import JSON, Pod, merged
+from trimtab import Pod, merged
 from trimtab.controllers.eno.bundle import MOUNT
 from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.models import Composition, Synthesizer
 from trimtab.controllers.eno.portable import keys
+from trimtab.kinds import (
+    Affinity,
+    Container,
+    EnvVar,
+    NodeSelectorRequirement,
+    PodAffinityTerm,
+    SecurityContext,
+    Toleration,
+)
 
 OURS = {keys.MANAGED_BY: "eno"}
 EXECUTOR = "executor"
 
 _PREFIX = "synthesis-"
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-_LOCKED_DOWN = {
+_PREFERRED: Final = "preferredDuringSchedulingIgnoredDuringExecution"
+_REQUIRED: Final = "requiredDuringSchedulingIgnoredDuringExecution"
+_LOCKED_DOWN: SecurityContext = {
     "runAsUser": 65532,
     "runAsGroup": 65532,
     "runAsNonRoot": True,
@@ -49,14 +59,14 @@ def pod_for(
         keys.SYNTHESIS_UUID: uuid,
         keys.SYNTHESIZER_NAME: synthesizer.name,
     }
-    shared = {"volumeMounts": [{"name": "sharedfs", "mountPath": MOUNT}]}
-    installer = {
+    shared: Container = {"volumeMounts": [{"name": "sharedfs", "mountPath": MOUNT}]}
+    installer: Container = {
         "name": "synth-installer",
         "image": settings.executor_image,
         "command": settings.installer_command,
         "securityContext": _LOCKED_DOWN,
     }
-    executor = {
+    executor: Container = {
         "name": EXECUTOR,
         "image": synthesizer.spec.image,
         "command": settings.executor_command,
@@ -86,7 +96,7 @@ def pod_for(
 
 def _variables(
     composition: Composition, synthesizer: Synthesizer, uuid: str, confined: bool
-) -> list[JSON]:
+) -> list[EnvVar]:
     ours = {
         "COMPOSITION_NAME": composition.name,
         "COMPOSITION_NAMESPACE": composition.namespace,
@@ -98,28 +108,28 @@ def _variables(
     return [{"name": name, "value": value} for name, value in (*ours.items(), *theirs)]
 
 
-def _tolerations(flag: str) -> list[JSON]:
+def _tolerations(flag: str) -> list[Toleration]:
     key, _, value = flag.partition("=")
-    test = {"operator": "Equal", "value": value} if value else {"operator": "Exists"}
+    test: Toleration = {"operator": "Equal", "value": value} if value else {"operator": "Exists"}
     return [{"key": key, **test, "effect": "NoSchedule"}] if key else []
 
 
-def _affinity(flag: str, override: JSON) -> JSON:
-    apart = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": OURS}}
-    spread = [{"weight": 100, "podAffinityTerm": apart}]
-    spread += _list_at(override, "podAntiAffinity", _PREFERRED)
-    ours: JSON = {"podAntiAffinity": {_PREFERRED: spread}}
+def _affinity(flag: str, override: Affinity) -> Affinity:
+    apart: PodAffinityTerm = {
+        "topologyKey": "kubernetes.io/hostname",
+        "labelSelector": {"matchLabels": OURS},
+    }
+    spread = override.get("podAntiAffinity", {}).get(_PREFERRED, [])
+    ours: Affinity = {
+        "podAntiAffinity": {_PREFERRED: [{"weight": 100, "podAffinityTerm": apart}, *spread]}
+    }
 
     key, _, value = flag.partition("=")
     if key:
-        test = {"operator": "In", "values": [value]} if value else {"operator": "Exists"}
-        terms = [{"matchExpressions": [{"key": key, **test}]}]
-        terms += _list_at(override, "nodeAffinity", _REQUIRED, "nodeSelectorTerms")
+        test: NodeSelectorRequirement = (
+            {"operator": "In", "values": [value]} if value else {"operator": "Exists"}
+        )
+        terms = override.get("nodeAffinity", {}).get(_REQUIRED, {}).get("nodeSelectorTerms", [])
+        terms = [{"matchExpressions": [{"key": key, **test}]}, *terms]
         ours["nodeAffinity"] = {_REQUIRED: {"nodeSelectorTerms": terms}}
     return merged(override, ours)
-
-
-def _list_at(value: object, *path: str) -> list[JSON]:
-    for step in path:
-        value = value.get(step) if isinstance(value, dict) else None
-    return value if isinstance(value, list) else []
