@@ -15,8 +15,9 @@ from tests.flyte.scenarios import finished_long_ago
 from tests.jobset.driver import HOLD, RELEASE, script_pods, uid
 from trimtab import Pod
 from trimtab.controllers.flyte import TaskAction, actions, collection
-from trimtab.controllers.flyte.declaration import JobSet, PodTemplate
+from trimtab.controllers.flyte.declaration import JobSet
 from trimtab.controllers.flyte.secrets.annotations import to_annotations
+from trimtab.kinds import PodTemplate
 from trimtab.kube.builtin import MutatingWebhookConfiguration
 from trimtab.store.queue import Queue
 from trimtab.testing import Fleet, eventually

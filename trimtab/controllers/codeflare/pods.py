@@ -55,7 +55,7 @@ def why_unschedulable(pod: Pod) -> list[JSON]:
     # Upstream's CRD prunes the rest, which would then look like a change at every pass.
     kept = (*wanted, "message", "lastTransitionTime")
     return [
-        {field: each[field] for field in kept if each.get(field)}
+        {field: value for field, value in each.items() if field in kept and value}
         for each in conditions
         if wanted.items() <= each.items()
     ]

@@ -8,17 +8,10 @@ from trimtab.controllers.flyte.development.demo import DEMO
 from trimtab.controllers.flyte.models import TaskAction
 from trimtab.controllers.flyte.settings import FlyteSettings, upstream
 from trimtab.controllers.flyte.settings.extensions import installed_plugins
+from trimtab.kinds import Event, PodTemplate
 
 
 class JobSet(View, group="jobset.x-k8s.io", version="v1alpha2"):
-    pass
-
-
-class PodTemplate(View, version="v1"):
-    pass
-
-
-class Event(View, group="events.k8s.io", version="v1"):
     pass
 
 

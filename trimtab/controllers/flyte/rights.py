@@ -6,13 +6,14 @@ for its control plane. Anyone else needs grants there, on two resources that exi
 
 from collections.abc import Iterator
 
-from trimtab import JSON, Author, Context, Denied, Review
+from trimtab import JSON, Author, Context, Denied, Review, canonical
 from trimtab.controllers.flyte.attempt import Attempt
-from trimtab.controllers.flyte.declaration import PodTemplate, actions
+from trimtab.controllers.flyte.declaration import actions
 from trimtab.controllers.flyte.errors import BadTask
 from trimtab.controllers.flyte.locations import Location
 from trimtab.controllers.flyte.models import TaskAction
 from trimtab.controllers.flyte.settings import FlyteSettings
+from trimtab.kinds import PodTemplate
 
 PROJECTS, STORES = "projects.flyte.org", "stores.flyte.org"
 MAX_GRANTED_STEPS = 4
@@ -23,7 +24,7 @@ def _checked_fields(action: TaskAction) -> JSON | None:
     """All of a task, since whoever can change its command gets its secrets."""
     if action.is_condition:
         return None
-    return {name: value for name, value in action.spec.to_json().items() if value}
+    return dict(canonical(action.spec))
 
 
 @actions.authorize(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from trimtab import Context, Denied, Review, Unapproved
+from trimtab import Context, Denied, Review, Unapproved, canonical
 from trimtab.controllers.codeflare import keys
 from trimtab.controllers.codeflare.quota.models import QuotaSubtree
 
@@ -13,7 +13,7 @@ ADMINISTRATORS_NAMESPACE = "kube-system"
 def its_part_of_a_tree(subtree: QuotaSubtree) -> object:
     tree = subtree.labels.get(keys.TREE)
     needs_check = tree and subtree.namespace != ADMINISTRATORS_NAMESPACE
-    return [tree, subtree.stored_json().get("spec")] if needs_check else None
+    return [tree, canonical(subtree.spec)] if needs_check else None
 
 
 def may_change_trees(subtree: QuotaSubtree, review: Review[QuotaSubtree]) -> None:

@@ -8,9 +8,9 @@ from trimtab.controllers.codeflare.models import Quantities
 
 class Quotas(Model):
     requests: Quantities = Field(default_factory=dict)
-    hard_limit: bool | None = None
+    hard_limit: bool = Field(default_factory=bool)
     """Nothing under this node borrows from above it."""
-    disabled: bool | None = None
+    disabled: bool = Field(default_factory=bool)
 
 
 class Child(Model):

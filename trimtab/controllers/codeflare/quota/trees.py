@@ -110,7 +110,7 @@ def _read(subtree: QuotaSubtree, child: Child, where: str) -> _Declared:
         for word, resource in _WORDS.items()
         if word in name.lower()
     }
-    parent, hard = subtree.spec.parent or None, bool(child.quotas.hard_limit)
+    parent, hard = subtree.spec.parent or None, child.quotas.hard_limit
     return _Declared(subtree.key, where, child.name, parent, limits, hard)
 
 

@@ -8,7 +8,7 @@ from flyteidl2.core.execution_pb2 import ContainerError, ErrorDocument, Executio
 
 from trimtab import JSON, AlreadyExists, ApiError, View, is_dns_subdomain, merged
 from trimtab.controllers.flyte import keys
-from trimtab.controllers.flyte.declaration import PodTemplate, by_subject
+from trimtab.controllers.flyte.declaration import by_subject
 from trimtab.controllers.flyte.errors import BadTask
 from trimtab.controllers.flyte.locations import ERROR
 from trimtab.controllers.flyte.notes import unseen
@@ -17,6 +17,7 @@ from trimtab.controllers.flyte.plugins.support import check_device
 from trimtab.controllers.flyte.reports import SYSTEM, USER, Phase, Report
 from trimtab.controllers.flyte.rights import may_read_template
 from trimtab.controllers.flyte.task import Task
+from trimtab.kinds import PodTemplate
 
 ChildT = TypeVar("ChildT", bound=View)
 

@@ -20,6 +20,7 @@ from trimtab.controllers.flyte.pods.verdicts import verdict
 from trimtab.controllers.flyte.reports import SYSTEM, Phase, Report
 from trimtab.controllers.flyte.secrets.delivery import give_secrets
 from trimtab.controllers.flyte.task import Task
+from trimtab.kinds import EnvVar
 
 MAX_REPLICAS = 100_000
 MAX_NAME_LENGTH = 41
@@ -80,7 +81,7 @@ def _wishes_of(attempt: Attempt) -> ClusteredTaskSpec:
     return wishes
 
 
-def _rendezvous(wishes: ClusteredTaskSpec) -> list[JSON]:
+def _rendezvous(wishes: ClusteredTaskSpec) -> list[EnvVar]:
     values = {
         "NNODES": wishes.replicas,
         "NPROC_PER_NODE": wishes.nproc_per_node,
@@ -89,7 +90,7 @@ def _rendezvous(wishes: ClusteredTaskSpec) -> list[JSON]:
         "JOBSET_MAX_RESTARTS": wishes.failure_policy.max_restarts,
     }
     return [
-        *({"name": name, "value": str(value)} for name, value in values.items()),
+        *(EnvVar(name=name, value=str(value)) for name, value in values.items()),
         from_field("POD_NAMESPACE", "metadata.namespace"),
         from_field("JOBSET_NAME", f"metadata.labels['{keys.JOBSET_NAME}']"),
         from_field("JOBSET_RESTART_ATTEMPT", f"metadata.annotations['{keys.JOBSET_RESTARTS}']"),

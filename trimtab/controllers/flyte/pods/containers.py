@@ -5,22 +5,23 @@ from collections.abc import Iterable, Mapping
 from trimtab import JSON, parse_quantity
 from trimtab.controllers.flyte.attempt import Attempt
 from trimtab.controllers.flyte.errors import BadTask
+from trimtab.kinds import EnvVar
 
 
-def from_field(name: str, path: str) -> JSON:
+def from_field(name: str, path: str) -> EnvVar:
     return {"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}}
 
 
-def literally(values: Mapping[str, str]) -> list[JSON]:
+def literally(values: Mapping[str, str]) -> list[EnvVar]:
     return [{"name": name, "value": value} for name, value in values.items()]
 
 
-def with_variables(*lists: Iterable[JSON]) -> list[JSON]:
+def with_variables(*lists: Iterable[EnvVar]) -> list[EnvVar]:
     """Of namesakes the last wins, as it would in a container. A JobSet's schema allows only one."""
     return list({each["name"]: each for variables in lists for each in variables}.values())
 
 
-def variables_of(attempt: Attempt) -> list[JSON]:
+def variables_of(attempt: Attempt) -> list[EnvVar]:
     spec, id = attempt.action.spec, attempt.template.id
     run = {"ID": spec.run_name, "PROJECT": spec.project, "DOMAIN": spec.domain}
     task = {"PROJECT": id.project, "DOMAIN": id.domain, "NAME": id.name, "VERSION": id.version}

@@ -5,8 +5,9 @@ from datetime import datetime
 
 from flyteidl2.core.execution_pb2 import ContainerContext, LogContext, PodLogContext
 
-from trimtab import JSON, Pod
+from trimtab import Pod
 from trimtab.controllers.flyte.encoding import timestamp
+from trimtab.kinds import ContainerStatus
 
 
 def log_context(pods: Sequence[Pod], primary: str) -> LogContext | None:
@@ -26,10 +27,10 @@ def _of_pod(pod: Pod, primary: str) -> PodLogContext:
     )
 
 
-def _of_container(status: JSON) -> ContainerContext:
+def _of_container(status: ContainerStatus) -> ContainerContext:
     state = status.get("state", {})
-    times = state.get("running") or state.get("terminated") or {}
-    start, end = (times.get(field) for field in ("startedAt", "finishedAt"))
+    ended = state.get("terminated", {})
+    start, end = (state.get("running") or ended).get("startedAt"), ended.get("finishedAt")
     process = ContainerContext.ProcessContext(
         container_start_time=timestamp(datetime.fromisoformat(start)) if start else None,
         container_end_time=timestamp(datetime.fromisoformat(end)) if end else None,

@@ -40,7 +40,7 @@ def _prepared(container: JSON, attempt: Attempt, inputs: Inputs) -> JSON:
         *({"configMapRef": {"name": n, "optional": True}} for n in k8s.default_env_from_configmaps),
         *({"secretRef": {"name": n, "optional": True}} for n in k8s.default_env_from_secrets),
     ]
-    additions = {"env": variables_of(attempt), "envFrom": sources}
+    additions: JSON = {"env": variables_of(attempt), "envFrom": sources}
     if storage.mounted_root:
         additions["volumeMounts"] = [{"name": _STORE_VOLUME, "mountPath": storage.mounted_root}]
     words = {

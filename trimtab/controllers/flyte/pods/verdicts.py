@@ -3,9 +3,15 @@
 from dataclasses import replace
 from datetime import datetime
 
-from trimtab import JSON, Pod
+from trimtab import Pod
 from trimtab.controllers.flyte.reports import SYSTEM, USER, Phase, Report
 from trimtab.controllers.flyte.settings.pods import K8s
+from trimtab.kinds import (
+    ContainerStateTerminated,
+    ContainerStateWaiting,
+    ContainerStatus,
+    PodCondition,
+)
 
 _OOM = "OOMKilled"
 _KILLED = (137, 247)
@@ -58,7 +64,7 @@ def _starting(pod: Pod, k8s: K8s, now: datetime) -> Report:
     return next((each for each in reports if each.has_ended), reports[0])
 
 
-def _waiting(ready: JSON, wait: JSON, waited: float, k8s: K8s) -> Report:
+def _waiting(ready: PodCondition, wait: ContainerStateWaiting, waited: float, k8s: K8s) -> Report:
     reason = wait.get("reason", "")
     code = f"{ready.get('reason', '')}|{reason}"
     message = f"{ready.get('message', '')}|{wait.get('message', '')}"
@@ -119,17 +125,17 @@ def _failed(pod: Pod, primary: str) -> Report:
     return Report.failure("Interrupted", message, kind=SYSTEM)
 
 
-def _statuses(pod: Pod) -> list[JSON]:
-    lists = (pod.status.get(field, []) for field in ("initContainerStatuses", "containerStatuses"))
-    return [{"state": {}} | each for statuses in lists for each in statuses]
+def _statuses(pod: Pod) -> list[ContainerStatus]:
+    lists = pod.status.get("initContainerStatuses", []), pod.status.get("containerStatuses", [])
+    return [{"state": {}, **each} for statuses in lists for each in statuses]
 
 
-def _ends(pod: Pod) -> dict[str, JSON]:
+def _ends(pod: Pod) -> dict[str, ContainerStateTerminated]:
     states = ((each["name"], each["state"]) for each in _statuses(pod))
     return {name: state["terminated"] for name, state in states if "terminated" in state}
 
 
-def _exit_message(container: str, end: JSON) -> str:
+def _exit_message(container: str, end: ContainerStateTerminated) -> str:
     summary = f"[{container}] terminated with exit code ({end['exitCode']})."
     last_words = f" Message:\n{end['message']}" if end.get("message") else ""
     return f"{summary} Reason [{end.get('reason', '')}].{last_words}"

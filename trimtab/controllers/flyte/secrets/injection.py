@@ -1,9 +1,13 @@
 """Changes to a pod's spec, in place, that reach every one of its containers."""
 
 import re
+from typing import TypeVar
 
-from trimtab import JSON
+from trimtab import as_json
 from trimtab.controllers.flyte.settings.secrets import InitContainer
+from trimtab.kinds import Container, EnvVar, EnvVarSource, PodSpec, Volume
+
+Named = TypeVar("Named", Container, EnvVar, Volume)
 
 FOLDER = "/etc/flyte/secrets"
 _UNPACKED, _PACKED = "embedded-secret-vol", "SECRETS"
@@ -13,19 +17,19 @@ _UNPACK = (
 )
 
 
-def set_text(spec: JSON, name: str, text: str) -> None:
+def set_text(spec: PodSpec, name: str, text: str) -> None:
     """Unescaped, Kubernetes would expand a `$(NAME)` in the text and halve a `$$`."""
     set_variable(spec, {"name": name, "value": re.sub(r"\$(?=[$(])", "$$", text)})
 
 
-def set_variable(spec: JSON, variable: JSON) -> None:
+def set_variable(spec: PodSpec, variable: EnvVar) -> None:
     """It goes first, so that others may refer to it."""
     for container in _containers(spec):
         others = (each for each in container.get("env", []) if each["name"] != variable["name"])
         container["env"] = [variable, *others]
 
 
-def mount(spec: JSON, volume: JSON, path: str) -> JSON:
+def mount(spec: PodSpec, volume: Volume, path: str) -> Volume:
     """Returns the pod's volume of that name, which may have been there before."""
     for container in _containers(spec):
         mounts = container.setdefault("volumeMounts", [])
@@ -36,28 +40,28 @@ def mount(spec: JSON, volume: JSON, path: str) -> JSON:
     return _named(spec.setdefault("volumes", []), volume)
 
 
-def add_unpacker(spec: JSON, files: JSON, settings: InitContainer) -> None:
+def add_unpacker(spec: PodSpec, files: EnvVarSource, settings: InitContainer) -> None:
     """An init container, ahead of the task's own, writes files to memory.
 
     `files` is the source of a variable that has a line `name=base64` for each.
     """
-    unpacker = {
+    unpacker: Container = {
         "name": settings.container_name,
         "image": settings.image,
         "command": ["sh", "-c", _UNPACK],
-        "resources": settings.resources,
+        "resources": as_json(settings.resources),
         "volumeMounts": [{"name": _UNPACKED, "mountPath": FOLDER}],
     }
     variables = _named(spec.setdefault("initContainers", []), unpacker).setdefault("env", [])
-    _named(variables, {"name": _PACKED, "valueFrom": files})
+    _named(variables, EnvVar(name=_PACKED, valueFrom=files))
     mount(spec, {"name": _UNPACKED, "emptyDir": {"medium": "Memory"}}, FOLDER)
 
 
-def _containers(spec: JSON) -> list[JSON]:
+def _containers(spec: PodSpec) -> list[Container]:
     return [*spec.get("initContainers", []), *spec.get("containers", [])]
 
 
-def _named(items: list[JSON], new: JSON) -> JSON:
+def _named(items: list[Named], new: Named) -> Named:
     """The item with the new one's name, which is put in first if there is none."""
     found = next((each for each in items if each["name"] == new["name"]), None)
     if found is None:

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 
 from flyteidl2.core.security_pb2 import Secret as Request
 
-from trimtab import JSON, Reader, Secret, TrimtabError
+from trimtab import Reader, Secret, TrimtabError
 from trimtab.controllers.flyte.encoding import shortened, to_base32
 from trimtab.controllers.flyte.secrets import injection
 from trimtab.controllers.flyte.settings import FlyteSettings
+from trimtab.kinds import EnvVarSource, KeyToPath, PodSpec, Volume
 
 MAX_SECRETS = 100
 _NAME = re.compile(r"(?!\.\.|\.$)[-._a-zA-Z0-9]{1,253}")
@@ -28,7 +29,7 @@ class Declined(TrimtabError):
 class Delivery:
     """A pod's spec gets only references. The values gather here, for the Secret of that name."""
 
-    spec: JSON
+    spec: PodSpec
     reader: Reader
     scope: tuple[str, str] = ("", "")
     """The project and the domain."""
@@ -54,7 +55,7 @@ class Delivery:
         config = self.settings.webhook.embedded_secret_manager_config
         injection.add_unpacker(self.spec, source, config.file_mount_init_container)
 
-    def _keep(self, key: str, value: bytes) -> JSON:
+    def _keep(self, key: str, value: bytes) -> EnvVarSource:
         self.values[key] = value
         return {"secretKeyRef": {"name": self.secret_name, "key": key}}
 
@@ -120,20 +121,20 @@ def by_reference(request: Request, delivery: Delivery) -> None:
     group, key = request.group or _md5(request.key), request.key
     if request.mount_requirement == Request.ENV_VAR:
         prefix = delivery.settings.webhook.secret_env_var_prefix
-        source = {"secretKeyRef": {"name": group, "key": key, "optional": True}}
+        source: EnvVarSource = {"secretKeyRef": {"name": group, "key": key, "optional": True}}
         for name in filter(None, [f"{prefix}{group}_{key}".upper(), request.env_var]):
             injection.set_variable(delivery.spec, {"name": name, "valueFrom": source})
         injection.set_text(delivery.spec, "FLYTE_SECRETS_ENV_PREFIX", prefix)
         return
     folder = f"{injection.FOLDER}/{group.lower()}"
     name = shortened(to_base32(f"{group}_".encode()), 63)
-    volume = {"name": name, "secret": {"secretName": group, "optional": True}}
+    volume: Volume = {"name": name, "secret": {"secretName": group, "optional": True}}
     items = (
         injection.mount(delivery.spec, volume, folder)
         .setdefault("secret", {})
         .setdefault("items", [])
     )
-    if (item := {"key": key, "path": key.lower()}) not in items:
+    if (item := KeyToPath(key=key, path=key.lower())) not in items:
         items.append(item)
     if request.env_var:
         injection.set_text(delivery.spec, request.env_var, f"{folder}/{key.lower()}")
