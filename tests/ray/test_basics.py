@@ -4,6 +4,10 @@ import pytest
 import yaml
 
 from tests.ray.test_clusters import test_1_to_4_a_cluster_becomes_ready_and_then_rests
+from tests.ray.test_exact import (
+    test_g11_a_go_clients_spelling_replaces_no_pod_and_no_cluster,
+    test_g11_a_typo_in_a_template_is_refused_by_name,
+)
 from tests.ray.test_jobs import test_22_http_mode_posts_once
 from tests.ray.test_services import test_26_and_27_services_appear_once_the_applications_run
 from tests.ray.test_tenants import (
@@ -19,6 +23,8 @@ __all__ = [
     "test_26_and_27_services_appear_once_the_applications_run",
     "test_g10_a_job_calls_only_the_head_pod_whatever_its_service_is_named",
     "test_g10_what_goes_beyond_pods_needs_the_authors_own_rights",
+    "test_g11_a_go_clients_spelling_replaces_no_pod_and_no_cluster",
+    "test_g11_a_typo_in_a_template_is_refused_by_name",
     "user",
 ]
 

@@ -10,7 +10,7 @@ from tests.ray.driver import HOLD, RELEASE, label, name_of, uids, variables
 from tests.ray.manifests import C, annotated, head_of, ray_cluster, ray_job, workers_of
 from trimtab import ConfigMap, Job, Pod, Secret, Service, ServiceAccount, View, merged
 from trimtab.controllers.ray import RayCluster
-from trimtab.controllers.ray.kinds import Ingress, Role, RoleBinding
+from trimtab.kinds import Ingress, Role, RoleBinding
 from trimtab.testing import eventually
 
 pytestmark = pytest.mark.slow

@@ -14,7 +14,7 @@ from tests.ray.test_jobs import BORROWING, HTTP
 from tests.support.tenants import grant, tenant, without_admission
 from trimtab import ApiError, Job, Pod, Secret, Service, ServiceAccount, merged
 from trimtab.controllers.ray import RayCluster, RayJob, RayService
-from trimtab.controllers.ray.kinds import Ingress, Role, RoleBinding
+from trimtab.kinds import Ingress, Role, RoleBinding
 from trimtab.testing import eventually
 
 pytestmark = pytest.mark.slow

@@ -3,7 +3,7 @@ import pytest
 from tests.ray.building import DEFAULTS, stored
 from tests.ray.manifests import annotated, group, ray_cluster, ray_job, ray_service, template
 from trimtab import Invalid, merged
-from trimtab.controllers.ray import documents
+from trimtab.controllers.ray import go_yaml
 from trimtab.controllers.ray.cluster import validation as of_cluster
 from trimtab.controllers.ray.job import validation as of_job
 from trimtab.controllers.ray.service import validation as of_service
@@ -113,7 +113,7 @@ def test_an_unsupported_feature_is_named_and_never_called_invalid(manifest, feat
 
 def test_yaml_is_read_as_kubernetes_reads_it():
     text = "day: 2026-01-01\ntime: 12:30\nbig: 1e3\nflag: yes\n1: &a [x]\nagain: *a"
-    assert documents.parse_mapping(text, "field") == {
+    assert go_yaml.parse_mapping(text, "field") == {
         "day": "2026-01-01",
         "time": "12:30",
         "big": 1000,
@@ -121,6 +121,22 @@ def test_yaml_is_read_as_kubernetes_reads_it():
         "1": ["x"],
         "again": ["x"],
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "meaning"),
+    [
+        ('{\n\t"env_vars": {"A": "b"}\n}', {"env_vars": {"A": "b"}}),
+        ("a:\t1\t\nb: [x,\ty1]\t# c", {"a": 1, "b": ["x", "y1"]}),
+        ("\ufeffa: 1\r\nb: 2\r\n", {"a": 1, "b": 2}),
+        ("a: [y, n, 010, 08, 0o17, 1_000, =]", {"a": [True, False, 8, 8, 15, 1000, "="]}),
+        ("a: &x 1\nb: &x 2\nc: *x", {"a": 1, "b": 2, "c": 2}),
+        ("a: &a {k: 1}\nb: {k: 2, <<: *a}", {"a": {"k": 1}, "b": {"k": 1}}),
+        ("a: !mine text\n---\n[", {"a": "text"}),
+    ],
+)
+def test_yaml_means_what_it_means_to_go(text, meaning):
+    assert go_yaml.parse_mapping(text, "field") == meaning
 
 
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
@@ -131,7 +147,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n i
     [
         ("key: [hunter2", "not valid YAML at line 1"),
         ("- hunter2", "must be a mapping"),
-        ("key: !!binary aHVudGVyMg==", "JSON cannot"),
+        ("key: !!int hunter2", "JSON cannot"),
         ("key: " + "[" * 65 + "]" * 65, "nested more than 64"),
         ("key: &a [*a]", "nested more than 64"),
         (BOMB, "more than 50000 values"),
@@ -142,5 +158,5 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n i
 )
 def test_bad_yaml_is_refused_without_being_quoted(text, problem):
     with pytest.raises(Invalid, match=f"^field: .*{problem}") as caught:
-        documents.parse_mapping(text, "field")
+        go_yaml.parse_mapping(text, "field")
     assert "hunter2" not in str(caught.value)

@@ -33,14 +33,14 @@ def _run_the_same(theirs, ours):
 
 
 def _but_for_the_version(theirs, ours):
-    return theirs.replace("nightly", "trimtab-1") == ours
+    return theirs.replace("nightly", "trimtab-2") == ours
 
 
 DELIBERATE = [
     Deliberate("Messages are in our own words", r".*\.Ray\w+/.*\.status.*\.message", _in_both),
     Deliberate("scripts of the submitter", r".*ontainers\[.*\]\.args\[0\]", _run_the_same),
     Deliberate(
-        "The version is `trimtab-1`",
+        "The version is `trimtab-2`",
         r".*(ray\.io/kuberay-version|\[RAY_USAGE_STATS_EXTRA_TAGS\]\.value)",
         _but_for_the_version,
     ),

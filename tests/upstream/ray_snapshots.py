@@ -6,7 +6,7 @@ from tests.ray.driver import label, name_of
 from tests.ray.fleets import KINDS
 from tests.upstream.snapshots import snapshot
 from trimtab import Job, Pod, Secret, Service, ServiceAccount
-from trimtab.controllers.ray.kinds import Ingress, Role, RoleBinding
+from trimtab.kinds import Ingress, Role, RoleBinding
 from trimtab.kube.builtin import Event
 
 _CHILDREN = (Pod, Job, Service, Secret, Ingress, ServiceAccount, Role, RoleBinding)

@@ -4,9 +4,10 @@ import base64
 import secrets
 from typing import Literal
 
-from trimtab import JSON, Pod, Secret
+from trimtab import Pod, Secret
 from trimtab.controllers.ray import keys, names
 from trimtab.controllers.ray.models.cluster import ClusterSpec, RayCluster
+from trimtab.kinds import EnvVar, EnvVarSource
 
 TOKEN_KEY = "auth_token"
 PREFIX = "RAY_AUTH_"
@@ -38,16 +39,16 @@ def new_secret(cluster: RayCluster) -> Secret:
     )
 
 
-def variables(cluster: RayCluster) -> list[JSON]:
+def variables(cluster: RayCluster) -> list[EnvVar]:
     mode = mode_of(cluster.spec)
     if mode is None:
         return []
-    source = {"secretKeyRef": {"name": secret_name(cluster), "key": TOKEN_KEY}}
-    token: list[JSON] = [{"name": TOKEN, "valueFrom": source}]
+    source: EnvVarSource = {"secretKeyRef": {"name": secret_name(cluster), "key": TOKEN_KEY}}
+    token: list[EnvVar] = [{"name": TOKEN, "valueFrom": source}]
     return [{"name": MODE, "value": mode}, *(token if mode == "token" else [])]
 
 
-def of_head(head: Pod) -> list[JSON]:
+def of_head(head: Pod) -> list[EnvVar]:
     """What a client of this head needs. A token that is written out in its spec is not lent."""
     by_name = {each["name"]: each for each in head.spec["containers"][0].get("env", [])}
     mode, token = by_name.get(MODE), by_name.get(TOKEN, {})

@@ -21,6 +21,7 @@ from trimtab.controllers.ray.networking import dashboard_port_on
 from trimtab.controllers.ray.ownership import is_head_of
 from trimtab.controllers.ray.pods.start import SERVE_PORT
 from trimtab.controllers.ray.settings import RaySettings
+from trimtab.kinds import EnvVarSource
 
 ReplyT = TypeVar("ReplyT", bound=BaseModel)
 
@@ -162,7 +163,7 @@ class Dashboard:
     def _credentials(self, head: Pod) -> dict[str, str]:
         """Only the token that this head has been given is ever read, or sent to it."""
         sources = (each["valueFrom"] for each in auth.of_head(head) if each["name"] == auth.TOKEN)
-        source: JSON = next(sources, {})
+        source = next(sources, EnvVarSource())
         if reference := source.get("secretKeyRef"):
             secret, kind = self._ctx.get(Secret, reference["name"]), "Secret"
             token = base64.b64decode(secret.data.get(reference["key"], "") if secret else "")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 OPERATOR = "ray.io/kuberay-operator"
-VERSION = "trimtab-1"
+VERSION = "trimtab-2"
 """Unlike any of KubeRay's, because the spec hash differs. Change it if the hash changes."""
 
 CLUSTER = "ray.io/cluster"
@@ -40,7 +40,7 @@ INITIALIZING_TIMEOUT = "ray.io/initializing-timeout"
 SLOT = "trimtab/slot"
 CONTAINERS_DIGEST = "trimtab/containers"
 SERVE_DIGEST = "trimtab/serve-config"
-ADOPTED_HASH = "trimtab/spec-hash"
+ADOPTED_HASH = "trimtab/spec-hash-2"
 """On a cluster that KubeRay stamped. Rename it if the hash changes."""
 RETIRED_AT = "trimtab/retired-at"
 

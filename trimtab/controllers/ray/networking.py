@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from trimtab import JSON, Pod, Resource, Service
+from trimtab import Pod, Resource, Service, as_json, merged
 from trimtab.controllers.ray import keys, names
-from trimtab.controllers.ray.kinds import Ingress, Route
+from trimtab.controllers.ray.kinds import Route
 from trimtab.controllers.ray.models.cluster import ClusterSpec, RayCluster
 from trimtab.controllers.ray.models.templates import ServiceTemplate
 from trimtab.controllers.ray.pods.start import (
@@ -15,6 +15,15 @@ from trimtab.controllers.ray.pods.start import (
     port_in,
 )
 from trimtab.controllers.ray.settings import RaySettings
+from trimtab.kinds import (
+    HTTPIngressPath,
+    Ingress,
+    IngressServiceBackend,
+    IngressSpec,
+    ObjectMeta,
+    ServicePort,
+    ServiceSpec,
+)
 
 _INGRESS_CLASS = "kubernetes.io/ingress.class"
 _USUAL_PORTS = {
@@ -23,7 +32,7 @@ _USUAL_PORTS = {
     "gcs-server": GCS_PORT,
     "serve": SERVE_PORT,
 }
-_HEADLESS = {"clusterIP": "None", "publishNotReadyAddresses": True}
+_HEADLESS: ServiceSpec = {"clusterIP": "None", "publishNotReadyAddresses": True}
 
 
 def head_service_name(cluster: RayCluster) -> str:
@@ -64,7 +73,7 @@ def dashboard_address(cluster: RayCluster, settings: RaySettings) -> str:
 def head_service(cluster: RayCluster, settings: RaySettings) -> Service:
     head, fixed = cluster.spec.head, _head_labels(cluster)
     given = head.head_service or ServiceTemplate()
-    metadata = {
+    metadata: ObjectMeta = {
         "name": head_service_name(cluster),
         "labels": given.metadata.labels | _head_selector(cluster) | fixed,
         "annotations": given.metadata.annotations | cluster.spec.head_service_annotations,
@@ -75,7 +84,7 @@ def head_service(cluster: RayCluster, settings: RaySettings) -> Service:
 def stable_head_service(owner: Resource, cluster: RayCluster, settings: RaySettings) -> Service:
     """Keeps its name while a job or a service moves from cluster to cluster."""
     given = cluster.spec.head.head_service or ServiceTemplate()
-    metadata = {
+    metadata: ObjectMeta = {
         "name": f"{owner.name}-head-svc",
         "labels": names.origin(owner) | names.identity(owner.name, keys.HEAD),
         "annotations": given.metadata.annotations,
@@ -94,8 +103,8 @@ def workers_service(cluster: RayCluster) -> Service:
     )
 
 
-def serve_ports(spec: ClusterSpec, given: ServiceTemplate | None) -> list[JSON]:
-    theirs = [each.to_json() for each in given.spec.ports] if given else []
+def serve_ports(spec: ClusterSpec, given: ServiceTemplate | None) -> list[ServicePort]:
+    theirs: list[ServicePort] = as_json(given.spec.ports) if given else []
     by_name = {each.get("name"): each for each in theirs}
     return [
         by_name.get(name, {"name": name, "port": port})
@@ -111,12 +120,13 @@ def serve_service_name(owner: Resource, given: ServiceTemplate | None) -> str:
 def serve_service(owner: Resource, cluster: RayCluster, given: ServiceTemplate | None) -> Service:
     """A RayService's selects only pods whose proxy is healthy, and a cluster's own selects all."""
     given = given or ServiceTemplate()
-    metadata = {
+    metadata: ObjectMeta = {
         "name": serve_service_name(owner, given),
         "labels": given.metadata.labels | names.origin(owner) | {keys.SERVE: f"{owner.name}-serve"},
         "annotations": given.metadata.annotations,
     }
-    spec = given.spec.to_json() | {
+    spec: ServiceSpec = as_json(given.spec)
+    spec |= {
         "type": given.spec.type or cluster.spec.head.service_type or "ClusterIP",
         "selector": {keys.CLUSTER: cluster.name}
         | ({} if owner is cluster else {keys.SERVE: "true"}),
@@ -133,18 +143,23 @@ def selected_cluster(service: Service) -> str | None:
 def ingress(cluster: RayCluster) -> Ingress:
     options = cluster.spec.head.ingress_options
     metadata = _entrance_metadata(cluster, names.short(f"{cluster.name}-head-ingress"))
-    target = {"name": head_service_name(cluster), "port": {"number": dashboard_port(cluster.spec)}}
-    path = {
+    target: IngressServiceBackend = {
+        "name": head_service_name(cluster),
+        "port": {"number": dashboard_port(cluster.spec)},
+    }
+    path: HTTPIngressPath = {
         "path": options.path or "/",
         "pathType": options.path_type or "Prefix",
         "backend": {"service": target},
     }
-    spec = {
-        "ingressClassName": metadata["annotations"].pop(_INGRESS_CLASS, None),
-        "rules": [{"http": {"paths": [path]}} | ({"host": options.host} if options.host else {})],
-        "tls": options.tls,
-    }
-    return Ingress(metadata=metadata, spec={name: value for name, value in spec.items() if value})
+    spec: IngressSpec = {"rules": [{"http": {"paths": [path]}}]}
+    if options.host:
+        spec["rules"][0]["host"] = options.host
+    if options.tls:
+        spec["tls"] = options.tls
+    if ingress_class := metadata["annotations"].get(_INGRESS_CLASS):
+        spec["ingressClassName"] = ingress_class
+    return Ingress(metadata=merged(metadata, {"annotations": {_INGRESS_CLASS: None}}), spec=spec)
 
 
 def route(cluster: RayCluster) -> Route:
@@ -159,7 +174,7 @@ def route(cluster: RayCluster) -> Route:
     return Route(metadata=_entrance_metadata(cluster, name), spec=spec)
 
 
-def _entrance_metadata(cluster: RayCluster, name: str) -> JSON:
+def _entrance_metadata(cluster: RayCluster, name: str) -> ObjectMeta:
     labels = keys.APP | _head_labels(cluster)
     del labels[keys.NODE_TYPE]
     return {"name": name, "labels": labels, "annotations": names.inherited(cluster.annotations)}
@@ -177,22 +192,23 @@ def _head_selector(cluster: RayCluster) -> dict[str, str]:
     return {name: usual[name] if name in fixed else on_pod[name] for name in usual}
 
 
-def _head_spec(cluster: RayCluster, settings: RaySettings) -> JSON:
+def _head_spec(cluster: RayCluster, settings: RaySettings) -> ServiceSpec:
     head = cluster.spec.head
-    spec = head.head_service.spec.to_json() if head.head_service else {}
+    spec: ServiceSpec = as_json(head.head_service.spec) if head.head_service else {}
     spec["type"] = spec.get("type") or head.service_type or "ClusterIP"
     if spec["type"] == "ClusterIP" and not (head.head_service or settings.head_cluster_ip):
         spec |= _HEADLESS
     return spec | {"selector": _head_selector(cluster), "ports": _head_ports(cluster.spec)}
 
 
-def _head_ports(spec: ClusterSpec) -> list[JSON]:
+def _head_ports(spec: ClusterSpec) -> list[ServicePort]:
     theirs = spec.head.head_service.spec.ports if spec.head.head_service else []
-    return [each.to_json() for each in theirs] + [
+    ours: list[ServicePort] = [
         {"name": name, "port": port, "appProtocol": "tcp"}
         for name, port in _container_ports(spec).items()
         if not any(each.name == name or each.port == port for each in theirs)
     ]
+    return [*as_json(theirs), *ours]
 
 
 def _container_ports(spec: ClusterSpec) -> dict[str, int]:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from trimtab import JSON, Denied, Pod, Reader, Resource, Review, Service
-from trimtab.controllers.ray.kinds import Ingress, Route, has_routes
+from trimtab import JSON, Denied, Pod, Reader, Resource, Review, Service, canonical
+from trimtab.controllers.ray.kinds import Route, has_routes
 from trimtab.controllers.ray.models import RayCluster, RayJob, RayService
 from trimtab.controllers.ray.models.cluster import ClusterSpec
 from trimtab.controllers.ray.models.templates import ServiceTemplate
 from trimtab.controllers.ray.settings import RaySettings
+from trimtab.kinds import Ingress
 
 RayObject = RayCluster | RayJob | RayService
 
@@ -19,7 +20,7 @@ _ADDRESSES = ("type", "externalIPs", "externalName", "loadBalancerIP")
 _BOOKKEEPING = ("ray.io/", "trimtab/", "kubectl.kubernetes.io/", "kueue.x-k8s.io/")
 
 
-def is_exposed(service: JSON) -> bool:
+def is_exposed(service: Mapping[str, object]) -> bool:
     """Whether a Service with this spec takes an address or a port outside the cluster's own."""
     return (service.get("type") or "ClusterIP") != "ClusterIP" or bool(service.get("externalIPs"))
 
@@ -86,7 +87,7 @@ def _asked_for_cluster(obj: RayObject) -> JSON:
         asked[_AUTOSCALER] = {"account": head.template.spec.service_account_name or ""}
     if head.enable_ingress:
         passed_on = {k: v for k, v in obj.annotations.items() if not k.startswith(_BOOKKEEPING)}
-        asked[_INGRESS] = _given(head.ingress_options.to_json() | {"annotations": passed_on})
+        asked[_INGRESS] = _given(canonical(head.ingress_options) | {"annotations": passed_on})
     given = head.head_service or ServiceTemplate()
     # Other Services take this type if they name none.
     by_type = _exposure("serviceType", ServiceTemplate(), head.service_type, {})

@@ -1,11 +1,12 @@
 """Gang scheduling: Volcano places a cluster's pods together, or none of them."""
 
-from trimtab import JSON, Resource, merged
+from trimtab import Resource, merged
 from trimtab.controllers.ray import keys, names
 from trimtab.controllers.ray.amounts import pods_of, total
 from trimtab.controllers.ray.kinds import PodGroup
 from trimtab.controllers.ray.models.cluster import MAX_INT32, ClusterSpec
 from trimtab.controllers.ray.models.templates import PodSpec
+from trimtab.kinds import PodTemplateSpec
 
 TOPOLOGY = "volcano.sh/network-topology-mode"
 _FIELD_OF_LABEL = {
@@ -31,7 +32,7 @@ def pod_group(
     )
 
 
-def enrolled(pod: JSON, owner: Resource, task: str) -> JSON:
+def enrolled(pod: PodTemplateSpec, owner: Resource, task: str) -> PodTemplateSpec:
     annotations = {"scheduling.k8s.io/group-name": _group_name(owner), "volcano.sh/task-spec": task}
     metadata = {"labels": _labels(owner), "annotations": annotations}
     return merged(pod, {"metadata": metadata, "spec": {"schedulerName": "volcano"}})

@@ -92,7 +92,10 @@ class Writes:
             self.create(wanted)
             return True
         spec = {name: value for name, value in wanted.spec.items() if name != "clusterIP"}
-        spec["selector"] = dict.fromkeys(live.spec.get("selector", {})) | spec["selector"]
+        spec["selector"] = {
+            **dict.fromkeys(live.spec.get("selector", {})),
+            **wanted.spec["selector"],
+        }
         with self.reported("Update", "Service", [live.name]):
             self._ctx.patch(live, {"spec": spec})
         return True

@@ -9,6 +9,7 @@ from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.pods.build import head_template
 from trimtab.controllers.ray.pods.containers import add_missing, bash, fixed_size, plain
 from trimtab.controllers.ray.settings import RaySettings
+from trimtab.kinds import ObjectMeta, PodSpec, PodTemplateSpec
 
 PATIENCE_SECONDS = 300
 
@@ -71,10 +72,10 @@ def job_like(head: Pod, cluster: RayCluster, settings: RaySettings) -> Job:
     return _job(cluster, metadata, spec, settings)
 
 
-def _job(cluster: RayCluster, metadata: JSON, spec: JSON, settings: RaySettings) -> Job:
-    metadata["labels"] |= keys.CREATED_BY_US | {keys.NODE_TYPE: "redis-cleanup"}
-    metadata.pop("finalizers", None)
-    ray = {field: value for field, value in spec["containers"][0].items() if field not in _DROPPED}
+def _job(cluster: RayCluster, given: JSON, spec: PodSpec, settings: RaySettings) -> Job:
+    labels = keys.CREATED_BY_US | {keys.NODE_TYPE: "redis-cleanup"}
+    metadata: ObjectMeta = {"labels": given["labels"] | labels, "annotations": given["annotations"]}
+    ray = merged(spec["containers"][0], dict.fromkeys(_DROPPED))
     ray |= {
         "command": bash(settings),
         "args": [f"python -c {shlex.quote(_SCRIPT)}"],
@@ -82,8 +83,11 @@ def _job(cluster: RayCluster, metadata: JSON, spec: JSON, settings: RaySettings)
         # The token's Secret, like the autoscaler's account, may have been collected already.
         "env": [each for each in ray["env"] if each["name"] not in (auth.MODE, auth.TOKEN)],
     }
-    add_missing(ray, "env", plain(_CONNECTING))
-    pod = {"metadata": metadata, "spec": spec | {"containers": [ray], "restartPolicy": "Never"}}
+    add_missing(ray["env"], plain(_CONNECTING))
+    pod: PodTemplateSpec = {
+        "metadata": metadata,
+        "spec": spec | {"containers": [ray], "restartPolicy": "Never"},
+    }
     return Job(
         metadata=metadata | {"name": job_name(cluster)},
         spec={"backoffLimit": 0, "activeDeadlineSeconds": PATIENCE_SECONDS, "template": pod},

@@ -31,21 +31,16 @@ from trimtab.controllers.ray.cluster.status import (
     while_stopping,
 )
 from trimtab.controllers.ray.cluster.validation import objection_to
-from trimtab.controllers.ray.kinds import (
-    Ingress,
-    PodGroup,
-    Role,
-    RoleBinding,
-    Route,
-)
+from trimtab.controllers.ray.kinds import PodGroup, Route
 from trimtab.controllers.ray.models import RayJob, RayService
 from trimtab.controllers.ray.models.cluster import AlphaRayCluster, RayCluster
 from trimtab.controllers.ray.networking import head_service_name
 from trimtab.controllers.ray.ownership import own_pods
-from trimtab.controllers.ray.pods.build import head_pod, recreate_stamp, worker_pod
+from trimtab.controllers.ray.pods.build import head_pod, worker_pod
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.controllers.ray.vetting import is_ours
 from trimtab.controllers.ray.writes import Writes
+from trimtab.kinds import Ingress, Role, RoleBinding
 
 _RAY_PODS = f"{keys.CLUSTER},{keys.NODE_TYPE} in ({keys.HEAD},{keys.WORKER})"
 
@@ -163,8 +158,8 @@ def _write_pods(cluster: RayCluster, plan: Plan, writes: Writes, ctx: Context) -
         listed = ", ".join(pod.name for pod in plan.rival_heads)
         raise TerminalError(f"Delete all head pods but one: {listed}", reason="SeveralHeadPods")
     _clear(plan.clear, writes)
-    for head in plan.restamp:
-        ctx.patch(head, {"metadata": {"annotations": recreate_stamp(cluster)}})
+    for pod, stamp in plan.restamp:
+        ctx.patch(pod, {"metadata": {"annotations": stamp}})
     writes.delete(plan.delete_heads, "HeadPod")
     writes.delete(plan.delete_workers, "WorkerPod")
 

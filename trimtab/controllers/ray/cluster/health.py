@@ -1,7 +1,8 @@
 """How a Ray pod is doing."""
 
-from trimtab import JSON, Pod
+from trimtab import Pod
 from trimtab.controllers.ray import keys
+from trimtab.kinds import ContainerStatus, PodCondition
 
 
 def is_head(pod: Pod) -> bool:
@@ -18,9 +19,9 @@ def is_dead(pod: Pod) -> bool:
     return any(each["name"] == ray and "terminated" in each["state"] for each in _containers(pod))
 
 
-def readiness(pod: Pod) -> JSON:
-    conditions: list[JSON] = pod.status.get("conditions", [])
-    return next((each for each in conditions if each["type"] == "Ready"), {})
+def readiness(pod: Pod) -> PodCondition:
+    conditions = pod.status.get("conditions", [])
+    return next((each for each in conditions if each["type"] == "Ready"), PodCondition())
 
 
 def is_ready(pod: Pod) -> bool:
@@ -46,5 +47,5 @@ def what_matters(pod: Pod) -> object:
     return pod.labels, health, pod.annotations, pod.status.get("podIP"), why_not_ready(pod)
 
 
-def _containers(pod: Pod) -> list[JSON]:
-    return [{"state": {}} | each for each in pod.status.get("containerStatuses", [])]
+def _containers(pod: Pod) -> list[ContainerStatus]:
+    return [{"state": {}, **each} for each in pod.status.get("containerStatuses", [])]

@@ -6,14 +6,12 @@ from trimtab import JSON, ConfigMap, Context, NotFound, Pod, Secret
 from trimtab.controllers.ray import auth
 from trimtab.controllers.ray.cluster.health import is_head
 from trimtab.controllers.ray.models.cluster import Group, RayCluster
+from trimtab.kinds import EnvVar, EnvVarSource
 
-Logins = Callable[[Group], list[JSON]]
+Logins = Callable[[Group], list[EnvVar]]
 """The variables to give the containers of a group."""
 
-_SOURCES: dict[str, tuple[type[Secret | ConfigMap], str]] = {
-    "configMapRef": (ConfigMap, "configMapKeyRef"),
-    "secretRef": (Secret, "secretKeyRef"),
-}
+_SOURCES: dict[str, type[Secret | ConfigMap]] = {"configMapRef": ConfigMap, "secretRef": Secret}
 
 
 def from_sources(cluster: RayCluster, pods: Sequence[Pod], ctx: Context) -> Logins | None:
@@ -33,18 +31,18 @@ def from_sources(cluster: RayCluster, pods: Sequence[Pod], ctx: Context) -> Logi
     return lambda group: found[id(group)] or found[id(spec.head)]
 
 
-def _variables(group: Group, cluster: RayCluster, ctx: Context) -> list[JSON]:
+def _variables(group: Group, cluster: RayCluster, ctx: Context) -> list[EnvVar]:
     """As references, which our other containers can be given too. The last source wins."""
     sources = group.ray.to_json().get("envFrom") or []
     named = (each for source in sources for each in _brought_by(source, cluster, ctx))
     return list({each["name"]: each for each in named}.values())
 
 
-def _brought_by(source: JSON, cluster: RayCluster, ctx: Context) -> Iterator[JSON]:
+def _brought_by(source: JSON, cluster: RayCluster, ctx: Context) -> Iterator[EnvVar]:
     prefix = source.get("prefix") or ""
     if not (auth.PREFIX.startswith(prefix) or prefix.startswith(auth.PREFIX)):
         return
-    for field, (kind, by_key) in _SOURCES.items():
+    for field, kind in _SOURCES.items():
         reference = source.get(field) or {}
         if not (name := reference.get("name")):
             continue
@@ -55,4 +53,10 @@ def _brought_by(source: JSON, cluster: RayCluster, ctx: Context) -> Iterator[JSO
             raise NotFound(note, 404)
         for key in sorted(found.data if found else ()):
             if (prefix + key).startswith(auth.PREFIX):
-                yield {"name": prefix + key, "valueFrom": {by_key: {"name": name, "key": key}}}
+                yield {"name": prefix + key, "valueFrom": _key_of(kind, name, key)}
+
+
+def _key_of(kind: type[Secret | ConfigMap], name: str, key: str) -> EnvVarSource:
+    if kind is Secret:
+        return {"secretKeyRef": {"name": name, "key": key}}
+    return {"configMapKeyRef": {"name": name, "key": key}}

@@ -3,22 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from trimtab import JSON, Pod, same_meaning
-from trimtab.controllers.ray import keys
+from trimtab import Pod, canonical
+from trimtab.controllers.ray import keys, migration
 from trimtab.controllers.ray.cluster.health import is_dead, is_head
 from trimtab.controllers.ray.cluster.scaling import Opening, scale
 from trimtab.controllers.ray.cluster.status import PROVISIONED, SUSPENDED, SUSPENDING
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.pods.build import head_pod, recreate_stamp, worker_pod
 from trimtab.controllers.ray.settings import RaySettings
+from trimtab.kinds import Container, ResourceRequirements
 
 
 @dataclass
 class Plan:
     clear: Sequence[Pod] = ()
     """All of the cluster's pods, if all must go."""
-    restamp: Sequence[Pod] = ()
-    delete_heads: Sequence[Pod] = ()
+    restamp: list[tuple[Pod, dict[str, str]]] = field(default_factory=list)
+    """Pods that fit the spec, each with the annotations that will say so."""
+    delete_heads: list[Pod] = field(default_factory=list)
     delete_workers: list[Pod] = field(default_factory=list)
     create_head: bool = False
     create_workers: list[Opening] = field(default_factory=list)
@@ -39,11 +41,14 @@ def decide(cluster: RayCluster, pods: Sequence[Pod], settings: RaySettings) -> P
     if cluster.spec.upgrade_strategy.type == "Recreate":
         stamp = recreate_stamp(cluster)
         differing = [pod for pod in heads if not stamp.items() <= pod.annotations.items()]
-        if any(pod.annotations.get(keys.STAMPED_BY) == keys.VERSION for pod in differing):
+        if any(_is_ours(pod) or migration.predates_an_edit(pod, cluster) for pod in differing):
             return Plan(clear=pods)
-        plan.restamp = differing
-    if settings.forced_upgrade and (upgrade := _forced_upgrade(cluster, pods, settings)):
-        return upgrade
+        plan.restamp += ((pod, stamp) for pod in differing)
+    if settings.forced_upgrade:
+        upgrade = _forced_upgrade(cluster, pods, settings)
+        if upgrade.delete_heads or upgrade.delete_workers:
+            return upgrade
+        plan.restamp += upgrade.restamp
 
     plan.delete_heads = [pod for pod in living if is_dead(pod)]
     plan.create_head = not heads and _may_start_head(cluster)
@@ -56,6 +61,10 @@ def decide(cluster: RayCluster, pods: Sequence[Pod], settings: RaySettings) -> P
     return plan
 
 
+def _is_ours(head: Pod) -> bool:
+    return head.annotations.get(keys.STAMPED_BY) == keys.VERSION
+
+
 def _may_start_head(cluster: RayCluster) -> bool:
     forbidden = keys.is_on(cluster.annotations, keys.NO_HEAD_RESTART)
     return not (forbidden and cluster.status.holds(PROVISIONED))
@@ -65,16 +74,28 @@ def _members(pods: Sequence[Pod], group: str) -> list[Pod]:
     return [pod for pod in pods if not is_head(pod) and pod.labels.get(keys.GROUP) == group]
 
 
-def _forced_upgrade(cluster: RayCluster, pods: Sequence[Pod], settings: RaySettings) -> Plan | None:
-    running = [pod for pod in pods if pod.phase == "Running" and not pod.terminating]
-    head = head_pod(cluster, settings)
-    if outdated := [pod for pod in running if is_head(pod) and _is_outdated(pod, head)]:
-        return Plan(delete_heads=outdated)
-    for group in cluster.spec.worker_group_specs:
-        worker = worker_pod(cluster, group, {}, settings)
-        if outdated := [p for p in _members(running, group.group_name) if _is_outdated(p, worker)]:
-            return Plan(delete_workers=outdated)
-    return None
+def _forced_upgrade(cluster: RayCluster, pods: Sequence[Pod], settings: RaySettings) -> Plan:
+    """One group at a time, the head's first."""
+    living, plan = [pod for pod in pods if not pod.terminating], Plan()
+    groups = [(list(filter(is_head, living)), head_pod(cluster, settings), plan.delete_heads)]
+    groups += (
+        (
+            _members(living, each.group_name),
+            worker_pod(cluster, each, {}, settings),
+            plan.delete_workers,
+        )
+        for each in cluster.spec.worker_group_specs
+    )
+    for members, wanted, outdated in groups:
+        stamp = {keys.CONTAINERS_DIGEST: wanted.annotations[keys.CONTAINERS_DIGEST]}
+        for pod in members:
+            if migration.has_former_digest(pod, wanted):
+                plan.restamp.append((pod, stamp))
+            elif pod.phase == "Running" and _is_outdated(pod, wanted):
+                outdated.append(pod)
+        if outdated:
+            break
+    return plan
 
 
 def _is_outdated(pod: Pod, wanted: Pod) -> bool:
@@ -85,12 +106,12 @@ def _is_outdated(pod: Pod, wanted: Pod) -> bool:
     return not all(_fits(present.get(each["name"]), each) for each in wanted.spec["containers"])
 
 
-def _fits(container: JSON | None, wanted: JSON) -> bool:
+def _fits(container: Container | None, wanted: Container) -> bool:
     if container is None or container.get("image") != wanted.get("image"):
         return False
-    for side in ("requests", "limits"):
-        asked = wanted.get("resources", {}).get(side, {})
-        given = container.get("resources", {}).get(side, {})
-        if not same_meaning({side: asked}, {side: {name: given.get(name) for name in asked}}):
-            return False
-    return True
+    asked = canonical(wanted.get("resources"), ResourceRequirements)
+    given = canonical(container.get("resources"), ResourceRequirements)
+    return all(
+        asked.get(side, {}).items() <= given.get(side, {}).items()
+        for side in ("requests", "limits")
+    )

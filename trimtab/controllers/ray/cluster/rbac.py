@@ -1,10 +1,10 @@
 """What lets Ray's autoscaler see its pods and resize its cluster."""
 
-from trimtab import JSON, Permission, ServiceAccount, View
+from trimtab import Permission, ServiceAccount, View
 from trimtab.controllers.ray import keys, names
-from trimtab.controllers.ray.kinds import Role, RoleBinding
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.pods.build import autoscaler_account
+from trimtab.kinds import ObjectMeta, PolicyRule, Role, RoleBinding
 
 # Kubernetes lets us grant only what we hold ourselves.
 GRANTED = (
@@ -16,8 +16,8 @@ GRANTED = (
 
 def for_autoscaler(cluster: RayCluster) -> list[View]:
     name, account = names.short(cluster.name), autoscaler_account(cluster)
-    metadata: JSON = {"name": name, "labels": keys.APP | {keys.CLUSTER: cluster.name}}
-    rules = [
+    metadata: ObjectMeta = {"name": name, "labels": keys.APP | {keys.CLUSTER: cluster.name}}
+    rules: list[PolicyRule] = [
         {"apiGroups": [each.group], "resources": [each.resource], "verbs": list(each.verbs)}
         for each in GRANTED
     ]

@@ -5,10 +5,11 @@ from contextlib import suppress
 from trimtab import AlreadyExists, Context, NotFound, ServiceAccount, Unapproved
 from trimtab.controllers.ray import networking, volcano
 from trimtab.controllers.ray.cluster.rbac import for_autoscaler
-from trimtab.controllers.ray.kinds import Role, RoleBinding, has_routes
+from trimtab.controllers.ray.kinds import has_routes
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.controllers.ray.writes import Writes
+from trimtab.kinds import Role, RoleBinding
 
 
 def provide(cluster: RayCluster, writes: Writes, ctx: Context) -> None:

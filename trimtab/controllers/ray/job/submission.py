@@ -3,15 +3,17 @@
 import re
 import shlex
 
-from trimtab import JSON, Job
+from trimtab import JSON, Job, as_json
 from trimtab.controllers.ray import keys, names, volcano
-from trimtab.controllers.ray.documents import compact, parse_amounts, parse_mapping
+from trimtab.controllers.ray.documents import compact, parse_amounts
+from trimtab.controllers.ray.go_yaml import parse_mapping
 from trimtab.controllers.ray.models import RayCluster, RayJob
 from trimtab.controllers.ray.models.cluster import ClusterSpec
 from trimtab.controllers.ray.models.templates import PodTemplate
 from trimtab.controllers.ray.networking import dashboard_address
-from trimtab.controllers.ray.pods.containers import add_missing, bash, extend, plain
+from trimtab.controllers.ray.pods.containers import add_missing, bash, plain
 from trimtab.controllers.ray.settings import RaySettings
+from trimtab.kinds import Container, EnvVar, PodSpec, PodTemplateSpec
 
 _RETRIES = 2
 _IS_UP = (
@@ -62,9 +64,9 @@ def script(job: RayJob, dashboard: str) -> str:
 def submitter_template(job: RayJob, spec: ClusterSpec) -> PodTemplate:
     if job.spec.submitter_pod_template:
         return job.spec.submitter_pod_template
-    container = {
+    container: Container = {
         "name": "ray-job-submitter",
-        "image": spec.head.ray.image,
+        "image": spec.head.ray.image or "",
         "resources": {
             "requests": {"cpu": "500m", "memory": "200Mi"},
             "limits": {"cpu": "1", "memory": "1Gi"},
@@ -73,12 +75,12 @@ def submitter_template(job: RayJob, spec: ClusterSpec) -> PodTemplate:
     return PodTemplate.model_validate({"spec": {"containers": [container]}})
 
 
-def submitter(job: RayJob, cluster: RayCluster, login: list[JSON], settings: RaySettings) -> Job:
+def submitter(job: RayJob, cluster: RayCluster, login: list[EnvVar], settings: RaySettings) -> Job:
     template, address = submitter_template(job, cluster.spec), dashboard_address(cluster, settings)
     labels = names.origin(job) | keys.CREATED_BY_US
-    pod: JSON = {
-        "metadata": template.metadata.to_json() | {"labels": template.metadata.labels | labels},
-        "spec": {"restartPolicy": "Never"} | template.spec.to_json(),
+    pod: PodTemplateSpec = {
+        "metadata": as_json(template.metadata) | {"labels": template.metadata.labels | labels},
+        "spec": PodSpec(restartPolicy="Never") | as_json(template.spec),
     }
     container = pod["spec"]["containers"][0]
     if not container.get("command"):
@@ -88,8 +90,8 @@ def submitter(job: RayJob, cluster: RayCluster, login: list[JSON], settings: Ray
         "RAY_DASHBOARD_ADDRESS": address,
         "RAY_JOB_SUBMISSION_ID": (job.status.job_id or "").replace("$", "$$"),
     }
-    extend(container, "env", plain(variables))
-    add_missing(container, "env", login)
+    container.setdefault("env", []).extend(plain(variables))
+    add_missing(container["env"], login)
     if settings.batch_scheduler and not job.borrows_cluster:
         pod = volcano.enrolled(pod, job, "submittergroup")
     retries = job.spec.submitter_config.backoff_limit

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from trimtab import Fault, Invalid, TerminalError, is_dns_subdomain
 from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.cluster import validation as of_cluster
-from trimtab.controllers.ray.documents import parse_amounts, parse_mapping
+from trimtab.controllers.ray.documents import parse_amounts
+from trimtab.controllers.ray.go_yaml import parse_mapping
 from trimtab.controllers.ray.models.job import HTTP, INTERACTIVE, K8S_JOB, SIDECAR, JobSpec, RayJob
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.controllers.ray.vetting import objection

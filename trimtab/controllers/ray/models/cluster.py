@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 from pydantic.alias_generators import to_snake
 
-from trimtab import JSON, Column, Condition, KeyedBy, Model, Resource, Rule, go
+from trimtab import JSON, Column, Condition, KeyedBy, Model, Resource, Rule, go, kinds
 from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.models.templates import (
     Container,
@@ -71,7 +71,7 @@ class IngressOptions(Model):
     host: str | None = None
     path: str | None = None
     path_type: Literal["Exact", "Prefix", "ImplementationSpecific"] | None = None
-    tls: list[JSON] = Field(default_factory=list)
+    tls: list[kinds.IngressTLS] = Field(default_factory=list)
 
 
 class HeadGroup(Group):
@@ -115,15 +115,15 @@ class AutoscalerOptions(Model):
     command: list[str] = Field(default_factory=list)
     args: list[str] = Field(default_factory=list)
     resources: Resources | None = None
-    security_context: JSON | None = None
+    security_context: kinds.SecurityContext | None = None
     env: list[Variable] = Field(default_factory=list)
-    env_from: list[JSON] = Field(default_factory=list)
+    env_from: list[kinds.EnvFromSource] = Field(default_factory=list)
     volume_mounts: list[Mount] = Field(default_factory=list)
 
 
 class Credential(Model):
     value: str | None = None
-    value_from: JSON | None = None
+    value_from: kinds.EnvVarSource | None = None
 
 
 class FaultTolerance(Model):

@@ -2,18 +2,18 @@
 
 from pydantic import Field
 
-from trimtab import JSON, Model
+from trimtab import JSON, Model, kinds
 
 Quantity = int | str
 
 
-class Metadata(Model, open=True):
+class Metadata(Model, like=kinds.ObjectMeta):
     name: str | None = None
     labels: dict[str, str] = Field(default_factory=dict)
     annotations: dict[str, str] = Field(default_factory=dict)
 
 
-class Variable(Model, open=True):
+class Variable(Model, like=kinds.EnvVar):
     name: str
     value: str | None = None
 
@@ -35,7 +35,7 @@ class ContainerPort(Model, open=True):
     container_port: int
 
 
-class Mount(Model, open=True):
+class Mount(Model, like=kinds.VolumeMount):
     name: str
     mount_path: str
 
@@ -44,7 +44,7 @@ class Volume(Model, open=True):
     name: str
 
 
-class Resources(Model, open=True):
+class Resources(Model, like=kinds.ResourceRequirements):
     requests: dict[str, Quantity] = Field(default_factory=dict)
     limits: dict[str, Quantity] = Field(default_factory=dict)
 
@@ -68,7 +68,7 @@ class Container(Model, open=True):
         return next((each for each in self.env if each.name == name), None)
 
 
-class PodSpec(Model, open=True):
+class PodSpec(Model, like=kinds.PodSpec):
     containers: list[Container] = Field(default_factory=list)
     init_containers: list[Container] = Field(default_factory=list)
     volumes: list[Volume] = Field(default_factory=list)
@@ -91,6 +91,6 @@ class ServiceSpec(Model, open=True):
     ports: list[ServicePort] = Field(default_factory=list)
 
 
-class ServiceTemplate(Model, open=True):
+class ServiceTemplate(Model, like=kinds.Service):
     metadata: Metadata = Field(default_factory=Metadata)
     spec: ServiceSpec = Field(default_factory=ServiceSpec)

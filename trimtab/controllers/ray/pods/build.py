@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from trimtab import JSON, Pod
+from trimtab import JSON, Pod, as_json
 from trimtab.controllers.ray import auth, keys, names, volcano
-from trimtab.controllers.ray.hashes import digest, spec_hash
+from trimtab.controllers.ray.hashes import containers_hash, spec_hash
 from trimtab.controllers.ray.models.cluster import Group, HeadGroup, RayCluster, WorkerGroup
 from trimtab.controllers.ray.networking import head_host
 from trimtab.controllers.ray.pods import companions
-from trimtab.controllers.ray.pods.containers import add_missing, bash, extend, mount_empty_dir
+from trimtab.controllers.ray.pods.containers import add_missing, bash, mount_empty_dir
 from trimtab.controllers.ray.pods.environment import (
     add_environment,
     head_address,
@@ -17,9 +17,12 @@ from trimtab.controllers.ray.pods.environment import (
 from trimtab.controllers.ray.pods.probes import probes
 from trimtab.controllers.ray.pods.start import METRICS_PORT, script, start_command
 from trimtab.controllers.ray.settings import RaySettings
+from trimtab.kinds import ContainerPort, EmptyDirVolumeSource, EnvVar, PodSpec, PodTemplateSpec
+
+_METRICS: ContainerPort = {"name": "metrics", "containerPort": METRICS_PORT}
 
 
-def head_pod(cluster: RayCluster, settings: RaySettings, login: list[JSON] | None = None) -> Pod:
+def head_pod(cluster: RayCluster, settings: RaySettings, login: list[EnvVar] | None = None) -> Pod:
     """`login` holds the variables of authentication, if not those that follow from the spec."""
     metadata, spec = head_template(cluster, settings, _or_default(login, cluster))
     name = names.pod_name(cluster.name, keys.HEAD)
@@ -33,7 +36,7 @@ def worker_pod(
     group: WorkerGroup,
     place: Mapping[str, str],
     settings: RaySettings,
-    login: list[JSON] | None = None,
+    login: list[EnvVar] | None = None,
 ) -> Pod:
     """`place` holds the labels that say which replica and host it is."""
     metadata = _metadata(cluster, group, keys.WORKER, group.group_name, settings)
@@ -41,13 +44,13 @@ def worker_pod(
     metadata["generateName"] = f"{prefix}-"
     metadata["labels"] |= place
     spec = _spec(cluster, group, _or_default(login, cluster), settings)
-    extend(spec, "containers", (each.to_json() for each in settings.worker_sidecars))
+    spec["containers"] += as_json(settings.worker_sidecars)
     return _finished(cluster, metadata, spec, settings)
 
 
 def head_template(
-    cluster: RayCluster, settings: RaySettings, login: list[JSON]
-) -> tuple[JSON, JSON]:
+    cluster: RayCluster, settings: RaySettings, login: list[EnvVar]
+) -> tuple[JSON, PodSpec]:
     head = cluster.spec.head
     metadata = _metadata(cluster, head, keys.HEAD, keys.HEAD_GROUP, settings)
     metadata["annotations"][keys.FAULT_TOLERANT] = str(cluster.fault_tolerant).lower()
@@ -56,10 +59,10 @@ def head_template(
     spec = _spec(cluster, head, login, settings)
     if cluster.spec.autoscaled:
         spec["serviceAccountName"] = autoscaler_account(cluster)
-        extend(spec, "containers", [companions.autoscaler(cluster, login, settings)])
+        spec["containers"].append(companions.autoscaler(cluster, login, settings))
         for container in (spec["containers"][0], spec["containers"][-1]):
             mount_empty_dir(spec, container, "ray-logs", "/tmp/ray", {})
-    extend(spec, "containers", (each.to_json() for each in settings.head_sidecars))
+    spec["containers"] += as_json(settings.head_sidecars)
     return metadata, spec
 
 
@@ -71,7 +74,7 @@ def recreate_stamp(cluster: RayCluster) -> dict[str, str]:
     return {keys.RECREATE_HASH: spec_hash(cluster.spec), keys.STAMPED_BY: keys.VERSION}
 
 
-def _or_default(login: list[JSON] | None, cluster: RayCluster) -> list[JSON]:
+def _or_default(login: list[EnvVar] | None, cluster: RayCluster) -> list[EnvVar]:
     return auth.variables(cluster) if login is None else login
 
 
@@ -99,41 +102,41 @@ def _metadata(
     return finalizers | {"labels": labels, "annotations": annotations}
 
 
-def _spec(cluster: RayCluster, group: Group, login: list[JSON], settings: RaySettings) -> JSON:
-    spec, host = group.template.spec.to_json(), head_host(cluster, settings)
-    ray = spec["containers"][0]
+def _spec(cluster: RayCluster, group: Group, login: list[EnvVar], settings: RaySettings) -> PodSpec:
+    spec: PodSpec = as_json(group.template.spec)
+    ray, host = spec["containers"][0], head_host(cluster, settings)
     start = start_command(cluster.spec, group, host)
     marks = cluster.annotations, group.template.metadata.annotations
     untouched = any(keys.is_on(each, keys.OWN_COMMAND) for each in marks)
     if not untouched and (text := script(group.ray, start)):
         ray |= {"command": bash(settings), "args": [text]}
     add_environment(ray, cluster, group, host, start, login, settings)
-    add_missing(ray, "ports", [{"name": "metrics", "containerPort": METRICS_PORT}])
+    add_missing(ray.setdefault("ports", []), [_METRICS])
     if settings.inject_probes:
-        ray |= {name: probe for name, probe in probes(cluster, group).items() if not ray.get(name)}
+        alive, ready = probes(cluster, group)
+        ray["livenessProbe"] = ray.get("livenessProbe") or alive
+        ray["readinessProbe"] = ray.get("readinessProbe") or ready
     if "plasma-directory" not in group.ray_start_params:
         size = (group.ray.resources.requests | group.ray.resources.limits).get("memory")
-        options = {"medium": "Memory"} | ({"sizeLimit": size} if size else {})
+        options: EmptyDirVolumeSource = {"medium": "Memory"}
+        if size:
+            options["sizeLimit"] = size
         mount_empty_dir(spec, ray, "shared-mem", "/dev/shm", options)
 
     if settings.inject_init_container and not isinstance(group, HeadGroup):
-        extend(
-            spec,
-            "initContainers",
-            [companions.wait_for_head(cluster, group, host, login, settings)],
-        )
+        waiting = companions.wait_for_head(cluster, group, host, login, settings)
+        spec.setdefault("initContainers", []).append(waiting)
     for container in spec.get("initContainers", []):
-        extend(container, "env", head_address(host))
+        container.setdefault("env", []).extend(head_address(host))
     if cluster.spec.autoscaled and cluster.spec.autoscaler_options.version == "v2":
         spec["restartPolicy"] = "Never"
     return spec
 
 
-def _finished(cluster: RayCluster, metadata: JSON, spec: JSON, settings: RaySettings) -> Pod:
+def _finished(cluster: RayCluster, metadata: JSON, spec: PodSpec, settings: RaySettings) -> Pod:
     if settings.forced_upgrade:
-        shapes = [[c["name"], c.get("image"), c.get("resources")] for c in spec["containers"]]
-        metadata["annotations"][keys.CONTAINERS_DIGEST] = digest(shapes)
-    pod: JSON = {"metadata": metadata, "spec": spec}
+        metadata["annotations"][keys.CONTAINERS_DIGEST] = containers_hash(spec["containers"])
+    pod: PodTemplateSpec = {"metadata": as_json(metadata), "spec": spec}
     if settings.batch_scheduler:
         pod = volcano.enrolled(pod, cluster, metadata["labels"][keys.GROUP])
     return Pod(**pod)

@@ -1,11 +1,10 @@
 """The containers that run beside Ray's: the autoscaler, and a worker's wait for the head."""
 
-from trimtab import JSON
+from trimtab import as_json, merged
 from trimtab.controllers.ray.models.cluster import Group, RayCluster
 from trimtab.controllers.ray.pods.containers import (
     add_missing,
     bash,
-    extend,
     fixed_size,
     from_fields,
     plain,
@@ -13,14 +12,17 @@ from trimtab.controllers.ray.pods.containers import (
 from trimtab.controllers.ray.pods.environment import CLUSTER_FIELDS
 from trimtab.controllers.ray.pods.start import gcs_port
 from trimtab.controllers.ray.settings import RaySettings
+from trimtab.kinds import Container, EnvVar
 
 AUTOSCALER_COMMAND_VARIABLE = "KUBERAY_GEN_AUTOSCALER_START_CMD"
 _AUTOSCALE = (
     "ray kuberay-autoscaler --cluster-name $(RAY_CLUSTER_NAME) "
     "--cluster-namespace $(RAY_CLUSTER_NAMESPACE)"
 )
-_REPLACED = ("image", "imagePullPolicy", "resources", "securityContext", "command", "args")
-_APPENDED = ("env", "envFrom", "volumeMounts")
+_REPLACED = (
+    *("image", "imagePullPolicy", "resources", "securityContext", "command", "args"),
+    *("envFrom", "volumeMounts"),
+)
 _BORROWED = ("image", "imagePullPolicy", "securityContext", "env", "volumeMounts")
 
 # Errors are normal while a head starts, and would only alarm.
@@ -34,10 +36,10 @@ echo "The head's GCS answers."
 """
 
 
-def autoscaler(cluster: RayCluster, login: list[JSON], settings: RaySettings) -> JSON:
-    container: JSON = {
+def autoscaler(cluster: RayCluster, login: list[EnvVar], settings: RaySettings) -> Container:
+    container: Container = {
         "name": "autoscaler",
-        "image": cluster.spec.head.ray.image,
+        "image": cluster.spec.head.ray.image or "",
         "imagePullPolicy": "IfNotPresent",
         "command": bash(settings),
         "args": [_AUTOSCALE],
@@ -48,21 +50,22 @@ def autoscaler(cluster: RayCluster, login: list[JSON], settings: RaySettings) ->
         ],
     }
     options = cluster.spec.autoscaler_options.to_json()
-    for field in _APPENDED:
-        extend(container, field, options.get(field, []))
-    add_missing(container, "env", login)
-    return container | {f: options[f] for f in _REPLACED if options.get(f, []) != []}
+    container["env"] += options.get("env", [])
+    add_missing(container["env"], login)
+    replaced: Container = as_json({f: options[f] for f in _REPLACED if options.get(f, []) != []})
+    return container | replaced
 
 
 def wait_for_head(
-    cluster: RayCluster, group: Group, host: str, login: list[JSON], settings: RaySettings
-) -> JSON:
-    container = {
+    cluster: RayCluster, group: Group, host: str, login: list[EnvVar], settings: RaySettings
+) -> Container:
+    borrowed = {field: value for field, value in group.ray.to_json().items() if field in _BORROWED}
+    own: Container = {
         "name": "wait-gcs-ready",
-        **{field: value for field, value in group.ray.to_json().items() if field in _BORROWED},
         "command": bash(settings),
         "args": [_AWAIT_HEAD.format(address=f"{host}:{gcs_port(cluster.spec)}")],
         "resources": fixed_size("200m", "256Mi"),
     }
-    add_missing(container, "env", login)
+    container = merged(own, borrowed)
+    add_missing(container.setdefault("env", []), login)
     return container

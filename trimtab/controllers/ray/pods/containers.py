@@ -1,43 +1,52 @@
-"""Small edits of a container's JSON, which the caller has copied."""
+"""Small parts of a container, and edits of one that the caller has copied."""
 
 from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
-from trimtab import JSON
 from trimtab.controllers.ray.settings import RaySettings
+from trimtab.kinds import (
+    Container,
+    ContainerPort,
+    EmptyDirVolumeSource,
+    EnvVar,
+    PodSpec,
+    ResourceRequirements,
+    Volume,
+)
+
+Named = TypeVar("Named", EnvVar, ContainerPort, Volume)
 
 
 def bash(settings: RaySettings, options: str = "") -> list[str]:
     return ["/bin/bash", f"-c{options}{'l' if settings.login_shell else ''}", "--"]
 
 
-def fixed_size(cpu: str, memory: str) -> JSON:
+def fixed_size(cpu: str, memory: str) -> ResourceRequirements:
     """Both requests and limits, as a namespace with a quota demands."""
-    return {side: {"cpu": cpu, "memory": memory} for side in ("limits", "requests")}
+    return {"limits": {"cpu": cpu, "memory": memory}, "requests": {"cpu": cpu, "memory": memory}}
 
 
-def plain(values: Mapping[str, str]) -> list[JSON]:
+def plain(values: Mapping[str, str]) -> list[EnvVar]:
     return [{"name": name, "value": value} for name, value in values.items()]
 
 
-def from_fields(paths: Mapping[str, str]) -> list[JSON]:
+def from_fields(paths: Mapping[str, str]) -> list[EnvVar]:
     return [
         {"name": name, "valueFrom": {"fieldRef": {"fieldPath": path}}}
         for name, path in paths.items()
     ]
 
 
-def extend(parent: JSON, field: str, items: Iterable[JSON]) -> None:
-    if added := list(items):
-        parent[field] = [*parent.get(field, []), *added]
-
-
-def add_missing(parent: JSON, field: str, items: Iterable[JSON]) -> None:
+def add_missing(listed: list[Named], items: Iterable[Named]) -> None:
     """Those whose name is not in the list yet."""
-    taken = {each.get("name") for each in parent.get(field, [])}
-    extend(parent, field, (each for each in items if each["name"] not in taken))
+    taken = {each.get("name") for each in listed}
+    listed.extend(each for each in items if each["name"] not in taken)
 
 
-def mount_empty_dir(pod: JSON, container: JSON, name: str, path: str, options: JSON) -> None:
+def mount_empty_dir(
+    pod: PodSpec, container: Container, name: str, path: str, options: EmptyDirVolumeSource
+) -> None:
     if all(each["mountPath"] != path for each in container.get("volumeMounts", [])):
-        add_missing(pod, "volumes", [{"name": name, "emptyDir": options}])
-        extend(container, "volumeMounts", [{"name": name, "mountPath": path}])
+        volume: Volume = {"name": name, "emptyDir": options}
+        add_missing(pod.setdefault("volumes", []), [volume])
+        container.setdefault("volumeMounts", []).append({"name": name, "mountPath": path})

@@ -1,11 +1,12 @@
 """The environment of a Ray container."""
 
-from trimtab import JSON
+from trimtab import as_json
 from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.models.cluster import Group, HeadGroup, RayCluster
-from trimtab.controllers.ray.pods.containers import add_missing, extend, from_fields, plain
+from trimtab.controllers.ray.pods.containers import add_missing, from_fields, plain
 from trimtab.controllers.ray.pods.start import gcs_port
 from trimtab.controllers.ray.settings import RaySettings
+from trimtab.kinds import Container, EnvVar
 
 AUTOSCALER_V2 = "RAY_enable_autoscaler_v2"
 CLUSTER_FIELDS = {
@@ -24,7 +25,7 @@ _FOR_SERVE = {
 }
 
 
-def head_address(host: str) -> list[JSON]:
+def head_address(host: str) -> list[EnvVar]:
     return plain({"FQ_RAY_IP": host, "RAY_IP": host.partition(".")[0]})
 
 
@@ -35,12 +36,12 @@ def storage_namespace(cluster: RayCluster) -> str:
 
 
 def add_environment(
-    container: JSON,
+    container: Container,
     cluster: RayCluster,
     group: Group,
     host: str,
     start: str,
-    login: list[JSON],
+    login: list[EnvVar],
     settings: RaySettings,
 ) -> None:
     """Ours go last and so win, except for the defaults, which yield to the user's."""
@@ -52,24 +53,25 @@ def add_environment(
         "RAY_USAGE_STATS_KUBERAY_IN_USE": "1",
     }
     tags = f"kuberay_version={keys.VERSION};kuberay_crd={cluster.origin_kind}"
-    add_missing(container, "env", _for_fault_tolerance(cluster, is_head))
-    add_missing(container, "env", login)
-    add_missing(container, "env", (each.to_json() for each in settings.default_env))
-    extend(container, "env", _for_autoscaler(cluster) if is_head else head_address(host))
-    extend(container, "env", from_fields(CLUSTER_FIELDS | _NODE_FIELDS))
-    extend(container, "env", plain({"KUBERAY_GEN_RAY_START_CMD": start}))
-    add_missing(container, "env", plain(defaults))
-    extend(container, "env", plain({"RAY_USAGE_STATS_EXTRA_TAGS": tags} if is_head else {}))
-    add_missing(container, "env", plain({"RAY_DASHBOARD_ENABLE_K8S_DISK_USAGE": "1"}))
+    variables = container.setdefault("env", [])
+    add_missing(variables, _for_fault_tolerance(cluster, is_head))
+    add_missing(variables, login)
+    add_missing(variables, as_json(settings.default_env))
+    variables.extend(_for_autoscaler(cluster) if is_head else head_address(host))
+    variables.extend(from_fields(CLUSTER_FIELDS | _NODE_FIELDS))
+    variables.extend(plain({"KUBERAY_GEN_RAY_START_CMD": start}))
+    add_missing(variables, plain(defaults))
+    variables.extend(plain({"RAY_USAGE_STATS_EXTRA_TAGS": tags} if is_head else {}))
+    add_missing(variables, plain({"RAY_DASHBOARD_ENABLE_K8S_DISK_USAGE": "1"}))
 
 
-def _for_autoscaler(cluster: RayCluster) -> list[JSON]:
+def _for_autoscaler(cluster: RayCluster) -> list[EnvVar]:
     if cluster.spec.autoscaled and (version := cluster.spec.autoscaler_options.version):
         return plain({AUTOSCALER_V2: "true" if version == "v2" else "false"})
     return []
 
 
-def _for_fault_tolerance(cluster: RayCluster, is_head: bool) -> list[JSON]:
+def _for_fault_tolerance(cluster: RayCluster, is_head: bool) -> list[EnvVar]:
     if not cluster.fault_tolerant:
         return []
     if not is_head:
@@ -83,5 +85,5 @@ def _for_fault_tolerance(cluster: RayCluster, is_head: bool) -> list[JSON]:
     return [
         *variables,
         *plain({"RAY_REDIS_ADDRESS": options.redis_address or ""}),
-        *({"name": name} | given.to_json() for name, given in login.items() if given),
+        *(EnvVar(name=name) | as_json(given) for name, given in login.items() if given),
     ]

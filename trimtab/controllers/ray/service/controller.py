@@ -7,7 +7,6 @@ from trimtab.controllers.ray import keys, networking
 from trimtab.controllers.ray.cluster.controller import clusters
 from trimtab.controllers.ray.cluster.health import is_ready
 from trimtab.controllers.ray.dashboard import PATIENCE, dashboard_permissions
-from trimtab.controllers.ray.kinds import EndpointSlice
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.models.service import AlphaRayService, RayService
 from trimtab.controllers.ray.service import upgrade
@@ -17,6 +16,7 @@ from trimtab.controllers.ray.service.validation import objection_to
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.controllers.ray.vetting import UNSUPPORTED, is_ours
 from trimtab.controllers.ray.writes import Writes
+from trimtab.kinds import EndpointSlice
 
 _OF_SERVICES = f"{keys.ORIGIN_KIND}=RayService"
 

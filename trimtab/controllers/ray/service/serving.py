@@ -6,7 +6,7 @@ from trimtab import Conflict, Context, Invalid
 from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.cluster.status import HEAD_READY
 from trimtab.controllers.ray.dashboard import Dashboard, Unanswered, explained, head_of
-from trimtab.controllers.ray.documents import parse_mapping
+from trimtab.controllers.ray.go_yaml import parse_mapping
 from trimtab.controllers.ray.hashes import digest
 from trimtab.controllers.ray.models import RayCluster, RayService
 from trimtab.controllers.ray.service.status import Applications

@@ -5,7 +5,6 @@ from datetime import datetime
 
 from trimtab import Condition, with_condition
 from trimtab.controllers.ray.dashboard import ApplicationReport
-from trimtab.controllers.ray.kinds import EndpointSlice
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.models.service import (
     ApplicationStatus,
@@ -16,6 +15,7 @@ from trimtab.controllers.ray.models.service import (
 )
 from trimtab.controllers.ray.service.upgrade import Lineup
 from trimtab.controllers.ray.statuses import changed, condition, stamped
+from trimtab.kinds import EndpointSlice
 
 READY, UPGRADING = "Ready", "UpgradeInProgress"
 _INITIALIZING, _INVALID = "Initializing", "ValidationFailed"

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from trimtab import JSON, merged, relayed
 from trimtab.controllers.ray import keys, names
 from trimtab.controllers.ray.hashes import spec_hash
+from trimtab.controllers.ray.migration import migrated_marks
 from trimtab.controllers.ray.models import RayCluster, RayService
 from trimtab.controllers.ray.settings import RaySettings
 
@@ -51,6 +52,8 @@ def decide(
     anew = Lineup(active, None, names.fresh(service, "cluster"))
     if (newest := lineup.newest) is None:
         return anew
+    if marks := migrated_marks(service, newest):
+        return replace(lineup, edit={"metadata": {"annotations": marks}})
     stamp = _stamp(service, pending=newest is not active)
     if _hash_of(newest) is None and newest.annotations.get(keys.STAMPED_BY) != keys.VERSION:
         # KubeRay's own marks stay, so that after a rollback it finds nothing changed.

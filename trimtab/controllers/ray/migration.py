@@ -1,0 +1,60 @@
+"""Rewrites the hashes that Trimtab 0.1.0 stored, which depended on a spec's spelling. All pure.
+
+Where one still fits the spec, nothing is replaced. An edit made during the upgrade is acted on.
+"""
+
+from typing import Any
+
+from trimtab import JSON, Pod
+from trimtab.controllers.ray import keys
+from trimtab.controllers.ray.hashes import digest, hashed_part, spec_hash
+from trimtab.controllers.ray.models import RayCluster, RayService
+
+_VERSION = "trimtab-1"
+_ADOPTED_HASH = "trimtab/spec-hash"
+_DEFAULTS = (("protocol", "TCP"), ("numOfHosts", 1), ("priority", 0))
+
+
+def predates_an_edit(head: Pod, cluster: RayCluster) -> bool:
+    """Whether 0.1.0 made this head from another spec than the present one."""
+    stored = head.annotations.get(keys.RECREATE_HASH)
+    is_former = head.annotations.get(keys.STAMPED_BY) == _VERSION
+    return is_former and stored != _former_hash(cluster.stored_json().get("spec", {}))
+
+
+def has_former_digest(pod: Pod, wanted: Pod) -> bool:
+    """Whether 0.1.0 made it with the containers that are wanted now."""
+    shapes = [[c["name"], c.get("image"), c.get("resources")] for c in wanted.spec["containers"]]
+    return pod.annotations.get(keys.CONTAINERS_DIGEST) == digest(shapes)
+
+
+def migrated_marks(service: RayService, cluster: RayCluster) -> dict[str, str | None]:
+    """The annotations to change on a service's cluster. None, unless 0.1.0 marked it."""
+    is_stamped = cluster.annotations.get(keys.STAMPED_BY) == _VERSION
+    stored = cluster.annotations.get(keys.SERVICE_HASH if is_stamped else _ADOPTED_HASH)
+    if stored is None:
+        return {}
+    spec, written = service.spec.ray_cluster_config, service.stored_json()["spec"]
+    fitting = (
+        spec_hash(spec, groups)
+        for groups in (None, len(cluster.spec.worker_group_specs))
+        if _former_hash(written.get("rayClusterConfig", {}), groups) == stored
+    )
+    # Otherwise the cluster's own spec is the best record of what it was made from.
+    current = next(fitting, None) or spec_hash(cluster.spec)
+    if is_stamped:
+        return {keys.SERVICE_HASH: current, keys.STAMPED_BY: keys.VERSION, _ADOPTED_HASH: None}
+    return {keys.ADOPTED_HASH: current, _ADOPTED_HASH: None}
+
+
+def _former_hash(spec: JSON, groups: int | None = None) -> str:
+    return digest(_essence(hashed_part(spec, groups)))
+
+
+def _essence(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_essence(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    fields = ((name, _essence(item)) for name, item in value.items())
+    return dict(f for f in fields if f[1] not in (None, "", [], {}) and f not in _DEFAULTS)
