@@ -57,6 +57,17 @@ def test_the_sdk_pages_check_asks_for_the_secret_that_is_named():
     review.author.may.assert_called_once_with("get", trimtab.Secret, namespace="a", name="b")
 
 
+def test_the_page_of_kinds_puts_a_template_into_its_child(cluster):
+    page = module_of("docs/kinds.md")
+    harness = Harness(cluster, page.reports)
+    pod = {"restartPolicy": "Never", "containers": [{"name": "a", "image": "example.invalid/a"}]}
+    spec = {"schedule": "0 0 1 1 *", "template": {"spec": pod}}
+    cluster.create(page.Report(metadata={"name": "yearly"}, spec=spec))
+    harness.settle()
+    job = cluster.get(page.CronJob, "yearly")["spec"]["jobTemplate"]["spec"]
+    assert job["template"]["spec"]["containers"][0]["image"] == "example.invalid/a"
+
+
 @pytest.fixture
 def recipes():
     module = module_of("docs/moving.md")
