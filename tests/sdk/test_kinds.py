@@ -121,12 +121,12 @@ def test_a_part_is_typed_in_a_crd_and_goes_straight_into_a_child(cluster):
         newer = runner({"ofANewerKubernetes": 1})
         assert cluster.create(newer)["spec"] == newer.spec.to_json()
 
-        spec = Runner.from_json(cluster.create(runner({}, size={"limits": {"cpu": 1}}))).spec
+        spec = Runner.from_json(cluster.create(runner({}, size={"limits": {"cpu": 0.5}}))).spec
         container = spec.template["spec"]["containers"][0] | {"resources": spec.size}
         child = kinds.PodTemplate(
             metadata={"name": "a"}, template={"spec": {"containers": [container]}}
         )
         made = cluster.create(child)["template"]["spec"]["containers"][0]
-        assert made["resources"] == {"limits": {"cpu": "1"}}
+        assert made["resources"] == {"limits": {"cpu": "500m"}}
     finally:
         remove_crd(cluster.api, Runner.kind)

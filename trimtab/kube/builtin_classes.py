@@ -17,10 +17,9 @@ from trimtab.kube.quantities import QUANTITY_PATTERN
 from trimtab.kube.schema import Schema, attributes_of, builtin_definition, builtin_names, part_name
 
 _MODULE = "trimtab.kinds"
-_INT_OR_STRING = {"anyOf": [{"type": "integer"}, {"type": "string"}]}
 _IN_A_CRD: JSON = {
-    "int-or-string": _INT_OR_STRING,
-    "quantity": _INT_OR_STRING | {"pattern": QUANTITY_PATTERN},
+    "int-or-string": {"anyOf": [{"type": "integer"}, {"type": "string"}]},
+    "quantity": {"pattern": QUANTITY_PATTERN},  # With any type, `cpu: 0.5` would be refused.
 }
 Quantity = Annotated[str | int | float, WithJsonSchema(_IN_A_CRD["quantity"])]
 
