@@ -11,10 +11,8 @@ from collections.abc import Iterable
 
 from trimtab import (
     JSON,
-    ConfigMap,
     Context,
     Controller,
-    Deployment,
     Fault,
     Invalid,
     Key,
@@ -23,6 +21,7 @@ from trimtab import (
     Review,
     merged,
 )
+from trimtab.kinds import ConfigMap, Deployment
 
 CHOSEN = "example.com/restart=true"
 DIGEST = "example.com/config-digest"

@@ -9,23 +9,8 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from trimtab import (
-    Column,
-    Condition,
-    ConfigMap,
-    Context,
-    Controller,
-    Deployment,
-    Model,
-    Resource,
-    Service,
-    View,
-    with_condition,
-)
-
-
-class Ingress(View, group="networking.k8s.io", version="v1"):
-    pass
+from trimtab import Column, Condition, Context, Controller, Model, Resource, with_condition
+from trimtab.kinds import ConfigMap, Deployment, HTTPIngressPath, Ingress, PodSpec, Service
 
 
 class WebsiteSpec(Model):
@@ -64,7 +49,7 @@ def reconcile(site: Website, ctx: Context) -> None:
     deployment = ctx.apply(deployment_for(site))
     ctx.apply(service_for(site))
     if site.spec.host:
-        ctx.apply(ingress_for(site))
+        ctx.apply(ingress_for(site, site.spec.host))
     else:
         for ingress in ctx.owned(Ingress):
             ctx.delete(ingress)
@@ -82,29 +67,44 @@ def labels_of(site: Website) -> dict[str, str]:
 def deployment_for(site: Website) -> Deployment:
     # A new page changes the template, and so rolls the pods.
     annotations = {"example.com/page": hashlib.sha256(site.spec.html.encode()).hexdigest()}
-    mount = {"name": "page", "mountPath": "/usr/share/nginx/html"}
-    template = {
-        "metadata": {"labels": labels_of(site), "annotations": annotations},
-        "spec": {
-            "containers": [{"name": "nginx", "image": "nginx:stable", "volumeMounts": [mount]}],
-            "volumes": [{"name": "page", "configMap": {"name": site.name}}],
-        },
+    pod: PodSpec = {
+        "containers": [
+            {
+                "name": "nginx",
+                "image": "nginx:stable",
+                "volumeMounts": [{"name": "page", "mountPath": "/usr/share/nginx/html"}],
+            }
+        ],
+        "volumes": [{"name": "page", "configMap": {"name": site.name}}],
     }
-    selector = {"matchLabels": labels_of(site)}
-    spec = {"replicas": site.spec.replicas, "selector": selector, "template": template}
-    return Deployment(metadata={"name": site.name}, spec=spec)
+    return Deployment(
+        metadata={"name": site.name},
+        spec={
+            "replicas": site.spec.replicas,
+            "selector": {"matchLabels": labels_of(site)},
+            "template": {
+                "metadata": {"labels": labels_of(site), "annotations": annotations},
+                "spec": pod,
+            },
+        },
+    )
 
 
 def service_for(site: Website) -> Service:
-    spec = {"selector": labels_of(site), "ports": [{"port": 80}]}
-    return Service(metadata={"name": site.name}, spec=spec)
+    return Service(
+        metadata={"name": site.name}, spec={"selector": labels_of(site), "ports": [{"port": 80}]}
+    )
 
 
-def ingress_for(site: Website) -> Ingress:
-    backend = {"service": {"name": site.name, "port": {"number": 80}}}
-    paths = [{"path": "/", "pathType": "Prefix", "backend": backend}]
-    rules = [{"host": site.spec.host, "http": {"paths": paths}}]
-    return Ingress(metadata={"name": site.name}, spec={"rules": rules})
+def ingress_for(site: Website, host: str) -> Ingress:
+    root: HTTPIngressPath = {
+        "path": "/",
+        "pathType": "Prefix",
+        "backend": {"service": {"name": site.name, "port": {"number": 80}}},
+    }
+    return Ingress(
+        metadata={"name": site.name}, spec={"rules": [{"host": host, "http": {"paths": [root]}}]}
+    )
 
 
 def readiness(site: Website, deployment: Deployment) -> Condition:
