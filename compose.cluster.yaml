@@ -9,6 +9,7 @@ name: trimtab-cluster # Apart from the sandbox, because a Redis belongs to one c
 x-real: &real
   environment:
     TRIMTAB_DEV_STAND_INS: ""
+    TRIMTAB_DEV_VISITING: "true"
 
 services:
   prepare:

@@ -37,8 +37,9 @@ from trimtab.kube.builtin import (
 from trimtab.kube.codec import JSON
 from trimtab.kube.compare import merged
 from trimtab.kube.conditions import Condition, with_condition
+from trimtab.kube.fields import moved
 from trimtab.kube.kinds import Key
-from trimtab.kube.models import Column, KeyedBy, Model, Resource, Rule
+from trimtab.kube.models import Column, KeyedBy, Model, Resource, Rule, ScalePaths
 from trimtab.kube.names import is_dns_label, is_dns_subdomain, is_label_key, is_label_value
 from trimtab.kube.objects import At, View, as_json
 from trimtab.kube.quantities import format_quantity, parse_quantity
@@ -79,6 +80,7 @@ __all__ = [
     "Resource",
     "Review",
     "Rule",
+    "ScalePaths",
     "Secret",
     "Service",
     "ServiceAccount",
@@ -95,6 +97,7 @@ __all__ = [
     "is_label_key",
     "is_label_value",
     "merged",
+    "moved",
     "parse_quantity",
     "relayed",
     "same_meaning",

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from pydantic_settings import EnvSettingsSource, SettingsError
 
 from trimtab.config import config_maps
-from trimtab.config.development import development_defaults
+from trimtab.config.development import development_defaults, refuse_conversions_of_a_visitor
 from trimtab.config.files import checked, in_file, read_document
 from trimtab.config.go_logging import GO_FLAGS, logging_settings
 from trimtab.config.options import FLAGS, Options
@@ -20,6 +20,7 @@ from trimtab.engine.controller import Controller
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.home import Home
 from trimtab.engine.settings import ConfigMapSettings
+from trimtab.engine.versions import Versions, versions_in
 from trimtab.errors import ConfigError, Invalid, field_path, unknown
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
@@ -35,6 +36,13 @@ class Setup:
     config: Config
     controllers: Mapping[str, Enabled]
     """By name, parts included."""
+    versions: Mapping[str, Versions] = field(init=False, compare=False)
+    """Of each kind that they define, by the name of its CRD."""
+
+    def __post_init__(self) -> None:
+        declared = [each.controller for each in self.controllers.values()]
+        refuse_conversions_of_a_visitor(declared)
+        object.__setattr__(self, "versions", versions_in(declared))
 
     @classmethod
     def from_environment(cls, *, uses_api: bool = False) -> "Setup":

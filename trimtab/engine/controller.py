@@ -12,6 +12,7 @@ from trimtab.engine.coroutines import blocking
 from trimtab.engine.declarations import (
     SWEEP_NAMESPACE,
     Authorization,
+    Conversion,
     Counter,
     Finalizer,
     Gauge,
@@ -49,6 +50,7 @@ DevService = Callable[[Path], WSGIApplication]
 Sweeper = Callable[[Context], Next]
 Sampler = Callable[[Reader], Iterable[tuple[Sequence[str], float]]]
 Translator = Callable[[JSON | None, Mapping[str, str]], JSON]
+Converter = Callable[[JSON], JSON | Resource]
 
 PROMETHEUS_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 
@@ -67,7 +69,7 @@ class Controller(Generic[ObjectT]):
         concurrency: The most reconciles at once, in the whole fleet.
         settings: The model of the controller's config section.
         defines: The resources whose CRDs `trimtab install` writes; by default, the primary.
-            Of several versions of one kind, the first is stored.
+            Of several versions of one kind, the first is stored; see `convert`.
         permissions: What its workers need beyond reading the watched kinds, writing the owned
             ones, Events and the primary's status. May be a function of the settings.
         manual_finalizers: Those that reconciles add and remove themselves, by kind, so that
@@ -131,6 +133,7 @@ class Controller(Generic[ObjectT]):
         self.indexes: list[Index[Any]] = []
         self.sweeps: dict[str, Sweep] = {}
         self.hooks: list[Hook] = []
+        self.conversions: list[Conversion] = []
         self.authorization: Authorization[ObjectT] | None = None
         self.counters: list[Counter] = []
         self.histograms: list[Histogram] = []
@@ -320,6 +323,32 @@ class Controller(Generic[ObjectT]):
             on: Sequence[Operation] = ("CREATE", "UPDATE")
             signs = Hook("sign", name, self.primary, on, Selector(()), check, permissions)
             self.hooks += signs, replace(signs, action="verify")
+            return function
+
+        return register
+
+    def convert(
+        self, source: type[Resource], target: type[Resource], *, keep: Sequence[str] = ()
+    ) -> Decorator[Converter]:
+        """Register the pure `function(body)`, which turns one version's JSON into another's.
+
+        Each version that differs from the stored one needs a function to it, and one from it.
+        It gets JSON, which it may change, since server-side apply converts incomplete objects too.
+        It returns JSON or a `target`. `apiVersion` and the object's identity are set for it.
+
+        Args:
+            keep: Fields that `target` has no place for, such as `"spec.backup"`. They travel in
+                an annotation, and are put back on the way back.
+        """
+        self._check.versions(source, target, self.defines)
+        given = (keep,) if isinstance(keep, str) else keep
+        paths = tuple(each.removeprefix(".") for each in given)
+
+        def register(function: Converter) -> Converter:
+            earlier = any((e.source, e.target) == (source, target) for e in self.conversions)
+            self._check.first(earlier, f"convert({source.__name__}, {target.__name__})")
+            run = self._checked(function, "body")
+            self.conversions.append(Conversion(source, target, run, paths))
             return function
 
         return register

@@ -8,6 +8,7 @@ from typing import Any, Generic, Literal
 from trimtab.engine.permissions import Permission, Permissions
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
+from trimtab.kube.models import Resource
 from trimtab.kube.objects import Object, ObjectT
 from trimtab.kube.selectors import Selector
 
@@ -99,6 +100,14 @@ class Hook:
     selector: Selector
     run: Callable[[Any, Any], Object | None]
     permissions: Permissions = ()
+
+
+@dataclass(frozen=True)
+class Conversion:
+    source: type[Resource]
+    target: type[Resource]
+    run: Callable[[JSON], JSON | Resource]
+    keep: Sequence[str]
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,20 @@ class Checks:
             given = getattr(kind, "__name__", repr(kind))
             raise self._error(f"{where} takes a subclass of Resource or View, not {given}")
 
+    def versions(
+        self, source: type[Object], target: type[Object], defined: Collection[type[Object]]
+    ) -> None:
+        for each in (source, target):
+            self.kind(each, "convert(source, target)")
+        if source.kind.resource != target.kind.resource or source.kind == target.kind:
+            raise self._error(
+                f"{source.__name__} and {target.__name__} must be two versions of one kind: "
+                "give both the same `group` and `kind`"
+            )
+        for each in (source, target):
+            if each not in defined:
+                raise self._error(f"add {each.__name__} to `defines`, with the stored one first")
+
     def finalizer(self, name: object) -> None:
         if not (isinstance(name, str) and is_label_key(name)):
             raise self._error('name the finalizer, as in finalize("example.com/clean-up")')

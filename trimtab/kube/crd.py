@@ -4,17 +4,21 @@ The API server takes only structural schemas: no references, no unions, a type o
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, get_args
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter
 from pydantic.alias_generators import to_camel
 
 from trimtab.errors import ConfigError
-from trimtab.kube.codec import JSON
-from trimtab.kube.models import Resource
+from trimtab.kube.codec import JSON, clone
+from trimtab.kube.fields import steps_of
+from trimtab.kube.models import Resource, ScalePaths
 from trimtab.kube.names import is_dns_subdomain
+from trimtab.kube.structural import PRESERVE, node_at, type_of
 
-_PRESERVE = "x-kubernetes-preserve-unknown-fields"
+MAX_SELECTABLE_FIELDS = 8
+_HEAD = frozenset({"apiVersion", "kind", "metadata"})
 _KEPT_KEYWORDS = frozenset(
     {"type", "description", "default", "enum", "format", "pattern", "required", "multipleOf"}
     | {"minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"}
@@ -51,7 +55,9 @@ def crd_for(versions: Sequence[type[Resource]]) -> JSON:
     }
 
 
-def _version(model: type[Resource], *, storage: bool) -> JSON:
+@cache
+def version_schema(model: type[Resource]) -> JSON:
+    """Shared, so do not change it."""
     try:
         source = model.model_json_schema()
     except PydanticUserError:
@@ -65,6 +71,47 @@ def _version(model: type[Resource], *, storage: bool) -> JSON:
         "kind": {"type": "string"},
         "metadata": {"type": "object"},
     }
+    return schema
+
+
+def check_paths(model: type[Resource]) -> None:
+    """The API server takes a scale path that leads nowhere, and then scales nothing."""
+    if scale := model.scale:
+        if not isinstance(scale, ScalePaths):
+            raise ConfigError(f"{model.__name__}.scale: write it as `scale = ScalePaths(...)`")
+        _check_path(model, "scale", scale.spec, ["spec"], ["integer"])
+        _check_path(model, "scale", scale.status, ["status"], ["integer"])
+        if scale.selector:
+            _check_path(model, "scale", scale.selector, ["spec", "status"], ["string"])
+    paths = model.selectable_fields
+    if isinstance(paths, str) or not len(set(paths)) == len(paths) <= MAX_SELECTABLE_FIELDS:
+        raise ConfigError(
+            f"{model.__name__}.selectable_fields: give a list of up to {MAX_SELECTABLE_FIELDS} "
+            'different paths, as in [".spec.engine"]'
+        )
+    for path in paths:
+        roots = sorted(version_schema(model)["properties"].keys() - _HEAD)
+        _check_path(model, "selectable_fields", path, roots, ["string", "integer", "boolean"])
+
+
+def _check_path(
+    model: type[Resource], what: str, path: str, roots: Sequence[str], types: Sequence[str]
+) -> None:
+    node = node_at(version_schema(model), path)
+    if not path.startswith(".") or steps_of(path)[0] not in roots:
+        problem = f"must begin with {' or '.join(f'.{each}' for each in roots)}"
+    elif node is None:
+        problem = "is no field of the model; spell it as in JSON, and do not lead into a list"
+    elif type_of(node) not in types:
+        problem = f"must be of type {' or '.join(types)}"
+    else:
+        return
+    raise ConfigError(f"{model.__name__}.{what}: {path} {problem}")
+
+
+def _version(model: type[Resource], *, storage: bool) -> JSON:
+    check_paths(model)
+    schema = clone(version_schema(model))
     version: JSON = {
         "name": model.kind.version,
         "served": True,
@@ -75,6 +122,12 @@ def _version(model: type[Resource], *, storage: bool) -> JSON:
         version["deprecated"] = True
     if "status" in schema["properties"] and model.has_status_subresource:
         version["subresources"] = {"status": {}}
+    if scale := model.scale:
+        paths = {"specReplicasPath": scale.spec, "statusReplicasPath": scale.status}
+        paths |= {"labelSelectorPath": scale.selector} if scale.selector else {}
+        version.setdefault("subresources", {})["scale"] = paths
+    if model.selectable_fields:
+        version["selectableFields"] = [{"jsonPath": path} for path in model.selectable_fields]
     if model.columns:
         version["additionalPrinterColumns"] = [
             {"name": column.name, "type": column.type, "jsonPath": column.json_path}
@@ -129,7 +182,7 @@ class _Structural:
         if isinstance(values, dict):
             schema["additionalProperties"] = self.convert(values, f"{path}.*", enclosing)
         elif values or "type" not in schema:
-            schema[_PRESERVE] = True
+            schema[PRESERVE] = True
         return schema
 
     def _union(self, node: JSON, path: str, enclosing: tuple[str, ...]) -> JSON:

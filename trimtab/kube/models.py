@@ -88,6 +88,15 @@ class Column:
     wide: bool = False
 
 
+@dataclass(frozen=True)
+class ScalePaths:
+    """The fields behind `kubectl scale`. An autoscaler also needs `selector`, as text."""
+
+    spec: str = ".spec.replicas"
+    status: str = ".status.replicas"
+    selector: str | None = None
+
+
 class Resource(Model, Object):
     """A custom resource: `class Website(Resource, group="example.com", version="v1")`.
 
@@ -96,6 +105,8 @@ class Resource(Model, Object):
     """
 
     columns: ClassVar[Sequence[Column]] = ()
+    scale: ClassVar[ScalePaths | None] = None
+    selectable_fields: ClassVar[Sequence[str]] = ()
     short_names: ClassVar[Sequence[str]] = ()
     categories: ClassVar[Sequence[str]] = ()
     deprecated: ClassVar[bool] = False
