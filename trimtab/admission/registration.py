@@ -2,7 +2,10 @@
 
 import base64
 from collections.abc import Iterator
+from typing import Any
 
+from trimtab.admission.conversion import client_config
+from trimtab.admission.guards import Guard, guards_of
 from trimtab.config.setup import Setup
 from trimtab.engine import approval_secret
 from trimtab.engine.declarations import Hook
@@ -35,13 +38,17 @@ def configurations(setup: Setup) -> Iterator[View]:
         if not enabled.settings.register_webhooks:
             continue
         for actions, (adjective, kind) in _KINDS.items():
-            if hooks := [hook for hook in enabled.controller.hooks if hook.action in actions]:
+            hooks = [hook for hook in enabled.controller.hooks if hook.action in actions]
+            webhooks = [_webhook(setup, enabled, hook) for hook in hooks]
+            if "validate" in actions:
+                webhooks += (_guard(setup, enabled, each) for each in guards_of(setup, enabled))
+            if webhooks:
                 yield kind(
                     metadata={
                         "name": f"{setup.config.installation}-{enabled.name}-{adjective}",
                         "labels": {_CONTROLLER: enabled.name},
                     },
-                    webhooks=[_webhook(setup, enabled, hook) for hook in hooks],
+                    webhooks=webhooks,
                 )
 
 
@@ -55,7 +62,7 @@ def is_registered_by(installation: str, configuration: JSON) -> bool:
     return any(stem == f"{installation}-{controller}" for controller in controllers)
 
 
-def _webhook(setup: Setup, enabled: Enabled, hook: Hook) -> JSON:
+def _webhook(setup: Setup, enabled: Enabled, hook: Hook) -> Any:
     config, kind, path = setup.config, hook.type.kind, path_of(enabled, hook)
     service = {"namespace": config.namespace, "name": config.webhook.service}
     # Left out where the server sets it, or applying the manifests again would undo that.
@@ -88,6 +95,29 @@ def _webhook(setup: Setup, enabled: Enabled, hook: Hook) -> JSON:
         "failurePolicy": "Fail",
         "sideEffects": "None",
         **(signing if hook.action == "sign" else {}),
+    }
+
+
+def _guard(setup: Setup, enabled: Enabled, guard: Guard) -> Any:
+    kind = guard.versions.stored.kind
+    # A list may span every namespace, so the check of conversions leaves none out.
+    scope = _webhook(setup, enabled, guard.hook)["namespaceSelector"] if guard.hook else {}
+    return {
+        "name": guard.name,
+        "admissionReviewVersions": ["v1"],
+        "clientConfig": client_config(setup.config, guard.path),
+        "rules": [
+            {
+                "apiGroups": [kind.group],
+                "apiVersions": [model.kind.version for model in guard.versions.models],
+                "resources": [f"{kind.plural}/{e}".rstrip("/") for e in guard.subresources],
+                "operations": ["UPDATE"] if guard.hook else ["CREATE", "UPDATE"],
+                "scope": "*",
+            }
+        ],
+        "namespaceSelector": scope,
+        "failurePolicy": "Fail",
+        "sideEffects": "None",
     }
 
 

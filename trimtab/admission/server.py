@@ -6,25 +6,33 @@ import signal
 import ssl
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 
 from aiohttp import web
 
 from trimtab.admission.answers import answer
+from trimtab.admission.conversion import (
+    conversion_path,
+    converted_kinds,
+    inject_into_crds,
+    reply_to,
+)
+from trimtab.admission.guards import guards_of
 from trimtab.admission.metrics import Handler, WebhookMetrics
 from trimtab.admission.registration import inject, path_of
 from trimtab.admission.sources import Issued, Mounted
 from trimtab.config.setup import Setup
 from trimtab.engine import approval_secret
 from trimtab.engine.backend import Backend
-from trimtab.engine.declarations import Hook
 from trimtab.engine.enabled import Enabled
+from trimtab.engine.versions import Versions
 from trimtab.errors import ApiError, ConfigError, Conflict, TrimtabError
 from trimtab.kube.client import Api
-from trimtab.kube.codec import decode, encode
+from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.startup import patiently
 from trimtab.logs import Outage, log
 
@@ -34,6 +42,8 @@ HOOK_SECONDS = 9
 """The API server waits for ten."""
 REFRESH_SECONDS = 5.0
 HEARTBEAT_SECONDS = 1
+
+Answer = Callable[[Backend, JSON, Collection[Enabled]], JSON]
 
 
 class WebhookServer:
@@ -46,6 +56,8 @@ class WebhookServer:
         self._source = Mounted(folder, config.tls) if folder else Issued(api, config)
         self._refresh_every = min(REFRESH_SECONDS, config.webhook.certificate_lifetime / 20)
         self._hooks = ThreadPoolExecutor(config.threads, "hook")
+        # Apart, since a hook that reads an object waits for its conversion.
+        self._conversions = ThreadPoolExecutor(config.threads, "conversion")
         self.metrics = WebhookMetrics()
         self._serving = patiently(self._source.current)
 
@@ -60,9 +72,14 @@ class WebhookServer:
             for hook in enabled.controller.hooks:
                 path = path_of(enabled, hook)
                 route = f"{path}.{{token}}" if hook.action == "sign" else path
-                app.router.add_post(
-                    route, self.metrics.measured(path, self._handler(enabled, hook))
-                )
+                handler = self._handler(enabled, partial(answer, hook))
+                app.router.add_post(route, self.metrics.measured(path, handler))
+            for guard in guards_of(self._setup, enabled):
+                handler = self._handler(enabled, guard.answer)
+                app.router.add_post(guard.path, self.metrics.measured(guard.path, handler))
+        for versions in converted_kinds(self._setup):
+            path = conversion_path(self._setup.config, versions)
+            app.router.add_post(path, self.metrics.measured(path, self._converter(versions)))
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=HOOK_SECONDS)
         await runner.setup()
 
@@ -96,7 +113,17 @@ class WebhookServer:
     ) -> None:
         connection.context = self._serving.context
 
-    def _handler(self, enabled: Enabled, hook: Hook) -> Handler:
+    def _converter(self, versions: Versions) -> Handler:
+        async def handle(http: web.Request) -> web.Response:
+            loop, review = asyncio.get_running_loop(), await http.read()
+            reply = await loop.run_in_executor(self._conversions, reply_to, versions, review)
+            if reply is None:
+                return web.Response(status=400, text="expected a ConversionReview with a request\n")
+            return web.Response(body=reply, content_type="application/json")
+
+        return handle
+
+    def _handler(self, enabled: Enabled, respond: Answer) -> Handler:
         async def handle(http: web.Request) -> web.Response:
             try:
                 request = dict(decode(await http.read())["request"])
@@ -109,14 +136,13 @@ class WebhookServer:
                 enabled, replace(self._api, user_agent=enabled.user_agent, deadline=deadline)
             )
             loop = asyncio.get_running_loop()
-            if hook.action == "sign":
-                token = http.match_info["token"]
-                if not await loop.run_in_executor(self._hooks, _is_ours, token, backend):
-                    raise web.HTTPNotFound
+            token = http.match_info.get("token")  # Only the routes of signing hooks have one.
+            if token is not None and not await loop.run_in_executor(
+                self._hooks, _is_ours, token, backend
+            ):
+                raise web.HTTPNotFound
             fleet = self._setup.controllers.values()
-            response = await loop.run_in_executor(
-                self._hooks, answer, hook, backend, request, fleet
-            )
+            response = await loop.run_in_executor(self._hooks, respond, backend, request, fleet)
             review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
             return web.Response(
                 body=encode(review | {"response": response}), content_type="application/json"
@@ -147,6 +173,7 @@ class WebhookServer:
         if self._serving.ca_bundle or signs:
             # Whoever mounts a certificate may have an injector of their own.
             overwrite = isinstance(self._source, Issued)
+            inject_into_crds(self._api, self._setup, self._serving.ca_bundle, overwrite=overwrite)
             inject(self._api, self._setup, self._serving.ca_bundle, overwrite=overwrite)
 
 

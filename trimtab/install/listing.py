@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from trimtab.admission.conversion import conversion_of
 from trimtab.admission.registration import configurations
 from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
@@ -18,7 +19,6 @@ from trimtab.install.roles import role_workload
 from trimtab.kube.builtin import ConfigMap, CustomResourceDefinition, Namespace
 from trimtab.kube.compare import merged
 from trimtab.kube.crd import crd_for
-from trimtab.kube.models import Resource
 from trimtab.kube.objects import View
 
 
@@ -46,13 +46,13 @@ def empty_pause_list(config: Config) -> View:
 
 
 def _crds(setup: Setup) -> list[View]:
-    versions: dict[str, list[type[Resource]]] = {}
-    for enabled in setup.controllers.values():
-        for model in enabled.controller.defines:
-            known = versions.setdefault(model.kind.resource, [])
-            if all(other.kind != model.kind for other in known):
-                known.append(model)
-    return [CustomResourceDefinition.from_json(crd_for(each)) for each in versions.values()]
+    crds: list[View] = []
+    for versions in setup.versions.values():
+        crd = crd_for(versions.models)
+        if versions.conversions:
+            crd["spec"]["conversion"] = conversion_of(setup.config, versions)
+        crds.append(CustomResourceDefinition.from_json(crd))
+    return crds
 
 
 def _hosted(setup: Setup, layout: Layout) -> Iterator[View]:

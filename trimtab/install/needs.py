@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from trimtab.admission.conversion import converted_kinds
+from trimtab.admission.guards import guards_of
 from trimtab.admission.registration import configurations
 from trimtab.config.setup import Setup
 from trimtab.engine.enabled import Enabled
@@ -16,6 +18,7 @@ from trimtab.install.layout import Component
 from trimtab.kube.builtin import (
     ClusterRoleBinding,
     ConfigMap,
+    CustomResourceDefinition,
     Event,
     Lease,
     Namespace,
@@ -42,6 +45,10 @@ def needs_of(setup: Setup, component: Component) -> Iterator[Need]:
         if enabled.controller.authorization and component.role != "watch":
             wanted.append(Permission(SubjectAccessReview, "create"))
         yield from _placed(wanted, enabled.settings.namespaces or [""])
+        for guard in guards_of(setup, enabled) if component.role == "webhook" else ():
+            if "scale" in guard.subresources:  # Such a request does not hold the object.
+                where = enabled.settings.namespaces if guard.hook else []
+                yield from _placed([Permission(guard.versions.stored, "get")], where or [""])
 
 
 def _placed(permissions: Iterable[Permission], by_default: list[str]) -> Iterator[Need]:
@@ -118,6 +125,8 @@ def _to_run(setup: Setup, component: Component) -> Iterator[Permission]:
             yield Permission(Secret, "get", "patch", names=[config.webhook.secret])
         for each in configurations(setup):
             yield Permission(type(each), "get", "patch", names=[each.name])
+        if crds := sorted(each.stored.kind.resource for each in converted_kinds(setup)):
+            yield Permission(CustomResourceDefinition, "get", "patch", names=crds)
     else:
         yield Permission(Namespace, "get", names=["kube-system"])
     if component.role == "worker":
