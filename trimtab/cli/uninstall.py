@@ -42,7 +42,7 @@ def uninstall(options: Options, dry_run: bool, yes: bool, wait: int) -> None:
     def finalizers() -> Iterable[str]:
         return report_finalizers(api, controllers, deployed)
 
-    if not (found.parts or found.leases):
+    if not (found.parts or found.leases or found.converted):
         _echo([f"There is nothing of {which} to remove."], finalizers())
         return
     if dry_run or yes:

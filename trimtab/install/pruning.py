@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from trimtab.config.setup import Setup
 from trimtab.install.collisions import our_webhooks
+from trimtab.install.conversions import converted_for, refuse_stranding, retire_conversions
 from trimtab.install.labels import COMPONENT, MANAGED_BY, MANAGER, labels_of, name_of
 from trimtab.install.removal import Part, delete, stop
 from trimtab.kube import builtin
@@ -29,6 +30,9 @@ def remove_unserved_webhooks(
     api: Api, setup: Setup, wanted: Sequence[View], dropping: Collection[str]
 ) -> Iterator[str]:
     """Before the servers change: a hook that they no longer serve refuses every request."""
+    converted = converted_for(api, setup.config, dropping)
+    refuse_stranding(converted)
+    yield from retire_conversions(api, converted)
     kept = {Part(each.kind, each.key) for each in wanted}
     for part, name, _ in our_webhooks(api, setup.config.installation):
         enabled = setup.controllers.get(name)

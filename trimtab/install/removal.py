@@ -7,17 +7,20 @@ from typing import NamedTuple
 
 import yaml
 
+from trimtab.admission.conversion import converter_of
 from trimtab.admission.registration import CONFIGURATION_KINDS, is_registered_by
 from trimtab.config.schema import Config
 from trimtab.engine.holders import holder_stem, own_lease
 from trimtab.engine.pauses import pause_list
 from trimtab.errors import ApiError, ConfigError, NotFound, TrimtabError
 from trimtab.inspection.handing_back import await_releases
+from trimtab.install.conversions import OURS, describe_retirement, retire_conversions
 from trimtab.install.labels import MANAGED_BY, MANAGER, labels_of, name_of
 from trimtab.kube import builtin
 from trimtab.kube.builtin import (
     ClusterRoleBinding,
     ConfigMap,
+    CustomResourceDefinition,
     Deployment,
     Lease,
     RoleBinding,
@@ -48,6 +51,8 @@ class Part(NamedTuple):
 class Installed(NamedTuple):
     """In the order in which to remove them."""
 
+    converted: Sequence[JSON]
+    """CRDs, which stay, but must stop asking our webhook server."""
     webhooks: Sequence[Part]
     """Without their server they would refuse every request that they cover."""
     roles: Sequence[Part]
@@ -60,6 +65,7 @@ class Installed(NamedTuple):
         return [*self.webhooks, *self.roles, *self.rest]
 
     def preview(self) -> Iterator[str]:
+        yield from (describe_retirement(each, "would serve") for each in self.converted)
         yield from (f"{part} would be deleted" for part in self.parts)
         yield from (f"{Part(Lease.kind, each.key)} would be given back" for each in self.leases)
 
@@ -79,6 +85,10 @@ class _Search:
     def may_delete(self, part: Part) -> None:
         with self._noting("delete", part.kind), suppress(NotFound):
             self._api.delete(part.kind, part.key, {"dryRun": ["All"]})
+
+    def may_retire(self, crds: Sequence[JSON]) -> None:
+        with self._noting("patch", CustomResourceDefinition.kind):
+            list(retire_conversions(self._api, crds, dry_run=True))
 
     @contextmanager
     def _noting(self, verb: str, kind: Kind) -> Iterator[None]:
@@ -116,7 +126,9 @@ def find_installed(api: Api, config: Config) -> Installed:
     leases = [Lease.from_json(each) for each in search.list(Lease.kind)]
     prefix = str(own_lease(home, config.installation, ""))
     own_leases = [Part(Lease.kind, each.key) for each in leases if str(each.key).startswith(prefix)]
+    crds = search.list(CustomResourceDefinition.kind, selector=OURS)
     found = Installed(
+        converted=[each for each in crds if converter_of(config, each)],
         webhooks=[
             Part(kind, Key.of(body))
             for kind in CONFIGURATION_KINDS
@@ -127,6 +139,7 @@ def find_installed(api: Api, config: Config) -> Installed:
         leases=[each for each in leases if each.holder.startswith(us)],
         rest=list(dict.fromkeys([*redis, *at_home, *unlabelled, *own_leases, *access])),
     )
+    search.may_retire(found.converted)
     for part in found.parts:
         search.may_delete(part)
     if search.refused:
@@ -156,6 +169,7 @@ def deployed_controllers(api: Api, config: Config) -> list[str]:
 
 def remove(api: Api, found: Installed, patience: float) -> Iterator[str]:
     """Safe to run again after a failure."""
+    yield from retire_conversions(api, found.converted)
     yield from delete(api, found.webhooks)
     yield from stop(api, found.roles, patience)
     await_releases(lambda: api, found.leases)

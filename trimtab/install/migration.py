@@ -1,0 +1,167 @@
+"""Rewrite the objects of a CRD in its storage version, so that older versions can be removed."""
+
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+from trimtab.engine.round_trip import faults_of_trip
+from trimtab.engine.versions import ConversionFailed, Versions
+from trimtab.errors import ApiError, Conflict, Invalid, NotFound
+from trimtab.install.conversions import former_versions, storage_version
+from trimtab.install.labels import MANAGER
+from trimtab.kube.builtin import CustomResourceDefinition
+from trimtab.kube.client import MERGE_PATCH, PAGE_SIZE, Api
+from trimtab.kube.codec import JSON
+from trimtab.kube.fields import value_at
+from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.structural import without_a_place
+
+THREADS = 8
+CONFLICT_RETRIES = 5
+SETTLE_SECONDS = 5
+"""For every API server to hear of a new storage version. Until then one may write the old."""
+_CRD = CustomResourceDefinition.kind
+_METADATA = "application/json;g=meta.k8s.io;v=v1;as=PartialObjectMetadataList"
+
+
+class Line(NamedTuple):
+    text: str
+    is_failure: bool = False
+
+
+def migrate(api: Api, versions: Versions, *, dry_run: bool = False) -> Iterator[Line]:
+    """Safe to interrupt, and to run again."""
+    name = versions.stored.kind.resource
+    crd = api.get(_CRD, Key("", name))
+    if crd is None:
+        yield Line(f"{name}: not installed")
+    elif storage_version(crd) != versions.stored.kind.version:
+        ours = versions.stored.kind.version
+        problem = f"the cluster stores {storage_version(crd)}, and this code {ours}"
+        yield Line(f"{name}: {problem}; run `trimtab install` first", True)
+    elif not former_versions(crd):
+        yield Line(f"{name}: all are stored as {storage_version(crd)} already")
+    elif lost := _lost_without_conversion(crd):
+        yield Line(f"{name}: its CRD has no conversion, and {lost}; nothing was rewritten", True)
+    else:
+        try:
+            yield from _Migration(api, versions, crd, dry_run).run()
+        except ApiError as error:
+            yield Line(f"{name}: {error}", True)
+
+
+def _lost_without_conversion(crd: JSON) -> str | None:
+    if value_at(crd, "spec.conversion.strategy") == "Webhook":
+        return None
+    stored = crd["status"]["storedVersions"]
+    versions = (each for each in crd["spec"]["versions"] if each["name"] in stored)
+    schemas = {each["name"]: each["schema"]["openAPIV3Schema"] for each in versions}
+    target = schemas.pop(storage_version(crd))
+    faults = (fault for each in schemas.values() for fault in without_a_place(each, target))
+    return next((f"{e.field} {e.problem} in {storage_version(crd)}" for e in faults), None)
+
+
+class _Migration:
+    def __init__(self, api: Api, versions: Versions, crd: JSON, dry_run: bool) -> None:
+        self._api, self._versions, self._crd, self._dry_run = api, versions, crd, dry_run
+        self._kind = versions.stored.kind
+        served = [each["name"] for each in crd["spec"]["versions"] if each["served"]]
+        self._former = [
+            replace(self._kind, version=each) for each in former_versions(crd) if each in served
+        ]
+
+    def run(self) -> Iterator[Line]:
+        name, version = self._kind.resource, self._kind.version
+        self._let_the_crd_settle()
+        # All names first: the token of a paged list expires within minutes.
+        keys, failures = list(self._keys()), 0
+        with ThreadPoolExecutor(THREADS) as threads:
+            for start in range(0, len(keys), PAGE_SIZE):
+                page = keys[start : start + PAGE_SIZE]
+                for key, problem in zip(page, threads.map(self._rewrite, page), strict=True):
+                    if problem:
+                        failures += 1
+                        yield Line(f"{self._kind.name} {str(key).lstrip('/')}: {problem}", True)
+        verb = "would be" if self._dry_run else "are"
+        summary = f"{name}: {len(keys) - failures} of {len(keys)} {verb} stored as {version}"
+        if failures:
+            yield Line(
+                f"{summary}; correct the others or their conversion, and run this again", True
+            )
+        elif self._dry_run:
+            yield Line(summary)
+        elif self._trim():
+            yield Line(f"{summary}; {', '.join(former_versions(self._crd))} can be removed")
+        else:
+            yield Line(f"{name}: its CRD changed meanwhile; run this again", True)
+
+    def _let_the_crd_settle(self) -> None:
+        entries = self._crd["metadata"].get("managedFields", [])
+        times = [datetime.fromisoformat(e["time"]).timestamp() for e in entries if "time" in e]
+        age = time.time() - max(times, default=0)
+        time.sleep(SETTLE_SECONDS - min(max(age, 0), SETTLE_SECONDS))
+
+    def _keys(self) -> Iterator[Key]:
+        """One object that cannot be converted fails its page, but not in its own version."""
+        token, size = "", PAGE_SIZE
+        while True:
+            try:
+                page = self._page([self._kind, *self._former], token, size)
+            except ApiError as error:
+                if size == 1 or error.status != 500:
+                    raise
+                size //= 2
+                continue
+            yield from map(Key.of, page.get("items") or [])
+            token, size = page["metadata"].get("continue", ""), min(size * 2, PAGE_SIZE)
+            if not token:
+                return
+
+    def _page(self, kinds: Sequence[Kind], token: str, size: int) -> JSON:
+        query = {"limit": str(size), "continue": token}
+        for kind in kinds[:-1]:
+            with suppress(ApiError):
+                return self._api.request("GET", kind.path(), query=query, accept=_METADATA)
+        return self._api.request("GET", kinds[-1].path(), query=query, accept=_METADATA)
+
+    def _rewrite(self, key: Key) -> str | None:
+        """An empty patch stores the object as it is at that moment, so it undoes no other write."""
+        query = {"fieldManager": MANAGER, "dryRun": "All" if self._dry_run else ""}
+        path = self._kind.path(*key)
+        for _ in range(CONFLICT_RETRIES):
+            try:
+                self._refuse_loss(key)
+                self._api.request("PATCH", path, {}, query=query, content_type=MERGE_PATCH)
+            except Conflict:
+                continue
+            except NotFound:
+                pass
+            except (ApiError, ConversionFailed, Invalid) as error:
+                return str(error)
+            return None
+        return "it kept changing"
+
+    def _refuse_loss(self, key: Key) -> None:
+        """The object may be older than the conversions, and so never have been checked."""
+        for kind in self._former if self._versions.conversions else ():
+            body = self._api.get(kind, key)
+            if body and (
+                faults := list(faults_of_trip(self._versions, body, self._versions.stored))
+            ):
+                raise Invalid(faults)
+
+    def _trim(self) -> bool:
+        key, only = Key.of(self._crd), {"storedVersions": [self._kind.version]}
+        same = [self._crd["metadata"][each] for each in ("uid", "generation")]
+        while live := self._api.get(_CRD, key):
+            if [live["metadata"][each] for each in ("uid", "generation")] != same:
+                break
+            guard = {"resourceVersion": live["metadata"]["resourceVersion"]}
+            with suppress(Conflict):
+                self._api.patch(_CRD, key, {"metadata": guard, "status": only}, "status", MANAGER)
+                return True
+        return False
