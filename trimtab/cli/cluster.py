@@ -73,6 +73,8 @@ def install(
         enabled = setup.controllers.values()
         if any(each.controller.hooks and each.settings.register_webhooks for each in enabled):
             click.echo("Requests that these webhooks cover are refused unless their server runs.")
+    for name in (name for name, each in setup.versions.items() if each.conversions):
+        click.echo(f"Reading and writing {name} needs the webhook server, which converts them.")
 
 
 @command("required")

@@ -8,6 +8,7 @@ from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
 from trimtab.errors import AlreadyExists, ApiError
 from trimtab.install.collisions import others_workload, refuse_dropping, refuse_taking
+from trimtab.install.conversions import refuse_unconvertible
 from trimtab.install.credentials import fill_secrets, generated_in
 from trimtab.install.labels import MANAGED_BY, MANAGER
 from trimtab.install.layout import Layout
@@ -40,6 +41,7 @@ def install(
     refuse_dropping(api, setup, dropping, hosted=hosted)
     if hosted:
         refuse_taking(api, setup, wanted)
+    yield from refuse_unconvertible(api, setup)
     if hosted or dropping:
         yield from remove_unserved_webhooks(api, setup, wanted, dropping)
     if hosted:
