@@ -7,6 +7,7 @@ from pathlib import Path
 
 import yaml
 
+from trimtab.admission.conversion import converted_kinds
 from trimtab.admission.registration import configurations
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
@@ -30,6 +31,7 @@ from trimtab.store.permits import redis_id
 from trimtab.store.script import Store
 from trimtab.store.upkeep import Upkeep
 from trimtab.testing.accounts import deployments_of, grant_accounts
+from trimtab.testing.converter import take_over_conversions
 from trimtab.testing.waiting import eventually
 
 
@@ -74,7 +76,10 @@ class Fleet:
         """Start a process for each name, such as `"watch", "worker", "worker"`.
 
         Under service accounts, `"worker"` starts one in each pool that a deployment has.
+        If there are conversions, the first call also starts their webhook server.
         """
+        if any(converted_kinds(self.setup)) and not self.roles.processes and "webhook" not in roles:
+            self.start("webhook")
         started = [
             self.roles.start(role, env=env) for role in roles for env in self._environments(role)
         ]
@@ -142,6 +147,7 @@ class Fleet:
         for configuration in configurations(self.setup):
             with suppress(NotFound):
                 self._plane.api.delete(configuration.kind, configuration.key)
+        take_over_conversions(self._plane.api, self.setup)
 
     def _release_leases(self) -> None:
         """Or the next fleet would wait for them to run out. Those of a fleet beside us are left."""

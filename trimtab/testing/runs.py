@@ -7,6 +7,7 @@ from trimtab.install.needs import needs_of
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.testing.cluster import Cluster
+from trimtab.testing.converter import converting_here, take_over_conversions
 from trimtab.testing.loop import Loop, Probe
 from trimtab.testing.requests import Request
 from trimtab.testing.writes import Send, WitnessedApi, Write
@@ -19,7 +20,8 @@ class Run:
 
     def start(self, cluster: Cluster, setup: Setup) -> Loop:
         plain = Cluster(Api(cluster.api.transport, cluster.api.user_agent), cluster.namespace)
-        list(install(plain.api, setup, crds=self.installs_crds))
+        list(install(plain.api, converting_here(setup), crds=self.installs_crds))
+        take_over_conversions(plain.api, setup)
         controllers = list(setup.controllers.values())
         needs = needs_of(setup, Component("worker", "worker", 1, controllers))
         theirs = WitnessedApi(
