@@ -1,14 +1,22 @@
 """Custom resources as pydantic models that lose nothing on a round trip."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    TypeAdapter,
+    ValidationError,
+)
 from pydantic.alias_generators import to_camel
-from pydantic_core import CoreSchema, to_jsonable_python
+from pydantic_core import CoreSchema, PydanticUndefined, to_jsonable_python
 
 from trimtab.errors import Invalid
 from trimtab.kube.codec import JSON, decode, encode
@@ -53,17 +61,23 @@ class Model(BaseModel):
         body: JSON = {}
         for name, field in type(self).__pydantic_fields__.items():
             value = getattr(self, name)
-            given = name in self.model_fields_set
-            if value is None or (not given and value == _default_of(type(self), name)):
+            if value is None:
                 continue
-            body[field.alias or name] = _jsonable(value)
+            plain = _jsonable(value)
+            if name in self.model_fields_set or plain != _default_of(type(self), name):
+                body[field.alias or name] = plain
         return body | (self.model_extra or {})
 
 
 @cache
 def _default_of(model: type[Model], name: str) -> Any:
-    """For comparing only. pydantic inspects the factory's signature at each call, which is slow."""
-    return model.__pydantic_fields__[name].get_default(call_default_factory=True)
+    """As JSON, for comparing only. It is cached because pydantic is slow to call a factory."""
+    field = model.__pydantic_fields__[name]
+    default = field.get_default(call_default_factory=True)
+    if field.validate_default or model.model_config.get("validate_default"):
+        with suppress(ValidationError):  # It may need a validator of the model's.
+            default = TypeAdapter(field.rebuild_annotation()).validate_python(default)
+    return None if default is PydanticUndefined else _jsonable(default)
 
 
 def _jsonable(value: Any) -> Any:
@@ -73,7 +87,7 @@ def _jsonable(value: Any) -> Any:
         return value.to_json()
     if isinstance(value, dict):
         return {key: _jsonable(item) for key, item in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_jsonable(item) for item in value]
     return to_jsonable_python(value, by_alias=True)
 
