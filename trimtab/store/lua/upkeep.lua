@@ -100,20 +100,20 @@ function ops.depose_stalled()
   return { stalled = stalled }
 end
 
-function ops.pause()
+local function edit_pauses(set, value)
   if redis.call('SISMEMBER', key('controllers'), request.controller) == 1 then
     redis.call('HINCRBY', key('controller', request.controller), 'pause_edits', 1)
-    set_paused(request.controller, request.paused)
+    set(request.controller, value)
   end
   return {}
 end
 
+function ops.pause()
+  return edit_pauses(set_paused, request.paused)
+end
+
 function ops.pause_objects()
-  if redis.call('SISMEMBER', key('controllers'), request.controller) == 1 then
-    redis.call('HINCRBY', key('controller', request.controller), 'pause_edits', 1)
-    set_paused_objects(request.controller, request.objects)
-  end
-  return {}
+  return edit_pauses(set_paused_objects, request.objects)
 end
 
 function ops.note_stuck()
