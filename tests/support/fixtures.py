@@ -2,19 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support.proxy import Proxy
+from tests.support.proxy import FleetProxy
 from tests.support.rig import ROLES, Rig
 from trimtab.engine.object_pauses import carried_over, write_entries
-
-
-class FleetProxy(Proxy):
-    """Watchers renew their Leases through it too, which no test counts as a write."""
-
-    def writes(self):
-        return [r for r in super().writes() if not (r.method == "PUT" and "/leases/" in r.path)]
-
-    def once(self, fault, matches):
-        return super().once(fault, lambda r: "/leases/" not in r.path and matches(r))
 
 
 @pytest.fixture

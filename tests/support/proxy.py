@@ -97,6 +97,16 @@ class Proxy:
         self._server.server_close()
 
 
+class FleetProxy(Proxy):
+    """Watchers renew their Leases through it too, which no test counts as a write."""
+
+    def writes(self):
+        return [r for r in super().writes() if not (r.method == "PUT" and "/leases/" in r.path)]
+
+    def once(self, fault, matches):
+        return super().once(fault, lambda r: "/leases/" not in r.path and matches(r))
+
+
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
