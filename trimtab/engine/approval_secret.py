@@ -1,7 +1,6 @@
 """The Secret `<installation>-approval`: the signing key, and the objects that had begun."""
 
 import base64
-import os
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -10,14 +9,14 @@ from typing import Any
 
 from trimtab.engine.declarations import Authorization
 from trimtab.engine.home import Home
+from trimtab.engine.key_secrets import checked_key, get_or_create
 from trimtab.engine.signatures import DIGEST_BYTES, KEY_BYTES, Signature, Signer
-from trimtab.errors import AlreadyExists, ApiError, ConfigError, Conflict, NotFound
+from trimtab.errors import Conflict, NotFound
 from trimtab.kube.builtin import Secret
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Kind
 from trimtab.kube.objects import Object
-from trimtab.kube.startup import create_with_namespace
 
 PART = "approval"
 FRESH_SECONDS = 10
@@ -31,27 +30,12 @@ class ApprovalSecret:
     def __init__(self, body: JSON) -> None:
         self._secret = Secret.from_json(body)
         data = {name: base64.b64decode(text) for name, text in self._secret.data.items()}
-        name = self._secret.key
-        if not data.get("key"):
-            raise ApiError(f"Secret {name} is empty until `trimtab fill-secrets` has run")
-        if len(data["key"]) != KEY_BYTES:
-            raise ConfigError(f"Secret {name}: data.key must hold {KEY_BYTES} bytes")
-        self.signer = Signer(data["key"])
+        self.signer = Signer(checked_key(body, KEY_BYTES))
         self._begun = {name: _split(each) for name, each in data.items() if name.startswith(_BEGUN)}
 
     @classmethod
     def read(cls, api: Api, home: Home) -> "ApprovalSecret":
-        """Where roles run without manifests, whoever needs the key first makes it."""
-        name = home.key(PART)
-        if body := api.get(Secret.kind, name):
-            return cls(body)
-        key = base64.b64encode(os.urandom(KEY_BYTES)).decode()
-        with suppress(AlreadyExists):
-            made = Secret(
-                metadata={"namespace": name.namespace, "name": name.name}, data={"key": key}
-            )
-            create_with_namespace(api, Secret.kind, made.to_json())
-        return cls(api.request("GET", Secret.kind.path(*name)))
+        return cls(get_or_create(api, home.key(PART), KEY_BYTES))
 
     def begun(self, family: str, kind: Kind) -> frozenset[bytes] | None:
         """Their digests, or None if this installation has yet to reconcile that kind."""
