@@ -14,7 +14,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from trimtab.engine.holders import holder_on, holder_stem, own_lease
-from trimtab.engine.pauses import is_handed_back, pause_list, paused_controllers
+from trimtab.engine.pauses import PauseList, is_handed_back
 from trimtab.errors import ApiError, Conflict, Interrupted, LeaseLost, TrimtabError
 from trimtab.kube.builtin import Lease, Namespace
 from trimtab.kube.client import Api
@@ -39,7 +39,6 @@ class Elector:
         self._periods = self._enabled.lease_periods
         self._api = api
         self._home = config.namespace
-        self._pause_list = pause_list(config.namespace, config.installation)
         self._own = own_lease(config.namespace, config.installation, self._enabled.family)
         self._stem = holder_stem(config.namespace, config.installation, self._enabled.family)
         self._us = holder_on(self._stem, redis_ids[-1])
@@ -75,7 +74,7 @@ class Elector:
         if self._standing.state == "unknown":
             self._recall_bare_stem()
         api = replace(self._api, deadline=time.monotonic() + periods.renew_deadline / 2)
-        entry = paused_controllers(api, self._pause_list).get(self._enabled.family, "")
+        entry = PauseList.read(api, self._enabled.home).controllers.get(self._enabled.family, "")
         found = self._look(api)
         now = time.monotonic()
         self._sightings = sighted(self._sightings, list(found.values()), now)

@@ -1,7 +1,7 @@
 """Copies a controller's pauses from the cluster into Redis, where claims see them."""
 
 from trimtab.engine.enabled import Enabled
-from trimtab.engine.object_pauses import PauseList, carried_over, is_marked, write_entries
+from trimtab.engine.pauses import PauseList, carried_over, is_marked, write_entries
 from trimtab.errors import ConfigError, NotFound
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
@@ -16,7 +16,7 @@ def pauses_of(enabled: Enabled, api: Api) -> tuple[bool, dict[str, str]]:
     if not listed.has_carried_over(enabled.name):
         _carry_over(enabled, api, listed)
         listed = PauseList.read(api, enabled.home)
-    paused = enabled.name in listed.entries or enabled.family in listed.entries
+    paused = enabled.name in listed.controllers or enabled.family in listed.controllers
     return paused, listed.uids_by_key(enabled.controller.primary.kind)
 
 
@@ -26,7 +26,7 @@ def _carry_over(enabled: Enabled, api: Api, listed: PauseList) -> None:
     try:
         entries = listed.adding(kind, marked)
     except ConfigError:
-        entries = {enabled.name: listed.entries.get(enabled.name) or timestamp()}
+        entries = {enabled.name: listed.controllers.get(enabled.name) or timestamp()}
         log.error("paused the controller: too many objects were paused", controller=enabled.name)
     write_entries(api, enabled.home, entries | carried_over(enabled.name))
     for body in marked:

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.proxy import FleetProxy
 from tests.support.rig import ROLES, Rig
-from trimtab.engine.object_pauses import carried_over, write_entries
+from trimtab.engine.pauses import carried_over, write_entries
 
 
 @pytest.fixture

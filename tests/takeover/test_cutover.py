@@ -14,7 +14,8 @@ from tests.support.fixtures import show_logs
 from trimtab import ApiError, Job, Pod
 from trimtab.admission.registration import configurations
 from trimtab.controllers.jobset import JobSet
-from trimtab.engine.pauses import is_handed_back, pause_list, paused_controllers
+from trimtab.engine.home import Home
+from trimtab.engine.pauses import PauseList, is_handed_back
 from trimtab.kube.compare import merged
 from trimtab.kube.leases import leases_named
 from trimtab.testing import Fleet, eventually
@@ -126,7 +127,7 @@ def test_a_takeover_and_its_rollback_leave_no_gap_and_touch_no_pod(deploy, clust
         assert "-theirs_" in holder()
         assert "ours-jobset-mutating deleted" in cli(ours, "uninstall", "--yes", *flags).out
         home = ours.setup.config.namespace
-        assert is_handed_back(paused_controllers(cluster.api, pause_list(home, home))["jobset"])
+        assert is_handed_back(PauseList.read(cluster.api, Home(home, home)).controllers["jobset"])
         some_requests()
         stop(ours)
         some_requests()

@@ -3,8 +3,7 @@
 from contextlib import suppress
 
 from trimtab.engine.approval_secret import forget_begun
-from trimtab.engine.object_pauses import MARK, PauseList, write_entries
-from trimtab.engine.pauses import HANDED_BACK, is_handed_back, pause_list, paused_controllers
+from trimtab.engine.pauses import HANDED_BACK, MARK, PauseList, is_handed_back, write_entries
 from trimtab.errors import ApiError, ConfigError, NotFound, StoreUnavailable, unknown
 from trimtab.inspection.explanation import explain
 from trimtab.inspection.sight import Sight
@@ -58,8 +57,7 @@ def pause_controller(
     sight: Sight, name: str, paused: bool, installed: list[str], *, hand_back: bool = False
 ) -> str:
     states = sight.survey.controllers
-    listed_in = pause_list(sight.config.namespace, sight.config.installation)
-    listed = paused_controllers(sight.api, listed_in)
+    listed = PauseList.read(sight.api, sight.home).controllers
     known = sorted({*states, *installed, *listed})
     if name not in known:
         raise ConfigError(f"controller/{name}: {unknown('controller', name, known)}")

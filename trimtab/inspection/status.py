@@ -1,13 +1,12 @@
 """The fleet at a glance. These models are the format of `trimtab status -o json`."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
 
-from trimtab.engine.pauses import is_handed_back, pause_list, paused_controllers
-from trimtab.errors import StoreUnavailable, TrimtabError
+from trimtab.engine.pauses import is_handed_back
+from trimtab.errors import StoreUnavailable
 from trimtab.inspection.elections import election_problems
 from trimtab.inspection.lag import events_behind
 from trimtab.inspection.sight import Layer, Sight
@@ -83,14 +82,15 @@ class Status(BaseModel):
 
 def fleet_status(sight: Sight, namespace: str = "") -> Status:
     """A namespace narrows the objects that are paused or in trouble, and nothing else."""
+    pauses = sight.pauses()
     status = Status(
         api_server=sight.api_server,
         redis=sight.redis,
         webhooks=webhook_servers(sight),
-        paused=_paused(sight),
+        paused=pauses.controllers,
         paused_objects=[
             PausedObject(**each._asdict())
-            for each in sorted(sight.pauses().objects.values())
+            for each in sorted(pauses.objects.values())
             if namespace in ("", each.namespace)
         ],
     )
@@ -101,13 +101,6 @@ def fleet_status(sight: Sight, namespace: str = "") -> Status:
             sight.redis.ok, sight.redis.problem = False, str(error)
     status.problems = [*sight.broken_layers(), *_problems(status)]
     return status
-
-
-def _paused(sight: Sight) -> dict[str, str]:
-    listed_in = pause_list(sight.config.namespace, sight.config.installation)
-    with suppress(TrimtabError):
-        return paused_controllers(sight.api, listed_in) if sight.api_server.ok else {}
-    return {}
 
 
 def _add_from_redis(status: Status, sight: Sight, namespace: str) -> None:

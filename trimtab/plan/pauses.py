@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.home import Home
-from trimtab.engine.object_pauses import PauseList, is_marked
+from trimtab.engine.pauses import PauseList, is_marked
 from trimtab.errors import ApiError
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
