@@ -7,7 +7,7 @@ from typing import NamedTuple
 from trimtab.engine.approvals import Approvals
 from trimtab.engine.declarations import Counter, Histogram
 from trimtab.engine.enabled import Enabled
-from trimtab.engine.object_pauses import PauseList
+from trimtab.engine.pauses import PauseList
 from trimtab.errors import NotFound
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON

@@ -104,7 +104,3 @@ def write_entries(api: Api, home: Home, entries: Mapping[str, str | None]) -> No
         with suppress(AlreadyExists):
             api.create(ConfigMap.kind, {"metadata": name._asdict()})
         api.patch(ConfigMap.kind, name, change)
-
-
-def pause_list(namespace: str, installation: str) -> Key:
-    return Home(namespace, installation).key(PAUSE_LIST)

@@ -10,8 +10,8 @@ from trimtab.engine.backend import Backend
 from trimtab.engine.context import Context
 from trimtab.engine.declarations import SWEEP_NAMESPACE, Finalizer, Requeue
 from trimtab.engine.events import MAX_REASON_LENGTH
-from trimtab.engine.object_pauses import MARK, is_marked
 from trimtab.engine.outcome import Outcome, Result
+from trimtab.engine.pauses import MARK, is_marked
 from trimtab.engine.permissions import remedy
 from trimtab.engine.spec_check import spec_checked
 from trimtab.engine.writer import Writer

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from trimtab.engine.declarations import Index, NamedKinds, Source
 from trimtab.engine.function_source import source_behind
-from trimtab.engine.object_pauses import is_marked
+from trimtab.engine.pauses import is_marked
 from trimtab.engine.signatures import APPROVAL
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key, Kind

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from trimtab.config.schema import Config
 from trimtab.engine.home import Home
-from trimtab.engine.object_pauses import PauseList
+from trimtab.engine.pauses import PauseList
 from trimtab.errors import ApiError, TrimtabError
 from trimtab.kube.builtin import Namespace
 from trimtab.kube.client import Api

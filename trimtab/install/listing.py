@@ -6,7 +6,7 @@ from trimtab.admission.conversion import conversion_of
 from trimtab.admission.registration import configurations
 from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
-from trimtab.engine.pauses import pause_list
+from trimtab.engine.pauses import PAUSE_LIST
 from trimtab.errors import ConfigError
 from trimtab.install.credentials import empty_secrets
 from trimtab.install.files import files_of
@@ -41,8 +41,7 @@ def manifests(
 
 def empty_pause_list(config: Config) -> View:
     """Printed so that no role needs the right to create. Applying it again keeps its entries."""
-    name = pause_list(config.namespace, config.installation).name
-    return ConfigMap(metadata=metadata_of(config, "") | {"name": name})
+    return ConfigMap(metadata=metadata_of(config, PAUSE_LIST))
 
 
 def _crds(setup: Setup) -> list[View]:

@@ -9,7 +9,7 @@ from trimtab.admission.registration import configurations
 from trimtab.config.setup import Setup
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.holders import own_lease
-from trimtab.engine.pauses import pause_list
+from trimtab.engine.pauses import PAUSE_LIST
 from trimtab.engine.permissions import Permission, Verb
 from trimtab.engine.settings import ConfigMapSettings
 from trimtab.install.credentials import GENERATED
@@ -118,7 +118,7 @@ def _to_run(setup: Setup, component: Component) -> Iterator[Permission]:
     """Nobody may create a Secret: that cannot be limited by name, and can yield any token."""
     config = setup.config
     approval = name_of(config, "approval")
-    paused = pause_list(config.namespace, config.installation).name
+    paused = name_of(config, PAUSE_LIST)
     if component.role == "webhook":
         yield Permission(Secret, "get", names=[approval])
         if not config.webhook.cert_dir:

@@ -11,7 +11,8 @@ from trimtab.admission.conversion import converter_of
 from trimtab.admission.registration import CONFIGURATION_KINDS, is_registered_by
 from trimtab.config.schema import Config
 from trimtab.engine.holders import holder_stem, own_lease
-from trimtab.engine.pauses import pause_list
+from trimtab.engine.home import Home
+from trimtab.engine.pauses import PAUSE_LIST
 from trimtab.errors import ApiError, ConfigError, NotFound, TrimtabError
 from trimtab.inspection.handing_back import await_releases
 from trimtab.install.conversions import OURS, describe_retirement, retire_conversions
@@ -151,7 +152,7 @@ def _made_by_roles(config: Config, *, hosted: bool) -> Iterator[Part]:
     """These have no labels unless a manifest made them first."""
     # Roles that run elsewhere may still be running, and would start writing without it.
     if hosted:
-        yield Part(ConfigMap.kind, pause_list(config.namespace, config.installation))
+        yield Part(ConfigMap.kind, Home(config.namespace, config.installation).key(PAUSE_LIST))
     for part in ("seal", "approval"):
         yield Part(Secret.kind, Key(config.namespace, name_of(config, part)))
     # Under another name it may be shared, with another installation or with the operator.

@@ -11,7 +11,7 @@ from typing import Literal
 from trimtab.engine.backend import Backend, Change, distinct
 from trimtab.engine.declarations import Counter, Histogram
 from trimtab.engine.enabled import Enabled
-from trimtab.engine.object_pauses import is_marked
+from trimtab.engine.pauses import is_marked
 from trimtab.engine.streams import Stream
 from trimtab.errors import DeadlineExceeded, NotFound, StoreUnavailable
 from trimtab.kube.client import Api
