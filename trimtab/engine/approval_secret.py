@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from trimtab.engine.declarations import Authorization
@@ -17,10 +18,14 @@ from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Kind
 from trimtab.kube.objects import Object
+from trimtab.logs import log
 
 PART = "approval"
 FRESH_SECONDS = 10
 BY_AN_ADMINISTRATOR = Signature(None, 0)
+MAX_BEGUN = 20_000
+"""For each kind. Any more wait for `trimtab approve`."""
+_SECRET_BYTES = 1 << 20
 _BEGUN = "begun."
 
 
@@ -32,6 +37,7 @@ class ApprovalSecret:
         data = {name: base64.b64decode(text) for name, text in self._secret.data.items()}
         self.signer = Signer(checked_key(body, KEY_BYTES))
         self._begun = {name: _split(each) for name, each in data.items() if name.startswith(_BEGUN)}
+        self._free_bytes = _SECRET_BYTES - sum(map(len, data.values()))
 
     @classmethod
     def read(cls, api: Api, home: Home) -> "ApprovalSecret":
@@ -56,11 +62,23 @@ class ApprovalSecret:
         return will_be_recorded or self.signature_of(family, obj, fields) is not None
 
     def record_begun(self, api: Api, family: str, kind: Kind, digests: Iterable[bytes]) -> None:
-        """Of several that try at once, the first counts."""
+        """Of several that try at once, the first counts.
+
+        A tenant can make any number of objects, so a kind gets only a third of the room left.
+        """
+        room, found = min(MAX_BEGUN, self._free_bytes // DIGEST_BYTES // 3), iter(digests)
+        data = {_entry(family, kind): base64.b64encode(b"".join(islice(found, room))).decode()}
+        left_out = sum(1 for _ in found)
         guard = {"resourceVersion": self._secret.resource_version}
-        data = {_entry(family, kind): base64.b64encode(b"".join(digests)).decode()}
         with suppress(Conflict):
             api.patch(Secret.kind, self._secret.key, {"metadata": guard, "data": data})
+            if left_out:
+                log.warning(
+                    "too many objects had begun to record all; the rest wait for `trimtab approve`",
+                    controller=family,
+                    kind=kind.resource,
+                    objects=left_out,
+                )
 
 
 def forget_begun(api: Api, home: Home, family: str) -> None:

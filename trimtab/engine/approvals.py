@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
 from trimtab.engine import approval_secret
@@ -14,9 +13,6 @@ from trimtab.engine.signatures import Signer
 from trimtab.errors import Invalid, NotFound
 from trimtab.kube.client import Api
 from trimtab.kube.objects import Object
-
-MAX_BEGUN = 20_000
-"""For each kind, so that four kinds fit in the Secret. Any more wait for `trimtab approve`."""
 
 
 class Approvals:
@@ -42,7 +38,7 @@ class Approvals:
             self._enabled.home,
             self._enabled.family,
             declared.type.kind,
-            lambda signer: islice(self._unsigned_but_begun(declared, signer), MAX_BEGUN),
+            lambda signer: self._unsigned_but_begun(declared, signer),
         )
 
     def _unsigned_but_begun(self, declared: Authorization[Any], signer: Signer) -> Iterator[bytes]:
