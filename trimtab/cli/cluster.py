@@ -8,6 +8,7 @@ import click
 import yaml
 
 from trimtab.cli.common import command
+from trimtab.cli.data_loss import allow_data_loss_option
 from trimtab.cli.uninstall import uninstall
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
@@ -47,10 +48,20 @@ def _deploy_options(function: Callable[..., None]) -> Callable[..., None]:
 @command("required")
 @_deploy_options
 @click.option("--drop", metavar="CONTROLLER", multiple=True, help="Stop running this one.")
+@allow_data_loss_option
 def install(
-    options: Options, crds_only: bool, no_crds: bool, drop: Sequence[str], **given: Any
+    options: Options,
+    crds_only: bool,
+    no_crds: bool,
+    drop: Sequence[str],
+    allow_data_loss: Sequence[str],
+    **given: Any,
 ) -> None:
-    """Apply the manifests. Someone else's CRD is never overwritten."""
+    """Apply the manifests.
+
+    Someone else's CRD is never overwritten. If a change to ours would drop or invalidate stored
+    data, nothing is applied.
+    """
     from trimtab.install import install
     from trimtab.kube.client import Api
     from trimtab.kube.transport import Transport
@@ -63,7 +74,13 @@ def install(
     api = Api(Transport())
     click.echo(f"Installing into {printable(api.transport.description)}.", err=True)
     for line in install(
-        api, setup, layout, crds_only=crds_only, crds=not no_crds, dropping=dropping
+        api,
+        setup,
+        layout,
+        crds_only=crds_only,
+        crds=not no_crds,
+        dropping=dropping,
+        allow_data_loss=allow_data_loss,
     ):
         click.echo(printable(line))
     for name in dropping:

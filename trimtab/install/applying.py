@@ -1,16 +1,18 @@
 """Apply the manifests to a cluster."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from trimtab.admission.registration import CONFIGURATION_KINDS, with_tokens
 from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
-from trimtab.errors import AlreadyExists, ApiError
+from trimtab.errors import ApiError
 from trimtab.install.collisions import others_workload, refuse_dropping, refuse_taking
 from trimtab.install.conversions import refuse_unconvertible
+from trimtab.install.crds import updating
+from trimtab.install.crds.updating import Update
 from trimtab.install.credentials import fill_secrets, generated_in
-from trimtab.install.labels import MANAGED_BY, MANAGER
+from trimtab.install.labels import MANAGER
 from trimtab.install.layout import Layout
 from trimtab.install.listing import manifests
 from trimtab.install.pruning import prune, remove_unserved_webhooks, stop_workers_that_lose_rights
@@ -26,6 +28,13 @@ _ENFORCE = "pod-security.kubernetes.io/enforce"
 _WARN = "pod-security.kubernetes.io/warn"
 
 
+class Caveat(str):
+    """A line of `install`'s that matters even where the others are not shown."""
+
+    kept = ""
+    """The CRD that was not updated, if that is what it says."""
+
+
 def install(
     api: Api,
     setup: Setup,
@@ -34,14 +43,19 @@ def install(
     crds_only: bool = False,
     crds: bool = True,
     dropping: Collection[str] = (),
+    allow_data_loss: Collection[str] = (),
 ) -> Iterator[str]:
-    """Apply each manifest, and say what became of it. `dropping` are controllers to stop."""
+    """Apply each manifest, and say what became of it.
+
+    `dropping` are controllers to stop. `allow_data_loss` are CRDs whose objects may be harmed.
+    """
     wanted = manifests(setup, layout, crds_only=crds_only, crds=crds)
     hosted = layout is not None and not crds_only
     refuse_dropping(api, setup, dropping, hosted=hosted)
     if hosted:
         refuse_taking(api, setup, wanted)
-    yield from refuse_unconvertible(api, setup)
+    updates = _reviewed_crds(api, setup.config, wanted, allow_data_loss)
+    yield from map(Caveat, refuse_unconvertible(api, setup, allow_data_loss))
     if hosted or dropping:
         yield from remove_unserved_webhooks(api, setup, wanted, dropping)
     if hosted:
@@ -49,9 +63,9 @@ def install(
     for manifest in wanted:
         name = f"{manifest.kind.name.lower()}/{manifest.name}"
         if isinstance(manifest, CustomResourceDefinition):
-            applied = _apply_crd(api, manifest)
+            update = updating.carry_out(api, updates[manifest.name], allow_data_loss)
             await_served(api, manifest.name)
-            yield f"{name} {'applied' if applied else 'kept: someone else installed it'}"
+            yield from _outcome(name, update)
         elif manifest.kind == Namespace.kind and manifest.name == setup.config.namespace:
             yield f"{name} {_apply_namespace(api, manifest, hosted=hosted)}"
         elif manifest.kind in CONFIGURATION_KINDS:
@@ -103,23 +117,26 @@ def _apply_namespace(api: Api, namespace: View, *, hosted: bool) -> str:
     return "applied"
 
 
-def _apply_crd(api: Api, crd: View) -> bool:
-    live = api.get(crd.kind, crd.key)
-    if live is None:
-        try:
-            api.create(crd.kind, crd.to_json(), MANAGER)
-        except AlreadyExists:
-            return _apply_crd(api, crd)
-        return True
-    metadata = live["metadata"]
-    # Our label survives `kubectl apply` of another CRD over ours, so ask who wrote the schema.
-    authors = {
-        entry["manager"]
-        for entry in metadata.get("managedFields", [])
-        if "f:versions" in entry.get("fieldsV1", {}).get("f:spec", {})
-    }
-    if metadata.get("labels", {}).get(MANAGED_BY) != MANAGER or authors - {MANAGER}:
-        return False
-    guard = {"metadata": {"resourceVersion": metadata["resourceVersion"]}}
-    api.apply(crd.kind, merged(crd.to_json(), guard), MANAGER)
-    return True
+def _reviewed_crds(
+    api: Api, config: Config, wanted: Sequence[View], allowed: Collection[str]
+) -> dict[str, Update]:
+    """Raises, having changed nothing, unless every one can be installed."""
+    crds = [each.to_json() for each in wanted if isinstance(each, CustomResourceDefinition)]
+    authority = _authority(api, config) if any(map(updating.client_of, crds)) else None
+    updates = [updating.review(api, updating.trusting(each, authority)) for each in crds]
+    updating.refuse_losses(updates, allowed)
+    for each in updates:
+        updating.rehearse(api, each)
+    return {each.name: each for each in updates}
+
+
+def _outcome(name: str, update: Update) -> Iterator[str]:
+    if update.is_kept:
+        line = Caveat(f"{name} kept: someone else installed it")
+        line.kept = update.name
+        yield line if update.differs else str(line)
+        return
+    yield f"{name} applied"
+    yield from (Caveat(f"{name}, as allowed: {each}") for each in update.losses)
+    if update.unchecked:
+        yield Caveat(f"{name} {updating.UNCHECKED}: {', '.join(update.unchecked)}")

@@ -1,0 +1,1 @@
+"""Updating a CRD: whose it is, and what the change would do to the objects stored under it."""

@@ -1,0 +1,162 @@
+"""What a new CRD would do to the objects that are stored under the old one."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from trimtab.errors import ApiError
+from trimtab.install.crds.narrowing import Narrowing, narrowings
+from trimtab.install.crds.schemas import schema_of
+from trimtab.install.crds.validation import DROPPED, Violation, violations
+from trimtab.kube.client import Api
+from trimtab.kube.codec import JSON
+from trimtab.kube.kinds import Key, Kind
+
+MAX_EXAMPLES = 3
+MAX_UNDECLARED = 20
+"""Tenants name the fields of an open object, and must not bury the others under theirs."""
+MAX_NAME = 63
+_DELETING = "to start again, delete the CRD, and with it every object"
+
+
+@dataclasses.dataclass
+class Loss:
+    problem: str
+    field: str = ""
+    count: int = 0
+    examples: list[str] = dataclasses.field(default_factory=list)
+    can_be_allowed: bool = True
+    """Otherwise the API server itself refuses the change."""
+
+    def add(self, body: JSON) -> None:
+        self.count += 1
+        if self.count <= MAX_EXAMPLES:
+            self.examples.append(str(Key.of(body)).removeprefix("/"))
+
+    def __str__(self) -> str:
+        more = self.count - len(self.examples)
+        objects = ", ".join(self.examples) + (f" and {more:,} more" if more else "")
+        return f"{self.field} {self.problem}".strip() + (f": {objects}" if objects else "")
+
+
+class _Comparison(NamedTuple):
+    version: str
+    """The one to read the objects in."""
+    old: JSON
+    new: JSON
+    suffix: str
+    narrowed: Sequence[Narrowing]
+
+
+class Change:
+    """Each version is compared with its own former schema. Only `losses` makes requests."""
+
+    def __init__(self, live: JSON, wanted: JSON) -> None:
+        self._old, self._new = live["spec"], wanted["spec"]
+        self._stored: list[str] = live.get("status", {}).get("storedVersions") or []
+        self._comparisons = list(self._compare())
+
+    def unchecked(self) -> list[str]:
+        """The fields whose new rules only the API server can judge."""
+        narrowed = (each for comparison in self._comparisons for each in comparison.narrowed)
+        return sorted({e.field or "the object" for e in narrowed if e.how == "unchecked"})
+
+    def losses(self, api: Api) -> list[Loss]:
+        if impossible := list(self._impossible()):
+            return impossible
+        found: list[Loss] = []
+        try:
+            found += self._unconverted(api)
+            for each in self._comparisons:
+                if any(narrowing.how != "unchecked" for narrowing in each.narrowed):
+                    found += _losses_among(self._objects(api, each.version), each)
+        except ApiError as error:
+            # A conversion's message may quote the object.
+            found.append(Loss(f"its objects could not be listed ({error.summary})"))
+        return found
+
+    def _impossible(self) -> Iterator[Loss]:
+        for what, old, new in (
+            ("scope", self._old["scope"], self._new["scope"]),
+            ("kind", self._old["names"]["kind"], self._new["names"]["kind"]),
+        ):
+            if old != new:
+                problem = f"its {what} cannot change from {old} to {new}; {_DELETING}"
+                yield Loss(problem, can_be_allowed=False)
+        for name in (each for each in self._stored if each not in _versions(self._new)):
+            problem = (
+                f"{name} would be removed, but is in status.storedVersions. Keep it beside the "
+                f"new version until `trimtab migrate` has run; {_DELETING}"
+            )
+            yield Loss(problem, can_be_allowed=False)
+
+    def _compare(self) -> Iterator[_Comparison]:
+        old, new = _versions(self._old), _versions(self._new)
+        # Once there is a conversion, a version that stores nothing no longer shows the same data.
+        is_remade = _converts(self._new) and not _converts(self._old)
+        pairs = [
+            (name, name)
+            for name in old
+            if name in new and (name in self._stored or (old[name]["served"] and not is_remade))
+        ]
+        if _storage(self._old) != _storage(self._new) and not _converts(self._new):
+            pairs.append((_storage(self._old), _storage(self._new)))
+        for source, target in pairs:
+            before, after = schema_of(old[source]), schema_of(new[target])
+            suffix = f" in {target}" if len(new) > 1 else ""
+            yield _Comparison(source, before, after, suffix, list(narrowings(before, after)))
+
+    def _unconverted(self, api: Api) -> Iterator[Loss]:
+        former = [each for each in self._stored if each != _storage(self._new)]
+        if former and _converts(self._old) and not _converts(self._new):
+            loss = Loss(
+                f"nothing would convert what may be stored as {', '.join(former)}; "
+                "run `trimtab migrate` first"
+            )
+            for body in self._objects(api, _storage(self._old)):
+                loss.add(body)
+            yield from [loss] if loss.count else []
+
+    def _objects(self, api: Api, version: str) -> Iterator[JSON]:
+        names, is_namespaced = self._old["names"], self._old["scope"] == "Namespaced"
+        kind = Kind(self._old["group"], version, names["kind"], names["plural"], is_namespaced)
+        return (body for page in api.pages(kind) for body in page.items)
+
+
+def _losses_among(bodies: Iterator[JSON], comparison: _Comparison) -> list[Loss]:
+    declared = {each.field for each in comparison.narrowed}
+    undeclared: set[str] = set()
+    found: dict[tuple[str, str], Loss] = {}
+
+    def name_of(violation: Violation) -> str:
+        if violation.problem != DROPPED or violation.field in declared:
+            return violation.field
+        key = str(violation.steps[-1])
+        if len(undeclared) < MAX_UNDECLARED and len(key) <= MAX_NAME:
+            undeclared.add(violation.field)
+        is_named = violation.field in undeclared
+        return violation.field if is_named else f"{violation.field.removesuffix(key)}*"
+
+    for body in bodies:
+        for field, problem in {(name_of(e), e.problem) for e in _new_violations(body, comparison)}:
+            found.setdefault((field, problem), Loss(problem + comparison.suffix, field)).add(body)
+    return [found[each] for each in sorted(found)]
+
+
+def _new_violations(body: JSON, comparison: _Comparison) -> list[Violation]:
+    """A field that is invalid already is none the worse, unless it is dropped."""
+    found = list(violations(body, comparison.new))
+    known = {each.steps for each in violations(body, comparison.old)} if found else set()
+    return [each for each in found if each.problem == DROPPED or each.steps not in known]
+
+
+def _versions(spec: JSON) -> dict[str, JSON]:
+    return {each["name"]: each for each in spec["versions"]}
+
+
+def _storage(spec: JSON) -> str:
+    return next(name for name, each in _versions(spec).items() if each["storage"])
+
+
+def _converts(spec: JSON) -> bool:
+    return bool(spec.get("conversion", {}).get("strategy") == "Webhook")
