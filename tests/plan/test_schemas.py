@@ -2,7 +2,7 @@ import pytest
 
 from trimtab import Model, Resource
 from trimtab.kube.crd import crd_for
-from trimtab.plan.schemas import gaps_in, paths_in
+from trimtab.plan.schemas import gaps_in
 
 
 class Shelf(Model):
@@ -57,4 +57,4 @@ def test_a_missing_version_or_subresource_is_named():
 
 def test_the_fields_of_planned_writes_are_checked():
     write = {"metadata": {"labels": {"a": "b"}}, "spec": {"load": {"tea": 1}, "new": {"deep": 1}}}
-    assert gaps(crd_for([Store]), paths_in(write)) == [(DROPS, "spec.new")]
+    assert gaps(crd_for([Store]), [write]) == [(DROPS, "spec.new")]

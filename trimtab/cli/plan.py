@@ -4,11 +4,13 @@ import gc
 import sys
 import time
 import traceback
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 
 import click
 
 from trimtab.cli.common import command
+from trimtab.cli.data_loss import allow_data_loss_option
 from trimtab.config.options import Options
 from trimtab.errors import TrimtabError
 from trimtab.logs import configure_logging
@@ -20,11 +22,12 @@ ALLOCATIONS_PER_COLLECTION = 50_000
 
 @command("required")
 @click.option("-o", "--output", type=click.Choice(["diff", "json"]), default="diff")
-def plan(options: Options, output: str) -> None:
+@allow_data_loss_option
+def plan(options: Options, output: str, allow_data_loss: Sequence[str]) -> None:
     """Print the writes that one pass over the live objects would make, and make none.
 
     It needs only read access, and no Redis. It exits with 0 for no change, 1 for changes, and 2 if
-    anything could not be planned or would not be served.
+    anything could not be planned or would not be served, or if `install` would refuse a CRD.
     """
     from trimtab.plan.planner import Planner
     from trimtab.plan.text import lines_of
@@ -33,7 +36,7 @@ def plan(options: Options, output: str) -> None:
     progress = _Progress()
     try:
         with redirect_stdout(sys.stderr):  # A controller's own prints must not spoil the JSON.
-            planner = Planner(options, progress.show)
+            planner = Planner(options, progress.show, allow_data_loss)
             # The plan itself says what went wrong, so the log is for those who ask.
             config = planner.setup.config
             level = config.log_level if "log-level" in options.flags else "critical"

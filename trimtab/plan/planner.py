@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http import HTTPStatus
@@ -17,6 +17,8 @@ from trimtab.engine.outcome import Outcome
 from trimtab.engine.run import run
 from trimtab.engine.settings import ConfigMapSettings
 from trimtab.errors import ApiError, ConfigError, Invalid, NotFound
+from trimtab.install import manifests
+from trimtab.install.crds.updating import review
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.compare import merge_diff
@@ -25,6 +27,7 @@ from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.redaction import redacting
 from trimtab.kube.transport import Transport
 from trimtab.plan import schemas
+from trimtab.plan.crd_updates import findings_of
 from trimtab.plan.diffs import diff_of
 from trimtab.plan.rehearsal import Notes, Rehearsal, Step
 from trimtab.plan.report import Call, Denial, Plan, Subject, Trouble, Verb, Write
@@ -47,7 +50,10 @@ class _Pass(NamedTuple):
 
 
 class Planner:
-    def __init__(self, options: Options, progress: Progress) -> None:
+    def __init__(
+        self, options: Options, progress: Progress, allow_data_loss: Collection[str] = ()
+    ) -> None:
+        self._allow_data_loss = allow_data_loss
         self._progress = progress
         self._api = Rehearsal(Transport(), USER_AGENT)
         self._api.request("GET", "/version")  # Loading the settings would wait out an outage.
@@ -62,7 +68,9 @@ class Planner:
         self._listings: dict[str, Listing] = {}
         self._shared: dict[tuple[str, str], bytes] = {}
         self._denials: set[Denial] = set()
-        self._written: defaultdict[Kind, set[schemas.Path]] = defaultdict(set)
+        controllers = (each.controller for each in self.setup.controllers.values())
+        self._models = {model.kind: model for each in controllers for model in each.defines}
+        self._written: defaultdict[Kind, list[JSON]] = defaultdict(list)
 
     def plan(self) -> Plan:
         plan = self._plan
@@ -85,7 +93,11 @@ class Planner:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-        self._check_crds()
+        try:
+            self._check_crds()
+        except ApiError as error:
+            if error.status != HTTPStatus.FORBIDDEN:
+                raise
         denials = self._denials | self._api.notes.denials
         plan.missing_permissions = sorted(denials, key=lambda d: (d.resource, d.verb, d.namespace))
         return plan
@@ -182,9 +194,8 @@ class Planner:
         for step, diff in zip(notes.steps, diffs, strict=True):
             target = _named(step.kind.name, Key.of(step.after or step.before or {}))
             writes.append(Write(**about, verb=_verb_of(step), object=target, diff=diff))
-            if step.after:
-                changes = merge_diff(step.before or {}, step.after)
-                self._written[step.kind].update(schemas.paths_in(changes))
+            if step.after and step.kind in self._models:
+                self._written[step.kind].append(merge_diff(step.before or {}, step.after))
         # Parallel writes come in any order, and two plans should be easy to compare.
         plan.writes += sorted(writes, key=lambda write: str(write.object))
         warnings = [event for event in notes.events if event.get("type") == "Warning"]
@@ -203,19 +214,19 @@ class Planner:
 
     def _check_crds(self) -> None:
         controllers = [each.controller for each in self.setup.controllers.values()]
-        models = {model.kind: model for each in controllers for model in each.defines}
         used = {source.type.kind for each in controllers for source in each.sources}
-        for kind in sorted(models.keys() & used, key=lambda each: each.resource):
-            try:
-                installed = self._api.get(CustomResourceDefinition.kind, Key("", kind.resource))
-            except ApiError as error:
-                if error.status != HTTPStatus.FORBIDDEN:
-                    raise
-                return
-            if installed and not schemas.serves(installed, kind):
-                self._plan.unserved.append(_of_another_version(kind))
-            ours = crd_for([models[kind]])
-            self._plan.crds += schemas.gaps_in(installed, ours, kind, self._written[kind])
+        for crd in manifests(self.setup, crds_only=True):
+            update = review(self._api, crd.to_json())
+            self._plan.crd_updates += findings_of(update, self._allow_data_loss)
+            for kind in self._models:
+                if kind in used and kind.resource == update.name:
+                    self._check_gaps(kind, update.live)
+
+    def _check_gaps(self, kind: Kind, installed: JSON | None) -> None:
+        if installed and not schemas.serves(installed, kind):
+            self._plan.unserved.append(_of_another_version(kind))
+        ours = crd_for([self._models[kind]])
+        self._plan.crds += schemas.gaps_in(installed, ours, kind, self._written[kind])
 
 
 def _subject(enabled: Enabled, key: Key) -> Subject:

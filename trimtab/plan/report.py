@@ -54,6 +54,17 @@ class Gap(BaseModel):
     fields: list[str] = Field(default_factory=list)
 
 
+class CrdUpdate(BaseModel):
+    """Something to know before `install` updates a CRD."""
+
+    crd: str
+    outcome: Literal["refused", "allowed", "unchecked", "kept"]
+    message: str
+    field: str = ""
+    objects: int = 0
+    examples: list[str] = Field(default_factory=list)
+
+
 class Plan(BaseModel):
     objects: int = 0
     paused: int = 0
@@ -64,6 +75,7 @@ class Plan(BaseModel):
     unserved: list[Trouble] = Field(default_factory=list)
     """The objects that would be refused: one entry for each, with the first reason."""
     crds: list[Gap] = Field(default_factory=list)
+    crd_updates: list[CrdUpdate] = Field(default_factory=list)
     errors: list[Trouble] = Field(default_factory=list)
     missing_permissions: list[Denial] = Field(default_factory=list)
     skipped_controllers: list[str] = Field(default_factory=list)
@@ -79,8 +91,12 @@ class Plan(BaseModel):
         return not (self.errors or self.missing_permissions)
 
     @property
+    def refused_updates(self) -> list[CrdUpdate]:
+        return [each for each in self.crd_updates if each.outcome == "refused"]
+
+    @property
     def exit_status(self) -> int:
         """As that of `kubectl diff`."""
-        if self.unserved or not self.is_complete:
+        if self.unserved or self.refused_updates or not self.is_complete:
             return 2
         return int(bool(self.writes or self.calls))

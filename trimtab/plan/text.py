@@ -27,6 +27,10 @@ def lines_of(plan: Plan) -> Iterator[str]:
         "CRDs",
         (": ".join(filter(None, (f"{g.crd} {g.problem}", ", ".join(g.fields)))) for g in plan.crds),
     )
+    notes = (f"{e.crd}: {e.message}" for e in plan.crd_updates if e.outcome != "refused")
+    yield from _section("CRD updates", notes)
+    harms = (f"{each.crd}: {each.message}" for each in plan.refused_updates)
+    yield from _section("CRD updates that install would refuse", harms, "red")
     refusals = (f"{each.reconciling}: {each.reason}" for each in plan.unserved)
     yield from _section("Would not be served", refusals, "red")
     yield from _section("Could not be planned", map(_described, plan.errors))
@@ -64,6 +68,7 @@ def _verdict(plan: Plan) -> str:
         _counted(len(plan.crds), "CRD problem"),
         f"{plan.paused:,} paused" if plan.paused else "",
         f"{len(plan.unserved):,} would NOT be served" if plan.unserved else "",
+        "install would be REFUSED" if plan.refused_updates else "",
         "" if plan.is_complete else "the plan is INCOMPLETE",
     ]
     objects = _counted(plan.objects, "object") or "0 objects"
