@@ -5,7 +5,8 @@ import pytest
 
 from tests.authoring.project import BIN, save
 from tests.support.dev import running_dev
-from trimtab import ApiError, ConfigMap
+from trimtab import ApiError, ConfigMap, Key
+from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
 from trimtab.sandbox import reloading
@@ -39,7 +40,8 @@ MISTAKES = {
     "write it as `def reconcile(obj, ctx)`": CONTROLLER.replace("note, ctx", "note"),
     "it defines no Controller": "",
     "ended Python with status 3": "raise SystemExit(3)",
-    "spec.scope: Invalid value": CONTROLLER.replace('"v1"', '"v1", namespaced=False'),
+    "its scope cannot change": CONTROLLER.replace('"v1"', '"v1", namespaced=False'),
+    "spec.name would be dropped: default/old": CONTROLLER.replace("name: str", "title: str"),
     "No module named 'later'": CONTROLLER.replace("wording", "later"),
 }
 
@@ -85,6 +87,41 @@ def test_a_load_that_ran_out_of_time_is_tried_again_but_a_mistake_is_not(
         save(file, f"{sound}\n")
         assert not any(polled(2))
     assert polled(2) == [True, False]
+
+
+@pytest.mark.slow
+def test_a_reload_harms_no_object_unasked_and_reports_a_crd_that_it_keeps(
+    control_plane, cluster, tmp_path
+):
+    file, name = tmp_path / "notes.py", "notes.reload.example"
+    env = os.environ | {"KUBECONFIG": str(control_plane.kubeconfig), "TRIMTAB_LOAD": str(file)}
+    source = CONTROLLER.replace("from wording import TEXT", "").replace("example.com", name[6:])
+
+    def reload(field, *allowed):
+        said = []
+        reloader = Reloader(
+            Sources({file}), env, said.append, webhooks=False, allow_data_loss=allowed
+        )
+        save(file, source.replace("name: str", f"{field}: str"))
+        is_good = [reloader.has_good_news() for _ in range(2)][-1]
+        return is_good and reloader.outcome, "\n".join(said)
+
+    assert reload("name")[0] == "Reloaded"
+    note = {"apiVersion": "reload.example/v1", "kind": "Note", "spec": {}}
+    cluster.create(note | {"metadata": {"name": "one"}})
+    loss = f"spec.name would be dropped: {cluster.namespace}/one"
+    outcome, said = reload("title")
+    assert (outcome, loss in said, "still running" in said) == (False, True, True)
+    outcome, said = reload("title", name)
+    assert (outcome, loss in said) == ("Reloaded", True)
+
+    spec = cluster.api.get(CustomResourceDefinition.kind, Key("", name))["spec"]
+    spec["versions"][0]["deprecated"] = True
+    theirs = CustomResourceDefinition(metadata={"name": name}, spec=spec)
+    cluster.api.apply(theirs.kind, theirs.to_json(), "helm")
+    outcome, said = reload("title")
+    assert outcome == f"The new code is running, but under someone else's CRD for {name}"
+    assert f"{name} kept: someone else installed it" in said
 
 
 @pytest.mark.slow

@@ -10,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from trimtab.cli.common import command
+from trimtab.cli.data_loss import allow_data_loss_option
 from trimtab.config.options import Options
 from trimtab.config.registry import installed
 from trimtab.errors import ConfigError
@@ -50,6 +51,7 @@ def new(name: Path, source: str | None) -> None:
     multiple=True,
     help="Let those pods read this folder, such as a virtualenv, and run its programs.",
 )
+@allow_data_loss_option
 def dev(
     options: Options,
     directory: Path,
@@ -57,6 +59,7 @@ def dev(
     no_demo: bool,
     images: Sequence[str],
     paths: Sequence[Path],
+    allow_data_loss: Sequence[str],
 ) -> None:
     """Run a local control plane, Redis and every role, until Ctrl-C.
 
@@ -77,7 +80,9 @@ def dev(
     for number in _STOP_SIGNALS:
         signal.signal(number, _stop_once)
     with suppress(KeyboardInterrupt):
-        Dev(options, directory, click.echo).run(workers, demo=not no_demo, pods=pods)
+        Dev(options, directory, click.echo, allow_data_loss).run(
+            workers, demo=not no_demo, pods=pods
+        )
 
 
 def _stop_once(*_: object) -> None:

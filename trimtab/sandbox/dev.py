@@ -6,7 +6,7 @@ import shlex
 import shutil
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +19,8 @@ from trimtab.config import development
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
-from trimtab.install import install
+from trimtab.install.applying import Caveat, install
+from trimtab.logs.escapes import printable
 from trimtab.sandbox.control_plane import ControlPlane
 from trimtab.sandbox.demo import Demo
 from trimtab.sandbox.metrics import serve_sum_of
@@ -46,7 +47,14 @@ STATE, FILES, LOGS, SUMMARY = "sandbox-state", "sandbox-files", "sandbox-logs", 
 class Dev:
     """Each run starts from an empty cluster. Only the logs remain after it."""
 
-    def __init__(self, options: Options, directory: Path, say: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        options: Options,
+        directory: Path,
+        say: Callable[[str], None],
+        allow_data_loss: Sequence[str] = (),
+    ) -> None:
+        self._allow_data_loss = allow_data_loss
         self._options = options
         self._directory = directory.absolute()
         self._say = say
@@ -119,7 +127,9 @@ class Dev:
         # First, because a new Redis hands out no work until one lease has passed.
         self._store = Store(setup.config, join_fleet(setup.config, self._plane.api))
         upkeep = Upkeep(self._store)
-        list(install(self._plane.api, setup))
+        for line in install(self._plane.api, setup, allow_data_loss=self._allow_data_loss):
+            if isinstance(line, Caveat):
+                self._say(printable(line))
 
         self._say(f"Starting Trimtab with {', '.join(each.name for each in setup.families)}")
         if any(each.controller.dev_application for each in setup.families):
@@ -135,7 +145,13 @@ class Dev:
         return [self._redis.process, *self._plane.processes, *self._roles.processes]
 
     def _supervise(self, demo: Demo | None) -> None:
-        reloader = Reloader(self._sources, self._roles.env, self._say, webhooks=True)
+        reloader = Reloader(
+            self._sources,
+            self._roles.env,
+            self._say,
+            webhooks=True,
+            allow_data_loss=self._allow_data_loss,
+        )
         while True:
             if reloader.has_good_news():
                 self._reload(reloader)
@@ -159,13 +175,14 @@ class Dev:
         for process in stale:
             process.start()
         self._write_summary()
-        reloader.requeue_all(self._plane.api, Queue(self._store))
+        outcome = reloader.outcome
         try:
             self._roles.await_ready(*stale)
         except ConfigError as error:
-            self._say(str(error))
-        else:
-            self._say("Reloaded")
+            outcome = str(error)
+        # Only now, as listing objects may need the webhook server to convert them.
+        reloader.requeue_all(self._plane.api, Queue(self._store))
+        self._say(outcome)
 
     def _write_summary(self) -> None:
         summary = {

@@ -6,7 +6,7 @@ import math
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -61,12 +61,15 @@ class Reloader:
         say: Callable[[str], None],
         *,
         webhooks: bool,
+        allow_data_loss: Sequence[str] = (),
     ) -> None:
         self.is_broken = False
+        self.outcome = ""
+        """What to say once the roles have started again."""
         self._sources = sources
         self._env = env
         self._say = say
-        self._webhooks = webhooks
+        self._arguments = [*(["--webhooks"] if webhooks else []), *allow_data_loss]
         self._primaries: list[JSON] = []
         self._unloaded: list[Path] = []
         self._pauses = iter(RETRY_PAUSES)
@@ -95,6 +98,11 @@ class Reloader:
         self._sources.follow(set(map(Path, report["files"])))
         self._primaries = report["primaries"]
         self._say(f"Reloading after a change to {', '.join(each.name for each in self._unloaded)}")
+        for line in report["caveats"]:
+            self._say(line)
+        self.outcome = "Reloaded"
+        if kept := ", ".join(report["kept"]):
+            self.outcome = f"The new code is running, but under someone else's CRD for {kept}"
         return True
 
     def requeue_all(self, api: Api, queue: Queue) -> None:
@@ -113,7 +121,7 @@ class Reloader:
         command = [sys.executable, "-P", "-m", "trimtab.sandbox.trial_load"]
         try:
             result = subprocess.run(
-                [*command, *(["--webhooks"] if self._webhooks else [])],
+                [*command, *self._arguments],
                 env=self._env,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,

@@ -1,5 +1,6 @@
-"""python -m trimtab.sandbox.trial_load [--webhooks]: load the controllers, and install for them.
+"""python -m trimtab.sandbox.trial_load [--webhooks] [CRD...]: load controllers, and install.
 
+The CRDs are those whose objects may lose data.
 Its last line of output is JSON, for a `Reloader`.
 """
 
@@ -8,8 +9,7 @@ import os
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -18,15 +18,15 @@ from trimtab.admission.registration import configurations
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.engine.declarations import SWEEP_NAMESPACE
-from trimtab.errors import ApiError, Conflict, TrimtabError
-from trimtab.install import install
+from trimtab.errors import ApiError, TrimtabError
+from trimtab.install.applying import Caveat, install
 from trimtab.kube.builtin import MutatingWebhookConfiguration, ValidatingWebhookConfiguration
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.transport import Transport
+from trimtab.logs.escapes import printable
 
-CONFLICT_RETRIES = 10
 REFUSALS = (400, 403, 422)
 
 
@@ -41,22 +41,20 @@ def users_files(options: Options) -> set[Path]:
     return found | ({options.config.absolute()} if options.config else set())
 
 
-def _report(webhooks: bool) -> JSON:
-    options = Options.from_environment()
+def _report(arguments: Sequence[str]) -> JSON:
+    options, webhooks = Options.from_environment(), "--webhooks" in arguments
     setup, api = Setup.load(options), Api(Transport())
-    _install(api, setup, webhooks)
+    allowed = [each for each in arguments if each != "--webhooks"]
+    lines = install(api, setup, crds_only=not webhooks, allow_data_loss=allowed)
+    caveats = [each for each in lines if isinstance(each, Caveat)]
     if webhooks:
         _remove_unwanted_webhooks(api, setup)
-    return {"files": list(map(str, users_files(options))), "primaries": list(_primaries(setup))}
-
-
-def _install(api: Api, setup: Setup, webhooks: bool) -> None:
-    # Under compose, every container does this at once.
-    for _ in range(CONFLICT_RETRIES):
-        with suppress(Conflict):
-            list(install(api, setup, crds_only=not webhooks))
-            return
-    list(install(api, setup, crds_only=not webhooks))
+    return {
+        "files": list(map(str, users_files(options))),
+        "primaries": list(_primaries(setup)),
+        "caveats": list(map(printable, caveats)),
+        "kept": [each.kept for each in caveats if each.kept],
+    }
 
 
 def _remove_unwanted_webhooks(api: Api, setup: Setup) -> None:
@@ -83,7 +81,7 @@ def _primaries(setup: Setup) -> Iterator[JSON]:
 
 if __name__ == "__main__":
     try:
-        report = _report(webhooks="--webhooks" in sys.argv)
+        report = _report(sys.argv[1:])
     except ApiError as error:
         report = {
             "error": f"the API server said: {error}",
