@@ -24,6 +24,7 @@ from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.client import PAGE_SIZE, Api
 from trimtab.kube.kinds import Kind
 from trimtab.kube.transport import Transport
+from trimtab.testing import Harness
 
 CRD = CustomResourceDefinition.kind
 SOURCE = """
@@ -201,6 +202,13 @@ def test_the_api_server_drops_or_refuses_just_the_values_that_we_say_it_would(si
 
     for name, (_, _, fine, harmed, _) in fields.items():
         assert (survives(name, fine), survives(name, harmed)) == (True, False), fields[name]
+
+
+def test_what_an_earlier_test_left_does_not_hold_up_a_harness(site):
+    site.install(SIZE)
+    site.create("left", size=1)
+    Harness(site.cluster, site.setup(REPLICAS).controllers["store"].controller)
+    assert "replicas" in json.dumps(site.live()["spec"])
 
 
 def test_objects_are_listed_only_for_a_narrowing_and_must_then_be_readable(site, proxy):

@@ -20,9 +20,12 @@ class Run:
 
     def start(self, cluster: Cluster, setup: Setup) -> Loop:
         plain = Cluster(Api(cluster.api.transport, cluster.api.user_agent), cluster.namespace)
-        list(install(plain.api, converting_here(setup), crds=self.installs_crds))
-        take_over_conversions(plain.api, setup)
         controllers = list(setup.controllers.values())
+        # Objects that earlier tests left in the control plane must not hold up another schema.
+        crds = [model.kind.resource for each in controllers for model in each.controller.defines]
+        here = converting_here(setup)
+        list(install(plain.api, here, crds=self.installs_crds, allow_data_loss=crds))
+        take_over_conversions(plain.api, setup)
         needs = needs_of(setup, Component("worker", "worker", 1, controllers))
         theirs = WitnessedApi(
             plain.api.transport,
