@@ -167,6 +167,23 @@ def test_a_bad_file_is_refused_with_the_reason(document, message):
         source_for(document)
 
 
+def test_scale_and_selectable_fields_are_carried_over_where_the_fields_are_declared():
+    scale = {"specReplicasPath": ".spec.n", "statusReplicasPath": ".status.n"}
+    extras = {
+        "subresources": {"status": {}, "scale": scale | {"labelSelectorPath": ".status.text"}},
+        "selectableFields": [{"jsonPath": ".spec.text"}],
+    }
+    part = having(n={"type": "integer"}, text=TEXT)
+    (model,) = resources_in(models_of(crd("Scaled", having(spec=part, status=part), **extras)))
+    (version,) = crd_for([model])["spec"]["versions"]
+    assert {name: version[name] for name in extras} == extras
+
+    for undeclared in (crd("Scaled", schema, **extras) for schema in (OPEN, having())):
+        (model,) = resources_in(models_of(undeclared))
+        assert (model.scale, model.selectable_fields) == (None, ())
+        assert source_for(undeclared).count("# Declare these fields") == 2
+
+
 def test_an_unknown_version_is_refused():
     with pytest.raises(TrimtabError, match="Odd v9: unknown version"):
         source_for(crd("Odd", OPEN), "v9")

@@ -51,6 +51,14 @@ class Schema(Model):
     list_keys: list[str] = _extension("list-map-keys", [])
     rules: list[Validation] = _extension("validations", [])
 
+    def type_at(self, path: str) -> str | None:
+        """Of a field that it declares, such as `.spec.replicas`."""
+        step, _, rest = path.removeprefix(".").partition(".")
+        field = self.properties.get(step)
+        if field is None:
+            return None
+        return field.type_at(rest) if rest else field.type
+
 
 class Printed(Model):
     name: str
@@ -63,11 +71,27 @@ class _Schemas(Model):
     root: Schema = Field(alias="openAPIV3Schema")
 
 
+class Scale(Model):
+    spec_replicas_path: str
+    status_replicas_path: str
+    label_selector_path: str | None = None
+
+
+class Subresources(Model):
+    status: dict[str, Any] | None = None
+    scale: Scale | None = None
+
+
+class Selectable(Model):
+    json_path: str
+
+
 class Version(Model):
     name: str
     storage: bool = False
     schemas: _Schemas = Field(alias="schema")
-    subresources: dict[str, Any] | None = None
+    subresources: Subresources | None = None
+    selectable_fields: list[Selectable] = Field(default_factory=list)
     additional_printer_columns: list[Printed] = Field(default_factory=list)
 
 

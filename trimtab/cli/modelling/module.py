@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic.alias_generators import to_camel
 
-from trimtab.cli.modelling.definitions import Definition, Schema
+from trimtab.cli.modelling.definitions import Definition, Schema, Subresources, Version
 from trimtab.cli.modelling.spelling import class_name, docstring, field_name, literal
 from trimtab.kube.models import Model, Resource
 from trimtab.kube.objects import plural_of
@@ -12,7 +12,7 @@ from trimtab.kube.objects import plural_of
 _IMPORTS = {
     "typing": ["Annotated", "Any", "Literal"],
     "pydantic": ["Field"],
-    "trimtab": ["JSON", "Column", "KeyedBy", "Model", "Resource", "Rule"],
+    "trimtab": ["JSON", "Column", "KeyedBy", "Model", "Resource", "Rule", "ScalePaths"],
 }
 _SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
 _BUILTINS = {*_SCALARS.values(), "list", "dict"}
@@ -52,17 +52,19 @@ class _Module:
         if root.keeps_unknown:
             anything = Schema(type="object", keeps_unknown=True)
             fields = {"spec": anything, "status": anything} | fields
+        subresources = version.subresources or Subresources()
         options: dict[str, object] = {"group": spec.group, "version": version.name}
         for option, value, default in (
             ("kind", spec.names.kind, name),
             ("plural", spec.names.plural, plural_of(spec.names.kind)),
             ("namespaced", spec.scope == "Namespaced", True),
             ("open", root.keeps_unknown, False),
-            ("status_subresource", "status" in (version.subresources or {}), True),
+            ("status_subresource", "status" in subresources.model_fields_set, True),
         ):
             options |= {option: value} if value != default else {}
         body = [
             *self._declarations(definition),
+            *self._paths(version),
             *self._fields(fields, root.required, name, {*dir(Resource), "kind", "metadata"}),
         ]
         bases = ", ".join(["Resource", *(f"{k}={literal(v)}" for k, v in options.items())])
@@ -84,9 +86,29 @@ class _Module:
                 yield f"    {self._use('Column')}({arguments}{wide}),"
             yield ")"
 
+    def _paths(self, version: Version) -> Iterator[str]:
+        """A model's paths must lead to its fields, while a CRD's may lead into an open object."""
+        type_at = version.schemas.root.type_at
+        if scale := version.subresources and version.subresources.scale:
+            paths = [scale.spec_replicas_path, scale.status_replicas_path]
+            paths += [scale.label_selector_path] if scale.label_selector_path else []
+            arguments = ", ".join(map(literal, paths))
+            if list(map(type_at, paths)) == ["integer", "integer", "string"][: len(paths)]:
+                yield f"scale = {self._use('ScalePaths')}({arguments})"
+            else:
+                yield f"# Declare these fields, and then: scale = ScalePaths({arguments})"
+        if selectable := [each.json_path for each in version.selectable_fields]:
+            line = f"selectable_fields = ({', '.join(map(literal, selectable))},)"
+            yield (
+                line
+                if all(map(type_at, selectable))
+                else f"# Declare these fields, and then: {line}"
+            )
+
     def _add_class(self, name: str, bases: str, description: str, body: Sequence[str]) -> None:
         about = docstring(description)
-        lines = [*about, *([""] if about and body else []), *body] or ["pass"]
+        lines = [*about, *([""] if about and body else []), *body]
+        lines += ["pass"] if all(line.startswith("#") for line in lines) else []
         indented = (f"    {line}" if line else "" for line in lines)
         self._classes.append("\n".join([f"class {name}({bases}):", *indented]))
 
