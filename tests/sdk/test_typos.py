@@ -2,9 +2,9 @@
 
 import pytest
 
-from trimtab import Controller, Model, Pod, Resource, TrimtabError, kinds
+from trimtab import ApiError, Controller, Model, Pod, Resource, TrimtabError, kinds
 from trimtab.kube.model_schema import schema_of
-from trimtab.testing import Harness
+from trimtab.testing import Fleet, Harness, eventually
 
 FINALIZER = "typos.trimtab.example/hold"
 
@@ -56,6 +56,24 @@ def test_g11_a_typo_is_refused_before_any_child_is_made(harness, cluster):
         harness.reconcile("night")
     assert cluster.list(Pod) == []
     assert "finalizers" not in cluster.get(Shift, "night")["metadata"]
+
+
+def test_g11_a_typo_is_refused_at_admission_with_no_hook_of_the_authors(
+    control_plane, cluster, tmp_path
+):
+    def verdict():
+        path, body = Shift.kind.path(cluster.namespace), shift(nodeSelecter={}).to_json()
+        try:
+            cluster.api.request("POST", path, body, query={"dryRun": "All"})
+        except ApiError as error:
+            return str(error)
+        return "admitted"
+
+    with Fleet(control_plane, tmp_path, load=[__file__]) as fleet:
+        fleet.install()
+        assert verdict() == "admitted"
+        fleet.start("webhook")
+        eventually(lambda: "spec.template.spec.nodeSelecter: unknown field" in verdict())
 
 
 def test_g11_a_field_that_only_the_cluster_knows_reaches_the_child(harness, cluster, monkeypatch):

@@ -38,7 +38,7 @@ def configurations(setup: Setup) -> Iterator[View]:
         if not enabled.settings.register_webhooks:
             continue
         for actions, (adjective, kind) in _KINDS.items():
-            hooks = [hook for hook in enabled.controller.hooks if hook.action in actions]
+            hooks = [hook for hook in enabled.hooks if hook.action in actions]
             webhooks = [_webhook(setup, enabled, hook) for hook in hooks]
             if "validate" in actions:
                 webhooks += (_guard(setup, enabled, each) for each in guards_of(setup, enabled))
@@ -92,7 +92,7 @@ def _webhook(setup: Setup, enabled: Enabled, hook: Hook) -> Any:
         ],
         "namespaceSelector": Selector(tuple(scope)).to_json(),
         "objectSelector": hook.selector.to_json(),
-        "failurePolicy": "Fail",
+        "failurePolicy": "Fail" if hook.is_required else "Ignore",
         "sideEffects": "None",
         **(signing if hook.action == "sign" else {}),
     }
@@ -129,7 +129,7 @@ def with_tokens(api: Api, setup: Setup, configuration: JSON) -> JSON:
     """A copy, in which each signing hook has the path that the server answers on."""
     body = clone(configuration)
     enabled = setup.controllers.get(body["metadata"].get("labels", {}).get(_CONTROLLER))
-    hooks = {_name_of(hook): hook for hook in (enabled.controller.hooks if enabled else [])}
+    hooks = {_name_of(hook): hook for hook in (enabled.hooks if enabled else [])}
     for webhook in body.get("webhooks", []):
         if enabled and (hook := hooks.get(webhook["name"])) and hook.action == "sign":
             token = approval_secret.recent(api, enabled.home).signer.path_token

@@ -69,7 +69,7 @@ class WebhookServer:
         app = web.Application(client_max_size=MAX_REVIEW_BYTES)
         app.router.add_get("/version", _version)
         for enabled in self._setup.controllers.values():
-            for hook in enabled.controller.hooks:
+            for hook in enabled.hooks:
                 path = path_of(enabled, hook)
                 route = f"{path}.{{token}}" if hook.action == "sign" else path
                 handler = self._handler(enabled, partial(answer, hook))

@@ -88,7 +88,7 @@ def install(
     if not crds_only:
         _remark(setup, layout)
         enabled = setup.controllers.values()
-        if any(each.controller.hooks and each.settings.register_webhooks for each in enabled):
+        if any(each.hooks and each.settings.register_webhooks for each in enabled):
             click.echo("Requests that these webhooks cover are refused unless their server runs.")
     for name in (name for name, each in setup.versions.items() if each.conversions):
         click.echo(f"Reading and writing {name} needs the webhook server, which converts them.")

@@ -100,6 +100,8 @@ class Hook:
     selector: Selector
     run: Callable[[Any, Any], Object | None]
     permissions: Permissions = ()
+    is_required: bool = True
+    """Otherwise a request goes through while the webhook server is down."""
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,17 @@
 """A controller together with the settings that it runs under."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from trimtab.engine.declarations import Hook
 from trimtab.engine.home import Home
 from trimtab.engine.settings import LeaderElection, Settings
 from trimtab.engine.streams import Stream, fingerprint, streams_of
 from trimtab.errors import ConfigError
 from trimtab.kube.kinds import Kind
 from trimtab.kube.selectors import Selector
+from trimtab.kube.typos import has_builtin_parts
 
 if TYPE_CHECKING:
     from trimtab.engine.controller import Controller
@@ -38,6 +41,29 @@ class Enabled:
         self.streams = streams_of(*declared, salt=self.fingerprint)
         self.primary_selector = primary.selector
         self._check()
+
+    @cached_property
+    def hooks(self) -> list[Hook]:
+        """Typos are refused before any validating hook, so a kind with templates always has one."""
+        root = self.controller.parent or self.controller
+        family = (hook for part in (root, *root.parts) for hook in part.hooks)
+        validated = {hook.type.kind.resource for hook in family if hook.action == "validate"}
+        added = []
+        for model in self.controller.defines:
+            if (name := model.kind.resource) not in validated and has_builtin_parts(model):
+                validated.add(name)
+                added.append(
+                    Hook(
+                        "validate",
+                        f"fields.{name}",
+                        model,
+                        ("CREATE", "UPDATE"),
+                        Selector(()),
+                        lambda *_: None,
+                        is_required=False,
+                    )
+                )
+        return [*self.controller.hooks, *added]
 
     def streams_for(self, kind: Kind, namespace: str = "") -> list[Stream]:
         """The streams that may hold objects of this kind in this namespace, or in any."""

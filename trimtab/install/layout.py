@@ -90,6 +90,6 @@ def components(setup: Setup, layout: Layout) -> list[Component]:
     for name, replicas in sorted(pools.items()):
         own = [each for each in everyone if each.family == name]
         found.append(Component(f"worker-{name}", "worker", replicas, own))
-    if any(each.controller.hooks or each.controller.conversions for each in everyone):
+    if any(each.hooks or each.controller.conversions for each in everyone):
         found.append(Component("webhook", "webhook", 2, everyone))
     return [*found, *(Component(role, role, 1, everyone) for role in ("beat", "flower"))]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from trimtab import Column, Key, Model, Resource, Rule, kinds
+from trimtab import JSON, Column, Key, Model, Resource, Rule, kinds
 from trimtab.controllers.eno.portable import keys
 from trimtab.go import Int64
 
@@ -95,7 +95,7 @@ class Variable(Model):
 
 class SynthesizerChoice(Model):
     name: str = Field(default_factory=str)
-    label_selector: kinds.LabelSelector | None = None
+    label_selector: JSON | None = None
     """Accepted, and unused."""
 
 
