@@ -21,6 +21,7 @@ from trimtab.errors import (
     TerminalError,
     TrimtabError,
     Unapproved,
+    UnknownField,
 )
 from trimtab.kube.builtin import (
     ConfigMap,
@@ -88,6 +89,7 @@ __all__ = [
     "TerminalError",
     "TrimtabError",
     "Unapproved",
+    "UnknownField",
     "View",
     "as_json",
     "canonical",

@@ -98,6 +98,15 @@ class Conflict(ApiError):
     """The object changed after it was read. Let it escape: the reconcile is retried quietly."""
 
 
+class UnknownField(ApiError):
+    """The object's kind has no such field, so nothing was stored. `fields` holds their paths."""
+
+    def __init__(self, fields: Iterable[str], *, subject: str = "the object") -> None:
+        self.fields = list(fields)
+        listed = ", ".join(f'unknown field "{field}"' for field in self.fields)
+        super().__init__(f"{subject} is invalid: {listed}", 400)
+
+
 class Interrupted(TrimtabError):
     """The engine has stopped this reconcile, and will run it again. Let it escape."""
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from trimtab import Invalid, Job, same_meaning
 from trimtab.errors import ConfigError
 from trimtab.kube.codec import MAX_DEPTH, decode, encode
-from trimtab.kube.compare import holds_intent, merge_diff, merged
+from trimtab.kube.compare import merge_diff, merged
 from trimtab.kube.objects import plural_of
 from trimtab.kube.quantities import format_quantity, parse_quantity
 from trimtab.kube.selectors import Selector
@@ -34,32 +34,6 @@ labelled = st.dictionaries(names, names).map(lambda labels: {"metadata": {"label
 def test_a_merge_patch_turns_before_into_after(before, after):
     assert merged(before, merge_diff(before, after)) == after
     assert (merge_diff(before, after) == {}) == (before == after)
-
-
-@given(documents)
-def test_an_object_holds_its_own_intent_whatever_is_added(intent):
-    assert holds_intent(intent | {"added": 1}, intent)
-
-
-@pytest.mark.parametrize(
-    ("live", "intent", "holds"),
-    [
-        (
-            {"env": [{"name": "B"}, {"name": "A", "x": 1}]},
-            {"env": [{"name": "A"}, {"name": "B"}]},
-            True,
-        ),
-        ({"args": ["b", "a"]}, {"args": ["a", "b"]}, False),
-        ({"finalizers": ["theirs", "ours"]}, {"finalizers": ["ours"]}, True),
-        ({"limits": {"cpu": "1"}}, {"limits": {"cpu": "1000m"}}, True),
-        ({"labels": {"cpu": "1"}}, {"labels": {"cpu": "1000m"}}, False),
-        ({}, {"paused": False, "resources": {}, "args": []}, True),
-        ({"labels": {}}, {"labels": {"marker": ""}}, False),
-        ({"replicas": 1}, {"replicas": 0}, False),
-    ],
-)
-def test_what_counts_as_drift(live, intent, holds):
-    assert holds_intent(live, intent) is holds
 
 
 def test_same_meaning():

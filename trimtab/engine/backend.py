@@ -1,5 +1,6 @@
 """The one seam between the engine and whatever holds its cache and its lease."""
 
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -10,9 +11,14 @@ from trimtab.engine.enabled import Enabled
 from trimtab.engine.pauses import PauseList
 from trimtab.errors import NotFound
 from trimtab.kube.client import Api
-from trimtab.kube.codec import JSON
+from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.selectors import Selector
+
+MOST_SETTLED = 8
+"""How many answers of the server's are kept for one object and controller."""
+SETTLED_SECONDS = 24 * 3600
+"""For how long, if the object is not cached. Otherwise they last as long as it does."""
 
 
 class Change(NamedTuple):
@@ -89,6 +95,19 @@ class Backend:
     def shared(self, name: str) -> object:
         return None
 
+    def is_settled(self, kind: Kind, body: JSON, facts: object) -> bool:
+        """Whether `note_settled` was told these facts about this object. It may forget."""
+        return _digest(facts) in self._settled(body)
+
+    def note_settled(self, kind: Kind, body: JSON, facts: object) -> None:
+        """Remember that a write would change nothing while `facts` hold. They may be secret."""
+        kept = [_digest(facts), *self._settled(body)][:MOST_SETTLED]
+        self.share(f"@settled {body['metadata']['uid']}", kept, SETTLED_SECONDS)
+
+    def _settled(self, body: JSON) -> list[str]:
+        kept = self.shared(f"@settled {body['metadata']['uid']}")
+        return kept if isinstance(kept, list) else []
+
     def note_stuck(self, reasons: Mapping[Key, str]) -> None:
         """Say which objects the controller's test finds stuck. Without a store nobody asks."""
 
@@ -97,6 +116,10 @@ class Backend:
             return self.api.list(kind, namespace, str(selector))
         except NotFound:
             return []  # Its CRD is not installed.
+
+
+def _digest(facts: object) -> str:
+    return hashlib.sha256(encode(facts, canonical=True)).hexdigest()
 
 
 def distinct(bodies: Iterable[JSON]) -> list[JSON]:

@@ -4,9 +4,10 @@ import base64
 import hashlib
 from collections.abc import Iterator
 
-from trimtab.errors import AlreadyExists
+from trimtab.errors import AlreadyExists, Fault, Invalid
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.compare import merged
+from trimtab.kube.drift import builtin_schema, without_nulls
 from trimtab.kube.kinds import Kind
 from trimtab.kube.objects import Object, controlling_owner, reference_to
 
@@ -55,6 +56,8 @@ def as_stored(kind: Kind, body: JSON) -> JSON:
     if not kind.is_secret or "stringData" not in body:
         return body
     text = body["stringData"] or {}
+    if not all(isinstance(value, str) for value in text.values()):
+        return body  # It will be refused.
     data = {name: base64.b64encode(value.encode()).decode() for name, value in text.items()}
     return merged(body, {"stringData": None, "data": data})
 
@@ -62,10 +65,13 @@ def as_stored(kind: Kind, body: JSON) -> JSON:
 def as_intent(kind: Kind, body: JSON) -> JSON:
     """Stamp `body` with a digest of itself, which is how a field that was dropped gets noticed."""
     digested = body = merged(as_stored(kind, body), {"status": None})
+    body = without_nulls(body, builtin_schema(body))
     if kind.is_secret:
+        if "stringData" in body:
+            raise Invalid([Fault("stringData", "its values must be text")], subject="the Secret")
         body = merged(body, {"data": {}})
         # More people can read an annotation than the data, and a short value can be guessed.
-        digested = body | {"data": sorted(body["data"])}
+        digested = digested | {"data": sorted(body["data"])}
     return annotated(
         body, INTENT, hashlib.sha256(encode(digested, canonical=True)).hexdigest()[:20]
     )

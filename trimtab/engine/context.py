@@ -9,17 +9,21 @@ from typing import Any, Literal, TypeVar
 from trimtab.engine import children, events, notes
 from trimtab.engine.author import Author
 from trimtab.engine.backend import Backend, Change
+from trimtab.engine.convergence import Convergence, is_other_status
 from trimtab.engine.declarations import Counter, Histogram
 from trimtab.engine.reader import Reader
 from trimtab.engine.streams import OWNER_INDEX
 from trimtab.engine.writer import Writer
 from trimtab.errors import AlreadyExists, ConfigError, Conflict, NotFound
+from trimtab.kube import drift
 from trimtab.kube.codec import JSON
-from trimtab.kube.compare import holds_intent, merge_diff, merged
+from trimtab.kube.compare import merged
 from trimtab.kube.kinds import Key
+from trimtab.kube.model_schema import schema_of
 from trimtab.kube.models import Model
-from trimtab.kube.objects import Object, ObjectT
+from trimtab.kube.objects import Object, ObjectT, as_json
 from trimtab.kube.proxy import proxied
+from trimtab.kube.schema import UNKNOWN, Schema
 from trimtab.logs import log
 
 Item = TypeVar("Item")
@@ -37,12 +41,16 @@ class Context(Reader):
     """Lives for one pass. Reads see every write of this pass and of earlier passes of its key.
 
     A write to an existing object raises `Conflict` if someone else changed it since it was read.
+    One with a field that its kind lacks raises `UnknownField`, unless it is part of a deletion.
     """
 
     def __init__(self, backend: Backend, writer: Writer, subject: Object | None) -> None:
         super().__init__(backend, subject.namespace if subject else "")
         self._writer = writer
+        self._convergence = Convergence(backend, writer)
         self._subject = subject
+        if subject and subject.terminating:
+            writer.cleaning_up = subject.kind, subject.stored_json()
         self._confirmed = False
         self.now = datetime.now(UTC)
         """When the pass began. Hand it to pure functions in place of a clock."""
@@ -107,17 +115,18 @@ class Context(Reader):
         taken over instead, unless it has another owner.
         """
         intent = children.as_intent(obj.kind, self._as_child(obj, owned))
+        schema = _declared_schema(obj)
         live = self._backend.get(obj.kind, Key.of(intent))
         if live is None:
             try:
-                return obj.from_json(self._writer.apply(obj.kind, None, intent))
+                return obj.from_json(self._convergence.apply(obj.kind, None, intent, schema))
             except Conflict:  # It is newer than the cache.
                 if (live := self._backend.api.get(obj.kind, Key.of(intent))) is None:
                     raise
-        if holds_intent(live, intent):
+        if not (found := drift.from_intent(live, intent, schema)):
             return obj.from_json(live)
         children.check_ours(live, self._owner() if owned else None, adopt=adopt)
-        return obj.from_json(self._writer.apply(obj.kind, live, intent))
+        return obj.from_json(self._convergence.repair(obj.kind, live, intent, schema, found))
 
     def impose(
         self, obj: ObjectT, live: ObjectT | None, *, manager: str, replace: bool = False
@@ -127,37 +136,45 @@ class Context(Reader):
         It is applied, or with `replace` put, over `live`, unless a dry run shows no change.
         """
         before = self._writer.latest(live.stored_json()) if live else None
-        return obj.from_json(self._writer.impose(obj.kind, before, obj.to_json(), manager, replace))
+        after = self._convergence.impose(obj.kind, before, obj.to_json(), manager, replace)
+        return obj.from_json(after)
 
-    def patch(self, obj: ObjectT, changes: JSON | Sequence[JSON]) -> ObjectT:
+    def patch(
+        self, obj: ObjectT, changes: Mapping[str, Any] | Sequence[Mapping[str, Any]]
+    ) -> ObjectT:
         """Send a JSON merge patch, in which `None` removes a field, unless it changes nothing.
 
         A list is a JSON Patch (RFC 6902), and is always sent.
         """
         before = self._writer.latest(obj.stored_json())
-        if not isinstance(changes, dict):
-            return obj.from_json(self._writer.edit(obj.kind, before, changes))
-        if merged(before, changes) == before:
-            return obj.from_json(before)
-        return obj.from_json(self._writer.patch(obj.kind, before, changes))
+        if not isinstance(changes, Mapping):
+            operations = [as_json(dict(each)) for each in changes]
+            return obj.from_json(self._writer.edit(obj.kind, before, operations))
+        return obj.from_json(self._convergence.patch(obj.kind, before, as_json(dict(changes))))
 
-    def set_status(self, obj: ObjectT, status: Model | JSON) -> ObjectT:
-        """Replace the status, unless it is the same as the stored one."""
+    def set_status(self, obj: ObjectT, status: Model | Mapping[str, Any]) -> ObjectT:
+        """Replace the status, unless it is the same as the stored one.
+
+        A field that the model declares and an older CRD lacks is dropped, with a Warning Event.
+        """
         before = self._writer.latest(obj.stored_json())
-        wanted = status.to_json() if isinstance(status, Model) else status
-        changes = merge_diff(before.get("status") or {}, wanted)
-        if not changes:
-            return obj.from_json(before)
+        wanted = as_json(status if isinstance(status, Model) else dict(status))
         subresource = "status" if obj.has_status_subresource else ""
-        try:
-            after = self._writer.patch(obj.kind, before, {"status": changes}, subresource)
-        except NotFound:
-            if subresource and self._lacks_status_subresource(obj):
-                raise ConfigError(_NO_SUBRESOURCE.format(obj.kind.name)) from None
-            raise
-        if not subresource and after.get("status") == before.get("status"):
-            raise ConfigError(_STATUS_IGNORED.format(obj.kind.name))
-        return obj.from_json(after)
+
+        def write(changes: JSON) -> JSON:
+            patch, declared = {"status": changes}, _declared_schema(obj)
+            try:
+                after = self._writer.patch(obj.kind, before, patch, subresource, declared)
+            except NotFound:
+                if subresource and self._lacks_status_subresource(obj):
+                    raise ConfigError(_NO_SUBRESOURCE.format(obj.kind.name)) from None
+                raise
+            is_ignored = not subresource and after.get("status") == before.get("status")
+            if is_ignored and not self._writer.dropped and is_other_status(after, wanted):
+                raise ConfigError(_STATUS_IGNORED.format(obj.kind.name))
+            return after
+
+        return obj.from_json(self._convergence.set_status(obj.kind, before, wanted, write))
 
     def delete(
         self,
@@ -294,6 +311,11 @@ class Context(Reader):
             # The garbage collector would take such a child for an orphan, and delete it.
             raise TypeError(f"{obj.kind.name} {obj.name} is outside its owner's namespace")
         return children.owned_by(body, owner)
+
+
+def _declared_schema(obj: Object) -> Schema:
+    """What the controller's own model says of it. A built-in kind is known by its name."""
+    return schema_of(type(obj)) if isinstance(obj, Model) else UNKNOWN
 
 
 def _fitting(metric: Counter | Histogram, labels: Mapping[str, str]) -> Mapping[str, str]:

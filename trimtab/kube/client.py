@@ -10,11 +10,20 @@ from urllib.parse import urlencode
 
 import urllib3
 
-from trimtab.errors import AlreadyExists, ApiError, Conflict, DeadlineExceeded, NotFound
+from trimtab.errors import (
+    AlreadyExists,
+    ApiError,
+    Conflict,
+    DeadlineExceeded,
+    NotFound,
+    UnknownField,
+)
+from trimtab.kube import unknown_fields
 from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.exchange import Reply
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.redaction import notice_secrets
+from trimtab.kube.server_warnings import log_warnings
 from trimtab.kube.transport import Answer, Transport
 
 PAGE_SIZE = 250
@@ -42,6 +51,8 @@ class Api:
     """Called before every request. It may wait, or raise to prevent the request."""
     deadline: float | None = None
     """On the monotonic clock."""
+    strict: bool = False
+    """Whether a write with an unknown field is refused. Otherwise the server drops it and warns."""
 
     def get(self, kind: Kind, key: Key) -> JSON | None:
         try:
@@ -146,6 +157,8 @@ class Api:
         is_secret = "/secrets" in path
         if is_secret:
             notice_secrets(body)
+        if self.strict and method in ("POST", "PUT", "PATCH"):
+            query = (query or {}) | {"fieldValidation": "Strict"}
 
         def send(target: str, headers: Mapping[str, str], timeout: float) -> Reply:
             return self.transport.send(method, target, headers, data, timeout)
@@ -175,6 +188,8 @@ class Api:
             if self.gate:
                 self.gate()
             response = send(target, headers, self._within_deadline(timeout))
+            if warnings := response.headers.get("warning"):
+                log_warnings(warnings, of_secret="secrets" in path.split("/"))
             if response.status < 300:
                 return response
             error = _refusal(self._body_of(response), response.status, path)
@@ -270,7 +285,10 @@ def _refusal(data: bytes, code: int, path: str) -> ApiError:
     except (ValueError, TypeError):
         status = {}
     message = status.get("message") or f"HTTP {code} for {path}"
-    if code in (400, 422) and "secrets" in path.split("/"):
+    if code in (400, 422, 500) and (unknown := unknown_fields.named_in(message)):
+        return UnknownField(unknown)  # The message of a patch quotes the whole object.
+    is_invalid = code in (400, 422) or message.startswith(unknown_fields.UNTYPED_APPLY)
+    if is_invalid and "secrets" in path.split("/"):
         # These messages quote the offending value.
         causes = (status.get("details") or {}).get("causes") or []
         fields = ", ".join(cause.get("field", "?") for cause in causes)

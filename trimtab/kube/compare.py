@@ -1,46 +1,11 @@
-"""Compare JSON by what it means to the API server, and describe differences as merge patches."""
+"""JSON merge patches: making one, and applying one."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar, overload
 
 from trimtab.kube.codec import JSON
-from trimtab.kube.quantities import parse_quantity
 
 Part = TypeVar("Part", bound=Mapping[str, Any])
-
-# Only here is "1000m" the same as "1". In a label or an argument they are different text.
-_QUANTITY_MAPS = frozenset({"limits", "requests", "hard", "capacity", "overhead"})
-_QUANTITY_FIELDS = frozenset({"sizeLimit", "divisor", "averageValue"})
-_TEXT_MAPS = frozenset({"labels", "annotations", "data", "nodeSelector", "matchLabels"})
-
-
-def holds_intent(live: Any, intent: Any, parent: str = "", field: str = "") -> bool:
-    """Whether `live` has everything in `intent`, whatever else the server or others added."""
-    if live is None:
-        # The server drops a field set to its zero value, but keeps an empty label.
-        if isinstance(intent, dict):
-            return all(holds_intent(None, value, field, name) for name, value in intent.items())
-        return intent is None or (not intent and parent not in _TEXT_MAPS)
-    if isinstance(intent, dict):
-        return isinstance(live, dict) and all(
-            holds_intent(live.get(name), value, field, name) for name, value in intent.items()
-        )
-    if isinstance(intent, list):
-        if not isinstance(live, list):
-            return False
-        if field == "finalizers" or all(isinstance(item, dict) for item in intent):
-            return all(any(holds_intent(a, b, parent, field) for a in live) for b in intent)
-        return live == intent
-    return intent is None or _same_scalar(live, intent, parent, field)
-
-
-def _same_scalar(left: Any, right: Any, parent: str, field: str) -> bool:
-    if left == right:
-        return True
-    if parent in _QUANTITY_MAPS or (field in _QUANTITY_FIELDS and parent not in _TEXT_MAPS):
-        amount = parse_quantity(left)
-        return amount is not None and amount == parse_quantity(right)
-    return False
 
 
 def merge_diff(before: JSON, after: JSON) -> JSON:

@@ -22,7 +22,7 @@ _UNSAFE_IN_HEAD = re.compile(r"[^ -~\x80-\xff]")
 class Reply(NamedTuple):
     status: int
     headers: Mapping[str, str]
-    """With names in lower case."""
+    """With names in lower case. The values of a repeated one are joined by commas."""
     data: bytes
 
 
@@ -134,7 +134,8 @@ class _Reader:
         return self._status >= 200 and framing.isdisjoint(self._headers)
 
     def on_header(self, name: bytes, value: bytes) -> None:
-        self._headers[name.decode("latin-1").lower()] = value.decode("latin-1")
+        key, text = name.decode("latin-1").lower(), value.decode("latin-1")
+        self._headers[key] = f"{self._headers[key]}, {text}" if key in self._headers else text
 
     def on_headers_complete(self) -> None:
         self._status = self._parser.get_status_code()

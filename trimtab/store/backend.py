@@ -19,7 +19,7 @@ from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.selectors import Selector
 from trimtab.logs import log
-from trimtab.store import declared, items
+from trimtab.store import declared, items, settled
 from trimtab.store.feed import BATCH_BYTES, BATCH_ITEMS
 from trimtab.store.history import MAX_ERROR_LENGTH
 from trimtab.store.queue import UNKNOWN, Claim, Queue, Sealed, Written
@@ -150,6 +150,14 @@ class CachedBackend(Backend):
 
     def shared(self, name: str) -> object:
         return declared.shared(self._store, self.enabled.family, name)
+
+    def is_settled(self, kind: Kind, body: JSON, facts: object) -> bool:
+        return settled.holds(self._store, self.enabled.name, kind, body, facts)
+
+    def note_settled(self, kind: Kind, body: JSON, facts: object) -> None:
+        self.flush()  # The answer is kept with the cached object, which may be new.
+        with suppress(StoreUnavailable):
+            settled.note(self._store, self.enabled.name, kind, body, facts)
 
     def note_stuck(self, reasons: Mapping[Key, str]) -> None:
         named = {

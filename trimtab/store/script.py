@@ -29,6 +29,7 @@ _PARTS = (
     "streams",
     "permits",
     "declared",
+    "settled",
     "upkeep",
     "survey",
     "dispatch",

@@ -27,7 +27,7 @@ class Entry(NamedTuple):
 
     @property
     def is_write(self) -> bool:
-        return self.verb in WRITES
+        return self.verb in WRITES and "dryRun=" not in self.uri
 
 
 class AuditLog:
