@@ -54,7 +54,7 @@ class Route:
     ) -> Reply:
         if self._direct is None:
             response = self.open(method, target, headers, body, timeout)
-            names = {name.lower(): value for name, value in response.headers.items()}
+            names = {name.lower(): value for name, value in response.headers.itermerged()}
             return Reply(response.status, names, response.data)
         patience = min(timeout, CONNECT_SECONDS), timeout
         return self._direct.exchange(method, self._prefix + target, headers, body or b"", *patience)
