@@ -4,7 +4,7 @@ import time
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from trimtab import ApiError, Conflict, Context, Invalid, Key, View
+from trimtab import ApiError, Conflict, Context, Invalid, Key, UnknownField, View
 from trimtab.controllers.eno import metrics
 from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.lookup import look_up_any
@@ -52,7 +52,15 @@ def _converge(entry: Entry, composition: Composition, ctx: Context, deleting: bo
         # Overrides may ask for something else, now that the object has changed.
         if intent.action is None or (intent.action != "delete" and intent.body == written):
             return _conclude(entry, intent, live, composition, ctx)
-        live, written = _write(entry, intent, live, ctx), intent.body
+        try:
+            live, written = _write(entry, intent, live, ctx), intent.body
+        except UnknownField as refusal:
+            if not (live and entry.state.reconciled):
+                raise
+            # It was written while such a field was dropped. It runs, so its readiness still counts.
+            note = f"{refusal}. It is left as it is until the manifest is corrected"
+            ctx.event(composition, "UnknownField", note, warning=True)
+            return _conclude(entry, intent, live, composition, ctx)
     return Visit(entry.state, failed=True)
 
 
@@ -107,6 +115,8 @@ def _describe(entry: Entry) -> str:
 def _explain(entry: Entry, error: ApiError | Invalid) -> str | None:
     if isinstance(error, ApiError) and error.status not in _REPORTED:
         return None
+    if isinstance(error, UnknownField):  # It quotes no value.
+        return str(error)[:MAX_ERROR_LENGTH]
     if entry.identity[:2] == ("", "Secret") and isinstance(error, ApiError):
         # Whoever refused it may have quoted it.
         is_about_access = error.status in (401, 404) or "is forbidden: User" in str(error)
