@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from trimtab import JSON, ConfigMap, Context, Controller, KeyedBy, Model, Resource, Settings, View
+from tests.engine.gadget_maker import Gadget
+from trimtab import JSON, ConfigMap, Context, Controller, KeyedBy, Model, Resource, Settings
 from trimtab.engine.backend import Backend
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.writer import Writer
@@ -55,10 +56,6 @@ class Passes:
         self.recalls = 0
         backend = AsCached(self)
         return Context(backend, Writer(backend), subject or ConfigMap.from_json(self.owner))
-
-
-class Gadget(View, group="writes.example", version="v1"):
-    pass
 
 
 class Port(Model):

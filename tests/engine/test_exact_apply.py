@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler
 import pytest
 
 from tests.client.servers import bare_certificate, data, listening, serving_context
+from tests.engine import gadget_maker
 from tests.engine.histories import applied, check_random_history, put, unhurried
 from tests.engine.intents import INTENTS, claims
 from tests.engine.passes import MANAGER, Gadget, Passes, install_gadgets
@@ -21,7 +22,7 @@ from trimtab.kinds import (
     StatefulSet,
 )
 from trimtab.plan import prediction
-from trimtab.testing import Harness, eventually
+from trimtab.testing import Fleet, Harness, eventually
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -87,11 +88,13 @@ def test_g11_swapped_init_containers_are_put_back_in_order(passes, cluster):
 
 
 def test_g11_a_struct_that_the_intent_empties_stays(passes):
-    def with_scratch(**options):
-        return site(StatefulSet, volumes=[{"name": "a", "projected": options}])
+    def secured(**context):
+        return site(
+            StatefulSet, containers=[{"name": "a", "image": "a", "securityContext": context}]
+        )
 
-    applied(passes, with_scratch(sources=[{"configMap": {"name": "a"}}]))
-    assert "projected" in pod_of(applied(passes, with_scratch()).to_json())["volumes"][0]
+    applied(passes, secured(runAsUser=1))
+    assert pod_of(applied(passes, secured()).to_json())["containers"][0]["securityContext"] == {}
 
 
 def test_g11_what_others_add_is_left_and_costs_no_request(passes, cluster):
@@ -342,3 +345,23 @@ def test_g11_imposing_on_a_cached_object_writes_only_a_change(passes, cluster):
     cluster.patch(ConfigMap, "a", {"data": {"a": "edited"}})
     assert repeated(passes, ConfigMap, impose) == []
     assert cluster.get(ConfigMap, "a")["data"] == {"a": "b"}
+
+
+def test_g11_no_worker_asks_about_a_converged_child(control_plane, cluster, proxy, tmp_path):
+    def requests():
+        return [each.method for each in proxy.requests if "/gadgets/a" in each.path]
+
+    config = {"lease": "2s", "controllers": {"maker": {"namespaces": [cluster.namespace]}}}
+    options = {"load": [gadget_maker.__file__], "env": {"KUBECONFIG": str(proxy.kubeconfig)}}
+    with Fleet(control_plane, tmp_path, config=config, **options) as fleet:
+        fleet.start("watch", "worker", "worker")
+        cluster.create(ConfigMap(metadata={"name": "a"}))
+        eventually(lambda: "data" in cluster.get(ConfigMap, "a"))
+        fleet.await_idle("maker")
+        for phase in "abcdef":
+            cluster.patch(Gadget, "a", {"status": {"phase": phase}}, "status")
+            eventually(lambda p=phase: cluster.get(ConfigMap, "a")["data"]["seen"] == p)
+        assert requests() == ["PATCH"]
+
+        cluster.patch(Gadget, "a", {"spec": {"atomic": [{"name": "ours"}, {"name": "theirs"}]}})
+        eventually(lambda: len(cluster.get(Gadget, "a")["spec"]["atomic"]) == 1)
