@@ -9,7 +9,7 @@ from trimtab.engine.permissions import Permission
 from trimtab.engine.reader import Reader
 from trimtab.engine.review import Review
 from trimtab.engine.settings import ConfigMapSettings, Duration, LeaderElection, Settings
-from trimtab.engine.signatures import relayed
+from trimtab.engine.signatures import APPROVAL_ANNOTATION, relayed
 from trimtab.errors import (
     AlreadyExists,
     ApiError,
@@ -47,6 +47,7 @@ from trimtab.kube.quantities import format_quantity, parse_quantity
 from trimtab.kube.spelling import canonical, same_meaning
 
 __all__ = [
+    "APPROVAL_ANNOTATION",
     "JSON",
     "AlreadyExists",
     "ApiError",

@@ -14,7 +14,7 @@ from tests.support.tenants import grant, tenant, without_admission
 from trimtab import ApiError, ConfigMap, merged, relayed
 from trimtab.admission.registration import configurations, inject
 from trimtab.config.setup import Setup
-from trimtab.engine.signatures import APPROVAL, Signature, Signer
+from trimtab.engine.signatures import APPROVAL_ANNOTATION, Signature, Signer
 from trimtab.kube.builtin import MutatingWebhookConfiguration
 from trimtab.testing import Cluster, Fleet, eventually
 
@@ -175,7 +175,7 @@ def test_a_signature_fits_one_object_with_one_content_under_one_key():
     metadata = {"namespace": "a", "name": "x", "creationTimestamp": born}
     obj = Copy(metadata=metadata, spec={})
     signature = Signature({"username": "u"}, obj.created_at.timestamp())
-    metadata["annotations"] = {APPROVAL: signer.sign(obj, ["f"], signature)}
+    metadata["annotations"] = {APPROVAL_ANNOTATION: signer.sign(obj, ["f"], signature)}
 
     def verified(fields=("f",), signer=signer, **changes):
         return signer.verify(Copy(metadata=metadata | changes, spec={}), list(fields))
@@ -186,4 +186,4 @@ def test_a_signature_fits_one_object_with_one_content_under_one_key():
     assert verified(name="y") is verified(namespace="b") is None
     assert verified(creationTimestamp="2030-01-01T01:00:00Z") is None
     for rubbish in ("", "true", "é", "A" * 100):
-        assert verified(annotations={APPROVAL: rubbish}) is None
+        assert verified(annotations={APPROVAL_ANNOTATION: rubbish}) is None

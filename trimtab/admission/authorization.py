@@ -16,7 +16,7 @@ from trimtab.engine.backend import Backend
 from trimtab.engine.declarations import Authorization
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.review import Review
-from trimtab.engine.signatures import APPROVAL, RELAYED, Signature
+from trimtab.engine.signatures import APPROVAL_ANNOTATION, RELAYED, Signature
 from trimtab.errors import Invalid, TrimtabError
 from trimtab.kube.builtin import Secret
 from trimtab.kube.codec import JSON, clone
@@ -53,7 +53,7 @@ class Admission:
             return self._submitted
         if old and self._fields == self._old_fields:
             # `kubectl replace` drops annotations. Signing anew would lend an editor's rights.
-            kept = old.annotations.get(APPROVAL)
+            kept = old.annotations.get(APPROVAL_ANNOTATION)
             return self._with(kept) if kept and not self._is_signed(new) else self._submitted
         user: JSON | None = self._request.get("userInfo", {})
         if RELAYED in new.annotations:
@@ -105,7 +105,9 @@ class Admission:
         return self._secret.signer.verify(obj, self._fields) is not None
 
     def _with(self, signature: str) -> JSON:
-        return merged(self._submitted, {"metadata": {"annotations": {APPROVAL: signature}}})
+        return merged(
+            self._submitted, {"metadata": {"annotations": {APPROVAL_ANNOTATION: signature}}}
+        )
 
     def _read(self, body: JSON) -> tuple[Object | None, object]:
         """One that its model refuses is never signed, and is checked once it is corrected."""

@@ -14,7 +14,7 @@ from trimtab.engine.declarations import Counter, Histogram
 from trimtab.engine.reader import Reader
 from trimtab.engine.streams import OWNER_INDEX
 from trimtab.engine.writer import Writer
-from trimtab.errors import AlreadyExists, ConfigError, Conflict, NotFound
+from trimtab.errors import AlreadyExists, ConfigError, Conflict, NotFound, Unapproved
 from trimtab.kube import drift
 from trimtab.kube.codec import JSON
 from trimtab.kube.compare import merged
@@ -68,6 +68,14 @@ class Context(Reader):
     def author(self, obj: Object) -> Author:
         """Who wrote the fields that `authorize` checks. Raises `Unapproved` if nobody knows."""
         return self._author_of(obj)
+
+    def is_approved(self, obj: Object) -> bool:
+        """Whether `author` would answer."""
+        try:
+            self._author_of(obj)
+        except Unapproved:
+            return False
+        return True
 
     def is_paused(self, obj: Object) -> bool:
         """Whether `trimtab pause` holds it. A sweep should leave such an object alone."""

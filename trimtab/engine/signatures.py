@@ -14,7 +14,7 @@ from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.compare import merged
 from trimtab.kube.objects import Object
 
-APPROVAL = "trimtab/approval"
+APPROVAL_ANNOTATION = "trimtab/approval"
 RELAYED = "trimtab/relayed"
 
 KEY_BYTES = 32
@@ -51,7 +51,7 @@ class Signer:
     def verify(self, obj: Object, fields: object) -> Signature | None:
         for subject in _subjects(obj, fields):
             with suppress(InvalidTag, ValueError):
-                data = base64.b64decode(obj.annotations.get(APPROVAL, ""))
+                data = base64.b64decode(obj.annotations.get(APPROVAL_ANNOTATION, ""))
                 opened = self._cipher.decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], subject)
                 signature = Signature(*decode(opened))
                 # No UID exists yet when a create is admitted. Time tells a later copy apart.

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from trimtab.engine.declarations import Index, NamedKinds, Source
 from trimtab.engine.function_source import source_behind
 from trimtab.engine.pauses import is_marked
-from trimtab.engine.signatures import APPROVAL
+from trimtab.engine.signatures import APPROVAL_ANNOTATION
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.objects import controlling_owner, view_of
@@ -62,7 +62,7 @@ class Stream:
                 inputs.append(_predicate_input(source, body))
         metadata = body["metadata"]
         ordered = sorted(keys)
-        approval = (metadata.get("annotations") or {}).get(APPROVAL)
+        approval = (metadata.get("annotations") or {}).get(APPROVAL_ANNOTATION)
         identity = metadata["uid"], metadata.get("deletionTimestamp"), is_marked(body), approval
         return Routing(ordered, encode([identity, ordered, inputs]))
 

@@ -12,7 +12,7 @@ from trimtab.engine.declarations import Authorization
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.home import Home
 from trimtab.engine.reader import Reader
-from trimtab.engine.signatures import APPROVAL, Signature
+from trimtab.engine.signatures import APPROVAL_ANNOTATION, Signature
 from trimtab.errors import ConfigError, NotFound
 from trimtab.kube.builtin import Secret
 from trimtab.kube.client import Api
@@ -69,7 +69,7 @@ class Approver:
     def approve(self, request: Request) -> None:
         obj, fields = request.obj, request.declared.fields(request.obj)
         signature = self._secret.signer.sign(obj, fields, Signature(None, time.time()))
-        change = {"metadata": {"uid": obj.uid, "annotations": {APPROVAL: signature}}}
+        change = {"metadata": {"uid": obj.uid, "annotations": {APPROVAL_ANNOTATION: signature}}}
         stored = self._api.patch(obj.kind, obj.key, change, manager="trimtab")
         if request.declared.fields(obj.from_json(stored)) != fields:
             raise ConfigError("it was edited after it was listed")

@@ -41,7 +41,7 @@ def _node(annotation: Any, marks: Sequence[object] = ()) -> JSON:
     if not isinstance(annotation, type):
         return {}
     if issubclass(annotation, Model):
-        return _node(annotation.stands_for) if annotation.stands_for else {"$ref": annotation}
+        return _node(annotation._like) if annotation._like else {"$ref": annotation}
     if issubclass(annotation, View):
         return {"$ref": name} if (name := builtin_name(annotation.kind)) else {}
     if annotation in _TYPES:

@@ -43,12 +43,12 @@ class Model(BaseModel):
         defer_build=True,
     )
     is_open: ClassVar[bool] = False
-    stands_for: ClassVar[type | None] = None
+    _like: ClassVar[type | None] = None
 
     def __init_subclass__(cls, *, open: bool = False, like: type | None = None) -> None:
         super().__init_subclass__()
         cls.is_open = open or like is not None or cls.is_open
-        cls.stands_for = like or cls.stands_for
+        cls._like = like or cls._like
 
     @classmethod
     def __get_pydantic_json_schema__(cls, core: CoreSchema, handler: GetJsonSchemaHandler) -> JSON:

@@ -8,7 +8,7 @@ from trimtab.engine.approvals import Approvals
 from trimtab.engine.author import Author
 from trimtab.engine.declarations import Authorization
 from trimtab.engine.home import Home
-from trimtab.engine.signatures import APPROVAL
+from trimtab.engine.signatures import APPROVAL_ANNOTATION
 from trimtab.errors import ApiError
 from trimtab.kube.builtin import Secret
 from trimtab.kube.client import Api
@@ -25,7 +25,9 @@ class ForeseenApprovals(Approvals):
         if secret:
             goes_on = secret.vouches_for(self._enabled.family, declared, obj, fields)
         else:
-            goes_on = declared.begun(obj) or (not is_readable and APPROVAL in obj.annotations)
+            goes_on = declared.begun(obj) or (
+                not is_readable and APPROVAL_ANNOTATION in obj.annotations
+            )
         return Author(self._api, None) if goes_on else None
 
 

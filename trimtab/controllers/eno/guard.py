@@ -114,24 +114,24 @@ def author_of(composition: Composition, ctx: Context) -> Author | None:
 
 
 def is_approved(composition: Composition, ctx: Context) -> bool:
-    try:
-        author_of(composition, ctx)
-    except Unapproved:
-        return False
-    return True
+    asks = asks_for_rights(composition.spec, composition.namespace)
+    return not asks or ctx.is_approved(composition)
 
 
 def complaint(composition: Composition, ctx: Context) -> Unapproved | None:
-    """None too while an edit of its Symphony is on its way to it, or to the cache."""
     try:
         author_of(composition, ctx)
     except Unapproved as error:
-        live, cached = (_owner_of(composition, ctx, live=each) for each in (True, False))
-        is_settled = live is None or (
-            cached and live.generation == cached.generation and is_caught_up(live)
-        )
-        return error if is_settled else None
+        return None if awaits_its_symphony(composition, ctx) else error
     return None
+
+
+def awaits_its_symphony(composition: Composition, ctx: Context) -> bool:
+    """Whether an edit of its Symphony is on its way to it, or to the cache."""
+    live, cached = (_owner_of(composition, ctx, live=each) for each in (True, False))
+    return live is not None and not (
+        cached and live.generation == cached.generation and is_caught_up(live)
+    )
 
 
 def is_trusted(author: Author | None, synthesizer: Synthesizer) -> bool:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
-from trimtab import Context, Controller, Key, Requeue, View
+from trimtab import Context, Controller, Key, Requeue, Unapproved, View
 from trimtab.controllers.eno import access, guard
 from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.controller import compositions
@@ -65,11 +65,12 @@ def those_bound_to_it(obj: View) -> list[Key]:
 
 @inputs.reconcile
 def record_revisions(composition: Composition, ctx: Context) -> Requeue | None:
-    if not guard.is_approved(composition, ctx):
-        if complaint := guard.complaint(composition, ctx):
-            raise complaint
-        return None
-    author = guard.author_of(composition, ctx)
+    try:
+        author = guard.author_of(composition, ctx)
+    except Unapproved:
+        if guard.awaits_its_symphony(composition, ctx):
+            return None
+        raise
     synthesizer = synthesizer_of(composition, ctx)
     if synthesizer is None:
         return None

@@ -60,9 +60,9 @@ def its_neighbours(composition: Composition) -> list[Key]:
 
 @compositions.reconcile
 def reconcile(composition: Composition, ctx: Context) -> Requeue | None:
-    is_approved = guard.is_approved(composition, ctx)
+    may_wait = composition.spec.depends_on and guard.is_approved(composition, ctx)
     get = partial(look_up, ctx, Composition)
-    waiting = waiting_to_synthesize(composition, get) if is_approved else None
+    waiting = waiting_to_synthesize(composition, get) if may_wait else None
     progress = _follow(composition.with_status(dependency_status=waiting), ctx, deleting=False)
     wait = _heal(composition, ctx) if progress.states is None else progress.wait
     return Requeue(after=wait) if wait < math.inf else None

@@ -9,6 +9,7 @@ from flyteidl2.core.tasks_pb2 import TaskTemplate
 from google.protobuf import json_format
 from google.protobuf.message import DecodeError, Message
 
+from trimtab import APPROVAL_ANNOTATION
 from trimtab.controllers.flyte import keys
 from trimtab.controllers.flyte.encoding import as_json, label_value
 from trimtab.controllers.flyte.errors import BadTask
@@ -91,7 +92,7 @@ class Attempt:
 
     @property
     def annotations(self) -> dict[str, str]:
-        passed_on = {k: v for k, v in self.action.annotations.items() if k != keys.APPROVAL}
+        passed_on = {k: v for k, v in self.action.annotations.items() if k != APPROVAL_ANNOTATION}
         return passed_on | to_annotations(self.template.security_context.secrets)
 
     @property

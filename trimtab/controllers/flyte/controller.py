@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from trimtab import ApiError, Conflict, Context, Requeue, Unapproved
+from trimtab import ApiError, Conflict, Context, Requeue
 from trimtab.controllers.flyte import instruments, keys, lifecycle
 from trimtab.controllers.flyte.cache import Cache
 from trimtab.controllers.flyte.declaration import actions
@@ -20,7 +20,7 @@ from trimtab.controllers.flyte.models import TaskAction, TaskActionStatus
 from trimtab.controllers.flyte.plugins.base import Plugin
 from trimtab.controllers.flyte.plugins.registry import Registry
 from trimtab.controllers.flyte.reports import Phase, Report
-from trimtab.controllers.flyte.rights import require_checked
+from trimtab.controllers.flyte.rights import may_report, require_checked
 from trimtab.controllers.flyte.secrets.delivery import withdraw_secrets
 from trimtab.controllers.flyte.signals import await_signal
 from trimtab.controllers.flyte.state import Leftover, State
@@ -56,7 +56,7 @@ def reconcile(action: TaskAction, ctx: Context) -> Requeue | None:
 @actions.finalize(keys.FINALIZER, when=lambda action, _: action.is_runnable and not action.ending)
 def abort(action: TaskAction, ctx: Context) -> Requeue | None:
     task, plugin = Task.of(action, ctx), ctx.client(Registry).plugin_for(action)
-    is_checked = _is_checked(action, ctx)
+    is_checked = may_report(action, ctx)
     if not (is_checked or task.memory or task.state.leftover):
         return None
     try:
@@ -73,15 +73,6 @@ def abort(action: TaskAction, ctx: Context) -> Requeue | None:
     if is_checked and not announce(task, action.status, Report(Phase.ABORTED, "aborted")):
         return _later(task)
     return None
-
-
-def _is_checked(action: TaskAction, ctx: Context) -> bool:
-    """Otherwise the run that it names may be anyone's. No condition is ever checked."""
-    try:
-        require_checked(action, ctx)
-    except Unapproved:
-        return False
-    return not action.is_condition
 
 
 def _advance(task: Task, plugin: Plugin) -> Requeue:

@@ -11,7 +11,6 @@ COMPLETED_TIME_FORMAT = "%Y-%m-%d.%H-%M"
 PRIMARY_CONTAINER = "primary_container_name"
 INJECT_SECRETS = "inject-flyte-secrets"
 SECRETS_GIVEN = "trimtab/secrets-given"
-APPROVAL = "trimtab/approval"
 
 JOBSET_NAME = "jobset.sigs.k8s.io/jobset-name"
 JOBSET_RESTARTS = "jobset.sigs.k8s.io/restart-attempt"

@@ -58,6 +58,12 @@ def require_checked(action: TaskAction, ctx: Context) -> None:
         ctx.author(action)
 
 
+def may_report(action: TaskAction, ctx: Context) -> bool:
+    """Otherwise the run that it names may be anyone's. No condition is ever checked."""
+    is_at_home = action.namespace == ctx.settings(FlyteSettings).flyte_namespace
+    return not action.is_condition and (is_at_home or ctx.is_approved(action))
+
+
 def may_read_template(action: TaskAction, namespace: str, name: str, ctx: Context) -> bool:
     settings = ctx.settings(FlyteSettings)
     if action.namespace in (namespace, settings.flyte_namespace):

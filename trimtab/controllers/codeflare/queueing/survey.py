@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from trimtab import Context, Invalid, Key, Node, Pod, Unapproved
+from trimtab import Context, Invalid, Key, Node, Pod
 from trimtab.controllers.codeflare import keys
 from trimtab.controllers.codeflare import status as steps
 from trimtab.controllers.codeflare.amounts import Amount
@@ -126,12 +126,7 @@ class Survey:
 
 
 def _is_held(wrapper: AppWrapper, ctx: Context) -> bool:
-    try:
-        if wrapper.waiting:
-            ctx.author(wrapper)
-    except Unapproved:
-        return True
-    return ctx.is_paused(wrapper)
+    return (wrapper.waiting and not ctx.is_approved(wrapper)) or ctx.is_paused(wrapper)
 
 
 def _evicted_at(wrapper: AppWrapper) -> float:

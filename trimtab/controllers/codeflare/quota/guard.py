@@ -1,9 +1,8 @@
 """A QuotaSubtree changes the shares of every namespace, so it takes rights in all of them."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 
-from trimtab import Context, Denied, Review, Unapproved, canonical
+from trimtab import Context, Denied, Review, canonical
 from trimtab.controllers.codeflare import keys
 from trimtab.controllers.codeflare.quota.models import QuotaSubtree
 
@@ -25,9 +24,4 @@ def may_change_trees(subtree: QuotaSubtree, review: Review[QuotaSubtree]) -> Non
 
 
 def approved(subtrees: Iterable[QuotaSubtree], ctx: Context) -> list[QuotaSubtree]:
-    found = []
-    for each in subtrees:
-        with suppress(Unapproved):
-            ctx.author(each)
-            found.append(each)
-    return found
+    return list(filter(ctx.is_approved, subtrees))
