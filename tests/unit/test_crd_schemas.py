@@ -3,9 +3,9 @@
 import pytest
 
 from trimtab.install.crds.losses import MAX_UNDECLARED, Change
-from trimtab.install.crds.narrowing import narrowings
-from trimtab.install.crds.validation import violations
 from trimtab.kube.client import Page
+from trimtab.kube.structural.narrowing import narrowings
+from trimtab.kube.structural.validation import violations
 
 TEXT, INT, NUMBER = {"type": "string"}, {"type": "integer"}, {"type": "number"}
 ANY = {"x-kubernetes-preserve-unknown-fields": True}

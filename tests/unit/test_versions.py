@@ -171,7 +171,7 @@ def test_what_the_api_server_would_refuse_of_a_conversion_is_a_fault():
     (fault,) = faults_of_storing(versions, thing("v1", note="x" * (256 << 10)))
     assert fault.field == "metadata.annotations"
     forged = thing("v0", {"annotations": {KEPT: '{"spec.note": 1}'}})
-    assert "spec.note: must be of type string in v1" in map(
+    assert "spec.note: would have to be of type string in v1" in map(
         str, faults_of_storing(versions, forged)
     )
 

@@ -12,11 +12,11 @@ from trimtab.errors import Invalid
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON, decode, encode
-from trimtab.kube.fields import value_at, with_value
+from trimtab.kube.compare import merge_diff
 from trimtab.kube.kinds import Key
+from trimtab.kube.structural.crds import client_of, trusting
 from trimtab.logs import log
 
-CLIENT = "spec.conversion.webhook.clientConfig"
 MAX_MESSAGE = 2000
 
 
@@ -45,7 +45,7 @@ def conversion_of(config: Config, versions: Versions) -> JSON:
 
 def converter_of(config: Config, crd: JSON) -> str | None:
     """The controller of this installation that the API server asks to convert the CRD's objects."""
-    client = value_at(crd, CLIENT) or {}
+    client = client_of(crd)
     service = client.get("service") or {"namespace": config.namespace}
     match (service.get("path") or urlsplit(client.get("url", "")).path).split("/")[-4:]:
         case ["convert", config.installation, str(controller), _]:
@@ -53,22 +53,19 @@ def converter_of(config: Config, crd: JSON) -> str | None:
     return None
 
 
-def with_authority(crd: JSON, ca_bundle: bytes) -> JSON:
-    return with_value(crd, f"{CLIENT}.caBundle", base64.b64encode(ca_bundle).decode())
-
-
 def inject_into_crds(api: Api, setup: Setup, ca_bundle: bytes, *, overwrite: bool) -> None:
     """A CRD that is absent, or that names another server, is left alone."""
     for versions in converted_kinds(setup) if ca_bundle else ():
         where = CustomResourceDefinition.kind, Key("", versions.stored.kind.resource)
         live = api.get(*where) or {}
-        client = value_at(live, CLIENT) or {}
+        client = client_of(live)
         wanted = client_config(setup.config, conversion_path(setup.config, versions))
         is_ours = converter_of(setup.config, live) and client.get("url") == wanted.get("url")
         may_write = overwrite or not client.get("caBundle")
-        if is_ours and may_write and with_authority(live, ca_bundle) != live:
-            guard = {"metadata": {"resourceVersion": live["metadata"]["resourceVersion"]}}
-            api.patch(*where, with_authority(guard, ca_bundle))
+        patch = merge_diff(live, trusting(live, base64.b64encode(ca_bundle).decode()))
+        if is_ours and may_write and patch:
+            guard = {"resourceVersion": live["metadata"]["resourceVersion"]}
+            api.patch(*where, patch | {"metadata": guard})
 
 
 def _name_of(body: JSON) -> str:

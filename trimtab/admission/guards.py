@@ -22,7 +22,7 @@ from trimtab.kube.crd import version_schema
 from trimtab.kube.fields import steps_of, value_at, with_value
 from trimtab.kube.kinds import Key
 from trimtab.kube.models import Resource
-from trimtab.kube.structural import node_at
+from trimtab.kube.structural.nodes import node_at
 from trimtab.logs import log
 
 SHOWN_FAULTS = 10

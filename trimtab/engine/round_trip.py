@@ -10,7 +10,8 @@ from trimtab.kube.crd import version_schema
 from trimtab.kube.models import Resource
 from trimtab.kube.names import is_label_key, is_label_value
 from trimtab.kube.spelling import canonical
-from trimtab.kube.structural import PRESERVE, as_served, below, child_of, wrong_types
+from trimtab.kube.structural.nodes import PRESERVE, as_served, below, field_of
+from trimtab.kube.structural.validation import violations
 
 MAX_ANNOTATION_BYTES = 256 << 10
 """The API server fails a conversion that returns more."""
@@ -37,7 +38,9 @@ def faults_of_trip(
     """With `exact`, a field that appears is a fault too. Raises `ConversionFailed`."""
     home = versions.model_of(body["apiVersion"])
     there = as_served(versions.convert(body, via), version_schema(via), defaults=not exact)
-    yield from _in(via, wrong_types(there, version_schema(via)))
+    # Bounds may differ between versions, but a client cannot read a value of another type.
+    misfits = violations(there | {"metadata": None}, version_schema(via), shape_only=True)
+    yield from _in(via, (Fault(each.path, each.problem) for each in misfits))
     yield from _in(via, _faults_of_metadata(there["metadata"]))
     back = as_served(versions.convert(there, home), version_schema(home))
     before, after = (_compared(each, home) for each in (body, back))
@@ -78,7 +81,7 @@ def _changes(before: Any, after: Any, node: JSON, path: str) -> Iterator[tuple[s
         before, after = ({} if each is None else each for each in (before, after))
     if isinstance(before, dict) and isinstance(after, dict):
         for name in before | after:
-            child = child_of(node, name) or {}
+            child = field_of(node, name) or {}
             yield from _changes(before.get(name), after.get(name), child, below(path, name))
     elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
         for index, (old, new) in enumerate(zip(before, after, strict=True)):

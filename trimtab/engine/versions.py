@@ -13,7 +13,8 @@ from trimtab.kube.crd import check_paths, version_schema
 from trimtab.kube.fields import value_at, with_value
 from trimtab.kube.models import Resource
 from trimtab.kube.objects import as_json
-from trimtab.kube.structural import as_served, node_at, without_a_place
+from trimtab.kube.structural.narrowing import narrowings
+from trimtab.kube.structural.nodes import as_served, node_at
 
 KEPT = "trimtab/kept-from-"
 """With a version's name, the annotation that holds its fields while the object is in another."""
@@ -167,10 +168,10 @@ def _differences(stored: type[Resource], other: type[Resource]) -> Iterator[str]
     """Each field that would not survive a mere change of `apiVersion`."""
     seen = set()
     for source, target in ((other, stored), (stored, other)):
-        for fault in without_a_place(version_schema(source), version_schema(target)):
-            if fault.field not in seen:
-                seen.add(fault.field)
-                yield f"{fault.field} {fault.problem} in {target.kind.version}"
+        for field, _, misfit in narrowings(version_schema(source), version_schema(target)):
+            if misfit and field not in seen:
+                seen.add(field)
+                yield f"{field} {misfit} in {target.kind.version}"
 
 
 def _declarer(model: type[Resource]) -> type:

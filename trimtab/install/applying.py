@@ -23,6 +23,7 @@ from trimtab.kube.compare import merged
 from trimtab.kube.discovery import await_served
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import View
+from trimtab.kube.structural.crds import client_of, trusting
 
 _ENFORCE = "pod-security.kubernetes.io/enforce"
 _WARN = "pod-security.kubernetes.io/warn"
@@ -122,8 +123,8 @@ def _reviewed_crds(
 ) -> dict[str, Update]:
     """Raises, having changed nothing, unless every one can be installed."""
     crds = [each.to_json() for each in wanted if isinstance(each, CustomResourceDefinition)]
-    authority = _authority(api, config) if any(map(updating.client_of, crds)) else None
-    updates = [updating.review(api, updating.trusting(each, authority)) for each in crds]
+    authority = _authority(api, config) if any(map(client_of, crds)) else None
+    updates = [updating.review(api, trusting(each, authority)) for each in crds]
     updating.refuse_losses(updates, allowed)
     for each in updates:
         updating.rehearse(api, each)

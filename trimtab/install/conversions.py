@@ -14,21 +14,12 @@ from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.client import MERGE_PATCH, Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
+from trimtab.kube.structural.crds import former_versions, storage_version
 from trimtab.logs.escapes import printable
 
 OURS = f"{MANAGED_BY}={MANAGER}"
 SHOWN_OBJECTS = 5
 _CRD = CustomResourceDefinition.kind
-
-
-def storage_version(crd: JSON) -> str:
-    return str(next(each["name"] for each in crd["spec"]["versions"] if each["storage"]))
-
-
-def former_versions(crd: JSON) -> list[str]:
-    """Those in which objects may still be stored."""
-    stored = crd.get("status", {}).get("storedVersions") or []
-    return [each for each in stored if each != storage_version(crd)]
 
 
 def refuse_unconvertible(api: Api, setup: Setup, allowed: Collection[str] = ()) -> Iterator[str]:

@@ -11,14 +11,20 @@ from typing import NamedTuple
 from trimtab.engine.round_trip import faults_of_trip
 from trimtab.engine.versions import ConversionFailed, Versions
 from trimtab.errors import ApiError, Conflict, Invalid, NotFound
-from trimtab.install.conversions import former_versions, storage_version
 from trimtab.install.labels import MANAGER
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.client import MERGE_PATCH, PAGE_SIZE, Api
 from trimtab.kube.codec import JSON
-from trimtab.kube.fields import value_at
 from trimtab.kube.kinds import Key, Kind
-from trimtab.kube.structural import without_a_place
+from trimtab.kube.structural.crds import (
+    converts,
+    former_versions,
+    root_of,
+    served_versions,
+    storage_version,
+    versions_of,
+)
+from trimtab.kube.structural.narrowing import narrowings
 
 THREADS = 8
 CONFLICT_RETRIES = 5
@@ -55,21 +61,17 @@ def migrate(api: Api, versions: Versions, *, dry_run: bool = False) -> Iterator[
 
 
 def _lost_without_conversion(crd: JSON) -> str | None:
-    if value_at(crd, "spec.conversion.strategy") == "Webhook":
-        return None
-    stored = crd["status"]["storedVersions"]
-    versions = (each for each in crd["spec"]["versions"] if each["name"] in stored)
-    schemas = {each["name"]: each["schema"]["openAPIV3Schema"] for each in versions}
-    target = schemas.pop(storage_version(crd))
-    faults = (fault for each in schemas.values() for fault in without_a_place(each, target))
-    return next((f"{e.field} {e.problem} in {storage_version(crd)}" for e in faults), None)
+    roots = {name: root_of(each) for name, each in versions_of(crd).items()}
+    target, sources = storage_version(crd), [] if converts(crd) else former_versions(crd)
+    found = (each for source in sources for each in narrowings(roots[source], roots[target]))
+    return next((f"{e.field} {e.misfit} in {target}" for e in found if e.misfit), None)
 
 
 class _Migration:
     def __init__(self, api: Api, versions: Versions, crd: JSON, dry_run: bool) -> None:
         self._api, self._versions, self._crd, self._dry_run = api, versions, crd, dry_run
         self._kind = versions.stored.kind
-        served = [each["name"] for each in crd["spec"]["versions"] if each["served"]]
+        served = served_versions(crd)
         self._former = [
             replace(self._kind, version=each) for each in former_versions(crd) if each in served
         ]

@@ -15,7 +15,7 @@ from trimtab.kube.codec import JSON, clone
 from trimtab.kube.fields import steps_of
 from trimtab.kube.models import Resource, ScalePaths
 from trimtab.kube.names import is_dns_subdomain
-from trimtab.kube.structural import PRESERVE, node_at, type_of
+from trimtab.kube.structural.nodes import PRESERVE, node_at, type_of
 
 MAX_SELECTABLE_FIELDS = 8
 _HEAD = frozenset({"apiVersion", "kind", "metadata"})

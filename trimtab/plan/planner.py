@@ -25,6 +25,7 @@ from trimtab.kube.compare import merge_diff
 from trimtab.kube.crd import crd_for
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.redaction import redacting
+from trimtab.kube.structural.crds import served_versions
 from trimtab.kube.transport import Transport
 from trimtab.plan import schemas
 from trimtab.plan.crd_updates import findings_of
@@ -223,7 +224,7 @@ class Planner:
                     self._check_gaps(kind, update.live)
 
     def _check_gaps(self, kind: Kind, installed: JSON | None) -> None:
-        if installed and not schemas.serves(installed, kind):
+        if installed and kind.version not in served_versions(installed):
             self._plan.unserved.append(_of_another_version(kind))
         ours = crd_for([self._models[kind]])
         self._plan.crds += schemas.gaps_in(installed, ours, kind, self._written[kind])

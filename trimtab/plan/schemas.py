@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from trimtab.install.crds.narrowing import narrowings
-from trimtab.install.crds.schemas import schema_of
-from trimtab.install.crds.validation import DROPPED, violations
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Kind
+from trimtab.kube.structural.crds import root_of, served_versions, versions_of
+from trimtab.kube.structural.narrowing import narrowings
+from trimtab.kube.structural.validation import DROPPED, violations
 from trimtab.plan.report import Gap
 
 
@@ -19,8 +19,8 @@ def gaps_in(installed: JSON | None, ours: JSON, kind: Kind, written: Iterable[JS
     gaps = []
     if _has_status(wanted) and not _has_status(theirs):
         gaps.append(Gap(crd=kind.resource, problem="has no status subresource"))
-    schema = schema_of(theirs)
-    narrowed = narrowings(schema_of(wanted), schema)
+    schema = root_of(theirs)
+    narrowed = narrowings(root_of(wanted), schema)
     lacking = {e.field for e in narrowed if e.how == "dropped" and _is_in_status(e.field)}
     for change in written:
         lacking |= {each.field for each in violations(change, schema) if each.problem == DROPPED}
@@ -30,13 +30,8 @@ def gaps_in(installed: JSON | None, ours: JSON, kind: Kind, written: Iterable[JS
     return gaps
 
 
-def serves(installed: JSON, kind: Kind) -> bool:
-    return bool(_version(installed, kind))
-
-
 def _version(crd: JSON | None, kind: Kind) -> JSON:
-    versions = crd["spec"]["versions"] if crd else []
-    return next((each for each in versions if each["name"] == kind.version and each["served"]), {})
+    return versions_of(crd)[kind.version] if crd and kind.version in served_versions(crd) else {}
 
 
 def _is_in_status(field: str) -> bool:

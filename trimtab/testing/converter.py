@@ -3,6 +3,7 @@
 A CRD outlives a test, and Kubernetes' own controllers go on reading its objects.
 """
 
+import base64
 import threading
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -15,7 +16,6 @@ from trimtab.admission.conversion import (
     conversion_path,
     converted_kinds,
     reply_to,
-    with_authority,
 )
 from trimtab.config.schema import Tls
 from trimtab.config.setup import Setup
@@ -25,8 +25,8 @@ from trimtab.install import MANAGER
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.client import Api
 from trimtab.kube.compare import merged
-from trimtab.kube.fields import value_at
 from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.structural.crds import client_of, trusting
 from trimtab.testing.waiting import eventually
 
 _HOST = "127.0.0.1"
@@ -50,8 +50,8 @@ def take_over_conversions(api: Api, setup: Setup) -> None:
         where = CustomResourceDefinition.kind, Key("", versions.stored.kind.resource)
         live = api.get(*where) or {}
         ours = {"spec": {"conversion": conversion_of(setup.config, versions)}}
-        ours = with_authority(ours, _server()[1])
-        if value_at(live, "spec.conversion.webhook") and merged(live, ours) != live:
+        ours = trusting(ours, _server()[1])
+        if client_of(live) and merged(live, ours) != live:
             api.patch(*where, ours, manager=MANAGER)
             eventually(partial(_is_reached, api, versions.stored.kind))
 
@@ -89,8 +89,8 @@ class _Server(ThreadingHTTPServer):
 
 
 @cache
-def _server() -> tuple[str, bytes]:
-    """Its URL, and its authority."""
+def _server() -> tuple[str, str]:
+    """Its URL, and its authority in base64."""
     now = datetime.now(UTC)
     authority = new_authority("trimtab-testing", now, _LIFETIME)
     leaf = issue(authority, _HOST, now, _LIFETIME, hosts=[_HOST])
@@ -100,4 +100,5 @@ def _server() -> tuple[str, bytes]:
         server.socket, server_side=True, do_handshake_on_connect=False
     )
     threading.Thread(target=server.serve_forever, name="conversions", daemon=True).start()
-    return f"https://{_HOST}:{server.server_port}", authority.certificate_pem
+    bundle = base64.b64encode(authority.certificate_pem).decode()
+    return f"https://{_HOST}:{server.server_port}", bundle

@@ -13,7 +13,7 @@ from trimtab.kube.codec import JSON, clone, encode
 from trimtab.kube.crd import version_schema
 from trimtab.kube.models import Resource
 from trimtab.kube.objects import as_json
-from trimtab.kube.structural import as_served
+from trimtab.kube.structural.nodes import as_served
 from trimtab.testing.samples import fields_without_a_value, sample
 
 SHOWN_FAULTS = 10

@@ -8,7 +8,7 @@ from typing import Any
 import re2
 
 from trimtab.kube.codec import JSON
-from trimtab.kube.structural import INT_OR_STRING, PRESERVE, below, type_of
+from trimtab.kube.structural.nodes import INT_OR_STRING, PRESERVE, below, type_of
 
 _BY_FORMAT = {
     "date-time": "2001-02-03T04:05:06Z",

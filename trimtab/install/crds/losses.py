@@ -5,12 +5,19 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from trimtab.errors import ApiError
-from trimtab.install.crds.narrowing import Narrowing, narrowings
-from trimtab.install.crds.schemas import schema_of
-from trimtab.install.crds.validation import DROPPED, Violation, violations
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
+from trimtab.kube.fields import value_at
 from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.structural.crds import (
+    converts,
+    root_of,
+    storage_version,
+    stored_versions,
+    versions_of,
+)
+from trimtab.kube.structural.narrowing import Narrowing, narrowings
+from trimtab.kube.structural.validation import DROPPED, Violation, violations
 
 MAX_EXAMPLES = 3
 MAX_UNDECLARED = 20
@@ -52,8 +59,8 @@ class Change:
     """Each version is compared with its own former schema. Only `losses` makes requests."""
 
     def __init__(self, live: JSON, wanted: JSON) -> None:
-        self._old, self._new = live["spec"], wanted["spec"]
-        self._stored: list[str] = live.get("status", {}).get("storedVersions") or []
+        self._old, self._new = live, wanted
+        self._stored = stored_versions(live)
         self._comparisons = list(self._compare())
 
     def unchecked(self) -> list[str]:
@@ -68,7 +75,7 @@ class Change:
         try:
             found += self._unconverted(api)
             for each in self._comparisons:
-                if any(narrowing.how != "unchecked" for narrowing in each.narrowed):
+                if any(e.how not in ("unchecked", "undeclared") for e in each.narrowed):
                     found += _losses_among(self._objects(api, each.version), each)
         except ApiError as error:
             # A conversion's message may quote the object.
@@ -76,14 +83,11 @@ class Change:
         return found
 
     def _impossible(self) -> Iterator[Loss]:
-        for what, old, new in (
-            ("scope", self._old["scope"], self._new["scope"]),
-            ("kind", self._old["names"]["kind"], self._new["names"]["kind"]),
-        ):
-            if old != new:
+        for what, path in (("scope", "spec.scope"), ("kind", "spec.names.kind")):
+            if (old := value_at(self._old, path)) != (new := value_at(self._new, path)):
                 problem = f"its {what} cannot change from {old} to {new}; {_DELETING}"
                 yield Loss(problem, can_be_allowed=False)
-        for name in (each for each in self._stored if each not in _versions(self._new)):
+        for name in (each for each in self._stored if each not in versions_of(self._new)):
             problem = (
                 f"{name} would be removed, but is in status.storedVersions. Keep it beside the "
                 f"new version until `trimtab migrate` has run; {_DELETING}"
@@ -91,35 +95,36 @@ class Change:
             yield Loss(problem, can_be_allowed=False)
 
     def _compare(self) -> Iterator[_Comparison]:
-        old, new = _versions(self._old), _versions(self._new)
+        old, new = versions_of(self._old), versions_of(self._new)
         # Once there is a conversion, a version that stores nothing no longer shows the same data.
-        is_remade = _converts(self._new) and not _converts(self._old)
+        is_remade = converts(self._new) and not converts(self._old)
         pairs = [
             (name, name)
             for name in old
             if name in new and (name in self._stored or (old[name]["served"] and not is_remade))
         ]
-        if _storage(self._old) != _storage(self._new) and not _converts(self._new):
-            pairs.append((_storage(self._old), _storage(self._new)))
+        if storage_version(self._old) != storage_version(self._new) and not converts(self._new):
+            pairs.append((storage_version(self._old), storage_version(self._new)))
         for source, target in pairs:
-            before, after = schema_of(old[source]), schema_of(new[target])
+            before, after = root_of(old[source]), root_of(new[target])
             suffix = f" in {target}" if len(new) > 1 else ""
             yield _Comparison(source, before, after, suffix, list(narrowings(before, after)))
 
     def _unconverted(self, api: Api) -> Iterator[Loss]:
-        former = [each for each in self._stored if each != _storage(self._new)]
-        if former and _converts(self._old) and not _converts(self._new):
+        former = [each for each in self._stored if each != storage_version(self._new)]
+        if former and converts(self._old) and not converts(self._new):
             loss = Loss(
                 f"nothing would convert what may be stored as {', '.join(former)}; "
                 "run `trimtab migrate` first"
             )
-            for body in self._objects(api, _storage(self._old)):
+            for body in self._objects(api, storage_version(self._old)):
                 loss.add(body)
             yield from [loss] if loss.count else []
 
     def _objects(self, api: Api, version: str) -> Iterator[JSON]:
-        names, is_namespaced = self._old["names"], self._old["scope"] == "Namespaced"
-        kind = Kind(self._old["group"], version, names["kind"], names["plural"], is_namespaced)
+        spec = self._old["spec"]
+        names, is_namespaced = spec["names"], spec["scope"] == "Namespaced"
+        kind = Kind(spec["group"], version, names["kind"], names["plural"], is_namespaced)
         return (body for page in api.pages(kind) for body in page.items)
 
 
@@ -148,15 +153,3 @@ def _new_violations(body: JSON, comparison: _Comparison) -> list[Violation]:
     found = list(violations(body, comparison.new))
     known = {each.steps for each in violations(body, comparison.old)} if found else set()
     return [each for each in found if each.problem == DROPPED or each.steps not in known]
-
-
-def _versions(spec: JSON) -> dict[str, JSON]:
-    return {each["name"]: each for each in spec["versions"]}
-
-
-def _storage(spec: JSON) -> str:
-    return next(name for name, each in _versions(spec).items() if each["storage"])
-
-
-def _converts(spec: JSON) -> bool:
-    return bool(spec.get("conversion", {}).get("strategy") == "Webhook")

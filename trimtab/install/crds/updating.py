@@ -13,6 +13,7 @@ from trimtab.kube.client import MERGE_PATCH, Api
 from trimtab.kube.codec import JSON, clone
 from trimtab.kube.compare import merge_diff, merged
 from trimtab.kube.kinds import Key
+from trimtab.kube.structural.crds import client_of, trusting
 from trimtab.logs.escapes import printable
 
 ATTEMPTS = 10
@@ -94,18 +95,6 @@ def carry_out(api: Api, update: Update, allowed: Collection[str]) -> Update:
                 _patch(api, live, update.wanted)
             return update
     raise Conflict(f"someone else keeps changing the CRD {update.name}", 409)
-
-
-def trusting(crd: JSON, bundle: str | None) -> JSON:
-    """With an authority for its conversion webhook, if it has one."""
-    patch = {"spec": {"conversion": {"webhook": {"clientConfig": {"caBundle": bundle}}}}}
-    return merged(crd, patch) if bundle and client_of(crd) else crd
-
-
-def client_of(crd: JSON) -> JSON:
-    """How the API server reaches its conversion webhook. Empty if there is none."""
-    client: JSON = crd["spec"].get("conversion", {}).get("webhook", {}).get("clientConfig", {})
-    return client
 
 
 def _basis(live: JSON | None) -> object:

@@ -1,4 +1,4 @@
-"""The parts of a CRD's schema, as the API server reads them. Pure."""
+"""The nodes of a schema, and what the API server keeps of a value under one."""
 
 import base64
 from collections.abc import Callable
@@ -8,8 +8,12 @@ from typing import Any
 from uuid import UUID
 
 from trimtab.kube.codec import JSON
+from trimtab.kube.fields import steps_of
 
 PRESERVE = "x-kubernetes-preserve-unknown-fields"
+EMBEDDED = "x-kubernetes-embedded-resource"
+RULES = "x-kubernetes-validations"
+INT_OR_STRING = "integer or string"
 LIST_TYPE = "x-kubernetes-list-type"
 LIST_KEYS = "x-kubernetes-list-map-keys"
 ANYTHING: JSON = {PRESERVE: True}
@@ -31,26 +35,36 @@ FORMATS: dict[str, tuple[type, Callable[[Any], object]]] = {
 """What each format is of, and a function that raises `ValueError` for a value that lacks it."""
 
 _RFC_3339 = "%Y-%m-%dT%H:%M:%S%z"
-_EMBEDDED = "x-kubernetes-embedded-resource"
-_TYPES = frozenset({"object", "array", "string", "boolean", "integer", "number"})
+_WIDE_TYPES = {
+    "any": {"object", "array", "string", "boolean", "integer", "number"},
+    "number": {"integer", "number"},
+    INT_OR_STRING: {"integer", "string"},
+}
 
 
-def schema_of(version: JSON) -> JSON:
-    """Of one of a CRD's versions. Whatever it says, an object has a kind and metadata."""
-    return (version.get("schema", {}).get("openAPIV3Schema") or ANYTHING) | {_EMBEDDED: True}
-
-
-def types_of(schema: JSON) -> frozenset[str]:
+def type_of(schema: JSON) -> str:
     if schema.get("x-kubernetes-int-or-string"):
-        return frozenset({"integer", "string"})
-    if schema.get("type") == "number":
-        return frozenset({"integer", "number"})
-    return frozenset({schema["type"]}) if "type" in schema else _TYPES
+        return INT_OR_STRING
+    return str(schema.get("type", "any"))
+
+
+def types_of(schema: JSON) -> set[str]:
+    """Those of the values that it takes."""
+    return _WIDE_TYPES.get(name := type_of(schema), {name})
+
+
+def node_at(schema: JSON, path: str) -> JSON | None:
+    """Only through declared fields: not into lists or maps."""
+    for step in steps_of(path):
+        if step not in schema.get("properties", {}):
+            return None
+        schema = schema["properties"][step]
+    return schema
 
 
 def field_of(schema: JSON, name: str) -> JSON | None:
     """`None` for a field that the API server drops."""
-    if schema.get(_EMBEDDED) and name in ("apiVersion", "kind", "metadata"):
+    if schema.get(EMBEDDED) and name in ("apiVersion", "kind", "metadata"):
         return ANYTHING
     declared: JSON | None = schema.get("properties", {}).get(name)
     return others_of(schema) if declared is None else declared
@@ -81,6 +95,26 @@ def required_of(schema: JSON) -> set[str]:
 
 def below(path: str, name: str) -> str:
     return f"{path}.{name}" if path else name
+
+
+def as_served(body: JSON, schema: JSON, *, defaults: bool = True) -> JSON:
+    """An object without the fields that the schema lacks, and with its defaults."""
+    served: JSON = _pruned(body, schema, defaults)
+    return served | {"metadata": body.get("metadata", {})}
+
+
+def _pruned(value: Any, schema: JSON, defaults: bool) -> Any:
+    if schema == ANYTHING or not isinstance(value, list | dict):
+        return value
+    if isinstance(value, list):
+        return [_pruned(each, items_of(schema), defaults) for each in value]
+    given = defaults_of(schema) if defaults else {}
+    given |= {name: each for name, each in value.items() if each is not None}
+    return {
+        name: _pruned(each, inner, defaults)
+        for name, each in given.items()
+        if (inner := field_of(schema, name)) is not None
+    }
 
 
 def _without_fraction(time: str) -> str:

@@ -1,0 +1,1 @@
+"""CRDs and their structural schemas, as the API server reads them. Pure."""
