@@ -2,7 +2,7 @@
 
 import base64
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import jsonpatch
 
@@ -12,32 +12,40 @@ from trimtab.engine.declarations import Hook
 from trimtab.engine.enabled import Enabled
 from trimtab.engine.permissions import remedy
 from trimtab.engine.review import Review
+from trimtab.engine.versions import ConversionFailed
 from trimtab.errors import Denied, Invalid, TrimtabError
 from trimtab.kube.codec import JSON, clone, encode
 from trimtab.kube.compare import merged
+from trimtab.kube.kinds import Kind
 from trimtab.kube.models import Resource
 from trimtab.kube.typos import Typo, faults_of, overlooking, typos_in
 from trimtab.logs import log
 
-_ALLOWED = {"allowed": True}
+ALLOWED = {"allowed": True}
 
 
 def answer(hook: Hook, backend: Backend, request: JSON, fleet: Collection[Enabled]) -> JSON:
-    """Never raises. A hook that fails refuses the request."""
+    return response(hook.name, hook.type.kind, request, lambda: _run(hook, backend, request, fleet))
+
+
+def response(name: str, kind: Kind, request: JSON, judge: Callable[[], JSON]) -> JSON:
+    """Never raises. A webhook that fails refuses the request."""
     try:
-        verdict = _run(hook, backend, request, fleet)
+        verdict = judge()
     except Invalid as error:
-        verdict = _invalid(hook, request, error)
+        verdict = _invalid(kind, request, error)
+    except ConversionFailed as error:
+        verdict = _refusal(422, "Invalid", f"{kind.name} {error}")
     except Denied as error:
         reason = "Forbidden" if error.status == 403 else "BadRequest"
         verdict = _refusal(error.status, reason, str(error))
     except TrimtabError as error:
-        log.error("admission hook failed", hook=hook.name, error=f"{error}{remedy(error)}")
+        log.error("admission hook failed", hook=name, error=f"{error}{remedy(error)}")
         verdict = _refusal(500, "InternalError", str(error))
     except Exception as error:
-        log.exception("admission hook raised", hook=hook.name)
+        log.exception("admission hook raised", hook=name)
         verdict = _refusal(500, "InternalError", f"the hook raised {type(error).__name__}")
-    return {"uid": request["uid"], **verdict}
+    return verdict | {"uid": request["uid"]}
 
 
 def _run(hook: Hook, backend: Backend, request: JSON, fleet: Collection[Enabled]) -> JSON:
@@ -57,9 +65,9 @@ def _run(hook: Hook, backend: Backend, request: JSON, fleet: Collection[Enabled]
         admitted = _admitted(hook, backend, request, submitted)
     operations = jsonpatch.make_patch(submitted, admitted).patch
     if not operations:
-        return _ALLOWED
+        return ALLOWED
     patch = base64.b64encode(encode(operations)).decode()
-    return {**_ALLOWED, "patchType": "JSONPatch", "patch": patch}
+    return {**ALLOWED, "patchType": "JSONPatch", "patch": patch}
 
 
 def _former_typos(hook: Hook, backend: Backend, request: JSON, submitted: JSON) -> list[Typo]:
@@ -94,8 +102,7 @@ def _admitted(hook: Hook, backend: Backend, request: JSON, submitted: JSON) -> J
     return submitted if hook.action == "validate" or changed is None else changed.to_json()
 
 
-def _invalid(hook: Hook, request: JSON, error: Invalid) -> JSON:
-    kind = hook.type.kind
+def _invalid(kind: Kind, request: JSON, error: Invalid) -> JSON:
     metadata = (request.get("object") or {}).get("metadata", {})
     name = metadata.get("name") or metadata.get("generateName", "")
     message = str(Invalid(error.faults, subject=f'{kind.name} "{name}"'))

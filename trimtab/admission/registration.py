@@ -1,8 +1,7 @@
 """The webhook configurations that point the API server at us."""
 
 import base64
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from trimtab.admission.conversion import client_config
 from trimtab.admission.guards import Guard, guards_of
@@ -14,6 +13,7 @@ from trimtab.errors import NotFound
 from trimtab.kube.builtin import MutatingWebhookConfiguration, ValidatingWebhookConfiguration
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON, clone
+from trimtab.kube.kinds import Kind
 from trimtab.kube.objects import View
 from trimtab.kube.selectors import Requirement, Selector
 
@@ -62,63 +62,63 @@ def is_registered_by(installation: str, configuration: JSON) -> bool:
     return any(stem == f"{installation}-{controller}" for controller in controllers)
 
 
-def _webhook(setup: Setup, enabled: Enabled, hook: Hook) -> Any:
-    config, kind, path = setup.config, hook.type.kind, path_of(enabled, hook)
-    service = {"namespace": config.namespace, "name": config.webhook.service}
-    # Left out where the server sets it, or applying the manifests again would undo that.
-    service |= {} if hook.action == "sign" else {"path": path}
-    # A later hook may still change the checked fields.
-    signing = {"failurePolicy": "Ignore", "reinvocationPolicy": "IfNeeded"}
+def _webhook(setup: Setup, enabled: Enabled, hook: Hook) -> JSON:
+    kind, client = hook.type.kind, client_config(setup.config, path_of(enabled, hook))
+    rule = _rule(kind, [kind.version], [""], hook.operations)
+    webhook = _entry(_name_of(hook), client, rule) | {
+        "namespaceSelector": _namespaces(setup, enabled),
+        "objectSelector": hook.selector.to_json(),
+        "failurePolicy": "Fail" if hook.is_required else "Ignore",
+    }
+    if hook.action == "sign":
+        # The server sets the path, and applying the manifests again would undo that.
+        client.get("service", {}).pop("path", None)
+        # A later hook may still change the checked fields.
+        webhook |= {"failurePolicy": "Ignore", "reinvocationPolicy": "IfNeeded"}
+    return webhook
+
+
+def _guard(setup: Setup, enabled: Enabled, guard: Guard) -> JSON:
+    versions = [model.kind.version for model in guard.versions.models]
+    operations = ["UPDATE"] if guard.hook else ["CREATE", "UPDATE"]
+    rule = _rule(guard.versions.stored.kind, versions, guard.subresources, operations)
+    return _entry(guard.name, client_config(setup.config, guard.path), rule) | {
+        # A list may span every namespace, so the check of conversions leaves none out.
+        "namespaceSelector": _namespaces(setup, enabled) if guard.hook else {},
+        "failurePolicy": "Fail",
+    }
+
+
+def _entry(name: str, client: JSON, rule: JSON) -> JSON:
+    return {
+        "name": name,
+        "admissionReviewVersions": ["v1"],
+        "clientConfig": client,
+        "rules": [rule],
+        "sideEffects": "None",
+    }
+
+
+def _rule(
+    kind: Kind, versions: list[str], subresources: list[str], operations: Sequence[str]
+) -> JSON:
+    return {
+        "apiGroups": [kind.group],
+        "apiVersions": versions,
+        "resources": [f"{kind.plural}/{each}".rstrip("/") for each in subresources],
+        "operations": list(operations),
+        # The default. Left out, a second applier would conflict over the whole list.
+        "scope": "*",
+    }
+
+
+def _namespaces(setup: Setup, enabled: Enabled) -> JSON:
     # Our own pods must be able to start while no webhook server is running.
-    scope = [Requirement(_NAMESPACE_LABEL, "NotIn", (config.namespace,))]
+    scope = [Requirement(_NAMESPACE_LABEL, "NotIn", (setup.config.namespace,))]
     if enabled.settings.namespaces:
         scope.append(Requirement(_NAMESPACE_LABEL, "In", tuple(enabled.settings.namespaces)))
     scope += Selector.of(enabled.settings.webhook_namespace_selector).requirements
-    return {
-        "name": _name_of(hook),
-        "admissionReviewVersions": ["v1"],
-        "clientConfig": {"url": config.webhook.url + path}
-        if config.webhook.url
-        else {"service": service},
-        "rules": [
-            {
-                "apiGroups": [kind.group],
-                "apiVersions": [kind.version],
-                "resources": [kind.plural],
-                "operations": list(hook.operations),
-                # The default. Left out, a second applier would conflict over the whole list.
-                "scope": "*",
-            }
-        ],
-        "namespaceSelector": Selector(tuple(scope)).to_json(),
-        "objectSelector": hook.selector.to_json(),
-        "failurePolicy": "Fail" if hook.is_required else "Ignore",
-        "sideEffects": "None",
-        **(signing if hook.action == "sign" else {}),
-    }
-
-
-def _guard(setup: Setup, enabled: Enabled, guard: Guard) -> Any:
-    kind = guard.versions.stored.kind
-    # A list may span every namespace, so the check of conversions leaves none out.
-    scope = _webhook(setup, enabled, guard.hook)["namespaceSelector"] if guard.hook else {}
-    return {
-        "name": guard.name,
-        "admissionReviewVersions": ["v1"],
-        "clientConfig": client_config(setup.config, guard.path),
-        "rules": [
-            {
-                "apiGroups": [kind.group],
-                "apiVersions": [model.kind.version for model in guard.versions.models],
-                "resources": [f"{kind.plural}/{e}".rstrip("/") for e in guard.subresources],
-                "operations": ["UPDATE"] if guard.hook else ["CREATE", "UPDATE"],
-                "scope": "*",
-            }
-        ],
-        "namespaceSelector": scope,
-        "failurePolicy": "Fail",
-        "sideEffects": "None",
-    }
+    return Selector(tuple(scope)).to_json()
 
 
 def _name_of(hook: Hook) -> str:

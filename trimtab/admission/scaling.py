@@ -1,0 +1,48 @@
+"""A write to `/scale` changes an object without a call to any hook on its kind."""
+
+import base64
+from collections.abc import Collection
+
+from trimtab.admission.answers import ALLOWED, answer
+from trimtab.engine.backend import Backend
+from trimtab.engine.declarations import Hook
+from trimtab.engine.enabled import Enabled
+from trimtab.engine.versions import Versions
+from trimtab.errors import Denied
+from trimtab.kube.codec import JSON, clone, decode
+from trimtab.kube.fields import value_at, with_value
+from trimtab.kube.kinds import Key
+
+
+def as_an_update(versions: Versions, backend: Backend, request: JSON) -> JSON:
+    """If the object changes after this read, the API server starts again and asks anew."""
+    resource = request["resource"]
+    asked = (each for each in versions.models if each.kind.version == resource["version"])
+    model = next(asked, versions.stored)
+    old = backend.api.get(model.kind, Key(request.get("namespace", ""), request["name"]))
+    if old is None or model.scale is None:
+        raise Denied(f"{model.kind.name} {request['name']} cannot be scaled in this version")
+    new = with_value(old, model.scale.spec, value_at(request["object"], "spec.replicas") or 0)
+    return request | {"object": new, "oldObject": old}
+
+
+def judge_scaling(
+    hook: Hook, versions: Versions, backend: Backend, request: JSON, fleet: Collection[Enabled]
+) -> JSON:
+    model = versions.model_of(hook.type.kind.api_version)
+    new, old = (versions.convert(request[each], model) for each in ("object", "oldObject"))
+    if new == old or not hook.selector.matches(new):
+        return ALLOWED
+    instead = f"change the {model.kind.name} itself, not its scale"
+    if hook.action == "verify":
+        declared = backend.enabled.controller.authorization
+        if declared and declared.enabled(backend.enabled.settings):
+            before, after = (declared.fields(hook.type.from_json(clone(e))) for e in (old, new))
+            if before != after:
+                raise Denied(f"this needs a check of its author: {instead}")
+        return ALLOWED
+    verdict = answer(hook, backend, request | {"object": new, "oldObject": old}, fleet)
+    patch = decode(base64.b64decode(verdict["patch"])) if "patch" in verdict else []
+    if any(not each["path"].startswith("/metadata") for each in patch):
+        raise Denied(f"the hook {hook.name} would amend this: {instead}")
+    return ALLOWED if verdict["allowed"] else verdict
