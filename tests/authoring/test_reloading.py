@@ -120,7 +120,7 @@ def test_a_reload_harms_no_object_unasked_and_reports_a_crd_that_it_keeps(
     theirs = CustomResourceDefinition(metadata={"name": name}, spec=spec)
     cluster.api.apply(theirs.kind, theirs.to_json(), "helm")
     outcome, said = reload("title")
-    assert outcome == f"The new code is running, but under someone else's CRD for {name}"
+    assert outcome == "The new code is running, but under someone else's CRD"
     assert f"{name} kept: someone else installed it" in said
 
 

@@ -32,8 +32,9 @@ _WARN = "pod-security.kubernetes.io/warn"
 class Caveat(str):
     """A line of `install`'s that matters even where the others are not shown."""
 
-    kept = ""
-    """The CRD that was not updated, if that is what it says."""
+
+class NotUpdated(Caveat):
+    """It names a CRD that differs from ours, and is someone else's."""
 
 
 def install(
@@ -133,9 +134,8 @@ def _reviewed_crds(
 
 def _outcome(name: str, update: Update) -> Iterator[str]:
     if update.is_kept:
-        line = Caveat(f"{name} kept: someone else installed it")
-        line.kept = update.name
-        yield line if update.differs else str(line)
+        line = f"{name} kept: someone else installed it"
+        yield NotUpdated(line) if update.differs else line
         return
     yield f"{name} applied"
     yield from (Caveat(f"{name}, as allowed: {each}") for each in update.losses)

@@ -140,12 +140,16 @@ class _Migration:
                 self._api.request("PATCH", path, {}, query=query, content_type=MERGE_PATCH)
             except Conflict:
                 continue
-            except NotFound:
-                pass
+            except NotFound as error:
+                # That is also the answer if its namespace is gone, or the version is not served.
+                return str(error) if self._exists(key) else None
             except (ApiError, ConversionFailed, Invalid) as error:
                 return str(error)
             return None
         return "it kept changing"
+
+    def _exists(self, key: Key) -> bool:
+        return any(self._api.get(kind, key) for kind in (*self._former, self._kind))
 
     def _refuse_loss(self, key: Key) -> None:
         """The object may be older than the conversions, and so never have been checked."""

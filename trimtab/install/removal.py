@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import yaml
 
-from trimtab.admission.conversion import converter_of
 from trimtab.admission.registration import CONFIGURATION_KINDS, is_registered_by
 from trimtab.config.schema import Config
 from trimtab.engine.holders import holder_stem, own_lease
@@ -15,7 +14,7 @@ from trimtab.engine.home import Home
 from trimtab.engine.pauses import PAUSE_LIST
 from trimtab.errors import ApiError, ConfigError, NotFound, TrimtabError
 from trimtab.inspection.handing_back import await_releases
-from trimtab.install.conversions import OURS, describe_retirement, retire_conversions
+from trimtab.install.conversions import converted_by, describe_retirement, retire_conversions
 from trimtab.install.labels import MANAGED_BY, MANAGER, labels_of, name_of
 from trimtab.kube import builtin
 from trimtab.kube.builtin import (
@@ -83,6 +82,11 @@ class _Search:
             return self._api.list(kind, namespace, selector)
         return []
 
+    def converted(self, config: Config) -> Sequence[JSON]:
+        with self._noting("list", CustomResourceDefinition.kind):
+            return converted_by(self._api, config)
+        return []
+
     def may_delete(self, part: Part) -> None:
         with self._noting("delete", part.kind), suppress(NotFound):
             self._api.delete(part.kind, part.key, {"dryRun": ["All"]})
@@ -127,9 +131,8 @@ def find_installed(api: Api, config: Config) -> Installed:
     leases = [Lease.from_json(each) for each in search.list(Lease.kind)]
     prefix = str(own_lease(home, config.installation, ""))
     own_leases = [Part(Lease.kind, each.key) for each in leases if str(each.key).startswith(prefix)]
-    crds = search.list(CustomResourceDefinition.kind, selector=OURS)
     found = Installed(
-        converted=[each for each in crds if converter_of(config, each)],
+        converted=search.converted(config),
         webhooks=[
             Part(kind, Key.of(body))
             for kind in CONFIGURATION_KINDS

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from trimtab.install.conversions import Trial
 from trimtab.install.crds.updating import UNCHECKED, Update
 from trimtab.plan.report import CrdUpdate
 
@@ -22,3 +23,10 @@ def findings_of(update: Update, allowed: Collection[str]) -> Iterator[CrdUpdate]
     for field in update.unchecked:
         message = f"{field} {UNCHECKED}"
         yield CrdUpdate(crd=update.name, outcome="unchecked", message=message, field=field)
+
+
+def findings_of_trial(trial: Trial) -> Iterator[CrdUpdate]:
+    for problem in trial.problems:
+        yield CrdUpdate(crd=trial.crd, outcome="refused", message=problem)
+    if trial.caveat:
+        yield CrdUpdate(crd=trial.crd, outcome="unchecked", message=trial.caveat)

@@ -18,6 +18,7 @@ from trimtab.engine.run import run
 from trimtab.engine.settings import ConfigMapSettings
 from trimtab.errors import ApiError, ConfigError, Invalid, NotFound
 from trimtab.install import manifests
+from trimtab.install.conversions import try_conversions
 from trimtab.install.crds.updating import review
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.codec import JSON, encode
@@ -28,7 +29,7 @@ from trimtab.kube.redaction import redacting
 from trimtab.kube.structural.crds import served_versions
 from trimtab.kube.transport import Transport
 from trimtab.plan import schemas
-from trimtab.plan.crd_updates import findings_of
+from trimtab.plan.crd_updates import findings_of, findings_of_trial
 from trimtab.plan.diffs import diff_of
 from trimtab.plan.rehearsal import Notes, Rehearsal, Step
 from trimtab.plan.report import Call, Denial, Plan, Subject, Trouble, Verb, Write
@@ -222,6 +223,8 @@ class Planner:
             for kind in self._models:
                 if kind in used and kind.resource == update.name:
                     self._check_gaps(kind, update.live)
+        for trial in try_conversions(self._api, self.setup, self._allow_data_loss):
+            self._plan.crd_updates += findings_of_trial(trial)
 
     def _check_gaps(self, kind: Kind, installed: JSON | None) -> None:
         if installed and kind.version not in served_versions(installed):

@@ -101,8 +101,8 @@ class Reloader:
         for line in report["caveats"]:
             self._say(line)
         self.outcome = "Reloaded"
-        if kept := ", ".join(report["kept"]):
-            self.outcome = f"The new code is running, but under someone else's CRD for {kept}"
+        if not report["is_whole"]:
+            self.outcome = "The new code is running, but under someone else's CRD"
         return True
 
     def requeue_all(self, api: Api, queue: Queue) -> None:

@@ -19,7 +19,7 @@ from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.engine.declarations import SWEEP_NAMESPACE
 from trimtab.errors import ApiError, TrimtabError
-from trimtab.install.applying import Caveat, install
+from trimtab.install.applying import Caveat, NotUpdated, install
 from trimtab.kube.builtin import MutatingWebhookConfiguration, ValidatingWebhookConfiguration
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
@@ -53,7 +53,7 @@ def _report(arguments: Sequence[str]) -> JSON:
         "files": list(map(str, users_files(options))),
         "primaries": list(_primaries(setup)),
         "caveats": list(map(printable, caveats)),
-        "kept": [each.kept for each in caveats if each.kept],
+        "is_whole": not any(isinstance(each, NotUpdated) for each in caveats),
     }
 
 

@@ -22,7 +22,7 @@ class Narrowing(NamedTuple):
 
 
 def narrowings(old: JSON, new: JSON, path: str = "") -> Iterator[Narrowing]:
-    """There are none if `new` accepts every value that `old` does, and keeps and knows its fields."""
+    """There are none if `new` accepts every value that `old` does, and declares its fields."""
     if new in (old, ANYTHING):
         return
     if not nodes.types_of(old) <= nodes.types_of(new):
