@@ -58,7 +58,9 @@ def install(
         refuse_taking(api, setup, wanted)
     updates = _reviewed_crds(api, setup.config, wanted, allow_data_loss)
     yield from map(Caveat, refuse_unconvertible(api, setup, allow_data_loss))
-    if hosted or dropping:
+    # The guard of conversions that are gone would refuse every write, wherever the roles run.
+    is_unguarded = not crds_only and any(each.ends_conversions for each in updates.values())
+    if hosted or dropping or is_unguarded:
         yield from remove_unserved_webhooks(api, setup, wanted, dropping)
     if hosted:
         yield from stop_workers_that_lose_rights(api, setup, wanted)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from trimtab.engine.round_trip import faults_of_trip
 from trimtab.engine.versions import ConversionFailed, Versions
 from trimtab.errors import ApiError, Conflict, Invalid, NotFound
+from trimtab.install.crds.ownership import is_ours
 from trimtab.install.labels import MANAGER
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.client import MERGE_PATCH, PAGE_SIZE, Api
@@ -24,6 +25,7 @@ from trimtab.kube.structural.crds import (
     storage_version,
     versions_of,
 )
+from trimtab.kube.structural.managers import managed_versions, managed_without
 from trimtab.kube.structural.narrowing import narrowings
 
 THREADS = 8
@@ -49,8 +51,6 @@ def migrate(api: Api, versions: Versions, *, dry_run: bool = False) -> Iterator[
         ours = versions.stored.kind.version
         problem = f"the cluster stores {storage_version(crd)}, and this code {ours}"
         yield Line(f"{name}: {problem}; run `trimtab install` first", True)
-    elif not former_versions(crd):
-        yield Line(f"{name}: all are stored as {storage_version(crd)} already")
     elif lost := _lost_without_conversion(crd):
         yield Line(f"{name}: its CRD has no conversion, and {lost}; nothing was rewritten", True)
     else:
@@ -71,6 +71,7 @@ class _Migration:
     def __init__(self, api: Api, versions: Versions, crd: JSON, dry_run: bool) -> None:
         self._api, self._versions, self._crd, self._dry_run = api, versions, crd, dry_run
         self._kind = versions.stored.kind
+        self._is_ours, self._known = is_ours(crd), {each.kind.version for each in versions.models}
         served = served_versions(crd)
         self._former = [
             replace(self._kind, version=each) for each in former_versions(crd) if each in served
@@ -78,9 +79,14 @@ class _Migration:
 
     def run(self) -> Iterator[Line]:
         name, version = self._kind.resource, self._kind.version
-        self._let_the_crd_settle()
+        if former := former_versions(self._crd):
+            self._let_the_crd_settle()
         # All names first: the token of a paged list expires within minutes.
-        keys, failures = list(self._keys()), 0
+        listed = self._objects() if former or self._is_ours else ()
+        keys, failures = [Key.of(each) for each in listed if former or self._outdated(each)], 0
+        if not (former or keys):
+            yield Line(f"{name}: all are stored as {version} already")
+            return
         with ThreadPoolExecutor(THREADS) as threads:
             for start in range(0, len(keys), PAGE_SIZE):
                 page = keys[start : start + PAGE_SIZE]
@@ -94,10 +100,10 @@ class _Migration:
             yield Line(
                 f"{summary}; correct the others or their conversion, and run this again", True
             )
-        elif self._dry_run:
+        elif self._dry_run or not former:
             yield Line(summary)
         elif self._trim():
-            yield Line(f"{summary}; {', '.join(former_versions(self._crd))} can be removed")
+            yield Line(f"{summary}; {', '.join(former)} can be removed")
         else:
             yield Line(f"{name}: its CRD changed meanwhile; run this again", True)
 
@@ -107,7 +113,7 @@ class _Migration:
         age = time.time() - max(times, default=0)
         time.sleep(SETTLE_SECONDS - min(max(age, 0), SETTLE_SECONDS))
 
-    def _keys(self) -> Iterator[Key]:
+    def _objects(self) -> Iterator[JSON]:
         """One object that cannot be converted fails its page, but not in its own version."""
         token, size = "", PAGE_SIZE
         while True:
@@ -118,7 +124,7 @@ class _Migration:
                     raise
                 size //= 2
                 continue
-            yield from map(Key.of, page.get("items") or [])
+            yield from page.get("items") or []
             token, size = page["metadata"].get("continue", ""), min(size * 2, PAGE_SIZE)
             if not token:
                 return
@@ -131,13 +137,14 @@ class _Migration:
         return self._api.request("GET", kinds[-1].path(), query=query, accept=_METADATA)
 
     def _rewrite(self, key: Key) -> str | None:
-        """An empty patch stores the object as it is at that moment, so it undoes no other write."""
+        """The patch stores the object as it is at that moment, so it undoes no other write."""
         query = {"fieldManager": MANAGER, "dryRun": "All" if self._dry_run else ""}
         path = self._kind.path(*key)
         for _ in range(CONFLICT_RETRIES):
             try:
                 self._refuse_loss(key)
-                self._api.request("PATCH", path, {}, query=query, content_type=MERGE_PATCH)
+                patch = self._patch_for(key)
+                self._api.request("PATCH", path, patch, query=query, content_type=MERGE_PATCH)
             except Conflict:
                 continue
             except NotFound as error:
@@ -147,6 +154,19 @@ class _Migration:
                 return str(error)
             return None
         return "it kept changing"
+
+    def _outdated(self, body: JSON) -> set[str]:
+        """The versions of its field managers that are about to be removed, or have been."""
+        named = managed_versions(body)
+        unknown = named - self._known if self._is_ours else set()
+        return unknown | named.intersection(former_versions(self._crd))
+
+    def _patch_for(self, key: Key) -> JSON:
+        body = self._api.get(self._kind, key)
+        if not (body and (outdated := self._outdated(body))):
+            return {}
+        guard = {"resourceVersion": body["metadata"]["resourceVersion"]}
+        return {"metadata": guard | {"managedFields": managed_without(body, outdated)}}
 
     def _exists(self, key: Key) -> bool:
         return any(self._api.get(kind, key) for kind in (*self._former, self._kind))

@@ -19,7 +19,7 @@ from trimtab.engine.settings import ConfigMapSettings
 from trimtab.errors import ApiError, ConfigError, Invalid, NotFound
 from trimtab.install import manifests
 from trimtab.install.conversions import try_conversions
-from trimtab.install.crds.updating import review
+from trimtab.install.crds.updating import Update, review
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.compare import merge_diff
@@ -222,13 +222,15 @@ class Planner:
             self._plan.crd_updates += findings_of(update, self._allow_data_loss)
             for kind in self._models:
                 if kind in used and kind.resource == update.name:
-                    self._check_gaps(kind, update.live)
+                    self._check_gaps(kind, update)
         for trial in try_conversions(self._api, self.setup, self._allow_data_loss):
             self._plan.crd_updates += findings_of_trial(trial)
 
-    def _check_gaps(self, kind: Kind, installed: JSON | None) -> None:
+    def _check_gaps(self, kind: Kind, update: Update) -> None:
+        installed = update.live
         if installed and kind.version not in served_versions(installed):
-            self._plan.unserved.append(_of_another_version(kind))
+            troubles = self._plan.unserved if update.is_kept else self._plan.errors
+            troubles.append(_of_another_version(kind, is_kept=update.is_kept))
         ours = crd_for([self._models[kind]])
         self._plan.crds += schemas.gaps_in(installed, ours, kind, self._written[kind])
 
@@ -243,13 +245,13 @@ def _named(kind: str, key: Key) -> Subject:
     return Subject(kind=kind, namespace=key.namespace, name=key.name)
 
 
-def _of_another_version(kind: Kind) -> Trouble:
+def _of_another_version(kind: Kind, *, is_kept: bool) -> Trouble:
     """Whatever objects its CRD holds, no list of ours shows them."""
     return Trouble(
         controller="trimtab",
         reconciling=Subject(kind=CustomResourceDefinition.kind.name, name=kind.resource),
         reason="UnsupportedVersion",
-        message=f"it does not serve {kind.version}",
+        message=f"it does not serve {kind.version}" + ("" if is_kept else " until it is updated"),
     )
 
 

@@ -16,6 +16,7 @@ from trimtab.kube.structural.crds import (
     stored_versions,
     versions_of,
 )
+from trimtab.kube.structural.managers import managed_versions
 from trimtab.kube.structural.narrowing import Narrowing, narrowings
 from trimtab.kube.structural.validation import DROPPED, Violation, violations
 
@@ -74,6 +75,7 @@ class Change:
         found: list[Loss] = []
         try:
             found += self._unconverted(api)
+            found += self._unappliable(api)
             for each in self._comparisons:
                 if any(e.how not in ("unchecked", "undeclared") for e in each.narrowed):
                     found += _losses_among(self._objects(api, each.version), each)
@@ -119,6 +121,18 @@ class Change:
             )
             for body in self._objects(api, storage_version(self._old)):
                 loss.add(body)
+            yield from [loss] if loss.count else []
+
+    def _unappliable(self, api: Api) -> Iterator[Loss]:
+        if removed := versions_of(self._old).keys() - versions_of(self._new).keys():
+            loss = Loss(
+                f"names {', '.join(sorted(removed))}, without which every server-side apply "
+                "would fail; run `trimtab migrate` with this release first",
+                "metadata.managedFields",
+            )
+            for body in self._objects(api, storage_version(self._old)):
+                if managed_versions(body) & removed:
+                    loss.add(body)
             yield from [loss] if loss.count else []
 
     def _objects(self, api: Api, version: str) -> Iterator[JSON]:

@@ -13,7 +13,7 @@ from trimtab.kube.client import MERGE_PATCH, Api
 from trimtab.kube.codec import JSON, clone
 from trimtab.kube.compare import merge_diff, merged
 from trimtab.kube.kinds import Key
-from trimtab.kube.structural.crds import client_of, trusting
+from trimtab.kube.structural.crds import client_of, converts, trusting
 from trimtab.logs.escapes import printable
 
 ATTEMPTS = 10
@@ -39,6 +39,10 @@ class Update(NamedTuple):
     @property
     def differs(self) -> bool:
         return self.live is None or self.live["spec"] != _spec_over(self.live, self.wanted)
+
+    @property
+    def ends_conversions(self) -> bool:
+        return not self.is_kept and converts(self.live or {}) and not converts(self.wanted)
 
     def refuses(self, loss: Loss, allowed: Collection[str]) -> bool:
         return not (loss.can_be_allowed and self.name in allowed)
