@@ -160,7 +160,7 @@ def test_a_cluster_that_another_operator_stamped_keeps_that_stamp(run, cluster):
         "ray.io/hash-without-replicas-and-workers-to-delete": "X",
     }
     cluster.patch(RayCluster, ray.name, {"metadata": {"annotations": theirs}})
-    eventually(lambda: ray.get()["metadata"]["annotations"]["trimtab/spec-hash"])
+    eventually(lambda: ray.get()["metadata"]["annotations"]["trimtab/spec-hash-2"])
     await_polls(ray)
     assert (uids(cluster.list(RayCluster)), ray.get()["spec"]) == (uids([before]), before["spec"])
     assert theirs.items() <= ray.get()["metadata"]["annotations"].items()
