@@ -168,12 +168,20 @@ def ours(sample):
     }[sample]
 
 
+MISPLACED = {
+    "job-slow-init": ("restartPolicy", "terminationGracePeriodSeconds"),
+    "instascale-two-types": ("affinity",),
+}
+
+
 def upstream(sample):
-    """Unchanged, except that they name no namespace."""
+    """Unchanged, except that they name no namespace, and lack the misplaced fields of two."""
     documents = _load(UPSTREAM / "samples" / f"{sample}.yaml")
     for document in documents:
         for each in document["spec"].get("resources", {}).get("GenericItems", []):
             each["generictemplate"]["metadata"].pop("namespace", None)
+            for field in MISPLACED.get(sample, ()):
+                del each["generictemplate"]["spec"][field]
     return documents
 
 

@@ -20,5 +20,8 @@ def test_it_needs_no_webhook_and_a_forbidden_kind_fails_only_its_wrapper(control
         items = item(config_map("first")), item(template("v1", "Secret", "s"))
         failed = eventually(lambda: Wrapped(cluster, wrapper("failed", *items))).reaches("Failed")
         assert "secrets is forbidden" in failed.condition("Failed")["message"]
+        misspelt = item(config_map("unmade")), item(config_map("typo") | {"dta": {}})
+        refused = Wrapped(cluster, wrapper("misspelt", *misspelt)).reaches("Failed")
+        assert "[1].generictemplate.dta: unknown field" in refused.condition("Failed")["message"]
         Wrapped(cluster, wrapper("fine", item(config_map("fine")))).runs()
         eventually(lambda: not cluster.exists(ConfigMap, "first"))

@@ -81,11 +81,16 @@ class Context(Reader):
         """Whether `trimtab pause` holds it. A sweep should leave such an object alone."""
         return self._backend.is_paused({"metadata": obj.metadata})
 
-    def create(self, obj: ObjectT, *, owned: bool = True) -> ObjectT:
-        """Create a named child, by default in the owner's namespace. Raises `AlreadyExists`."""
+    def create(self, obj: ObjectT, *, owned: bool = True, strict: bool = True) -> ObjectT:
+        """Create a named child, by default in the owner's namespace. Raises `AlreadyExists`.
+
+        Without `strict`, an unknown field is dropped, and the owner gets a Warning Event. That is
+        for making again what has run without the field before.
+        """
         if not obj.name:
             raise TypeError("give the object a name, or use ctx.fill_slot for generateName")
-        return obj.from_json(self._writer.create(obj.kind, self._as_child(obj, owned)))
+        lenient_for = None if strict else (self._owner().kind, self._owner().stored_json())
+        return obj.from_json(self._writer.create(obj.kind, self._as_child(obj, owned), lenient_for))
 
     def ensure(self, obj: ObjectT, *, owned: bool = True) -> ObjectT:
         """Create `obj` if it is absent, and otherwise return what is there, whoever made it."""

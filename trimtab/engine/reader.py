@@ -8,13 +8,13 @@ from trimtab.engine.author import Author
 from trimtab.engine.backend import Backend
 from trimtab.engine.declarations import Index
 from trimtab.engine.settings import Settings
-from trimtab.errors import Invalid, Unapproved
+from trimtab.errors import Fault, Invalid, Unapproved
 from trimtab.kube.codec import JSON
 from trimtab.kube.discovery import Discovery
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import Object, ObjectT, View, view_of
 from trimtab.kube.selectors import Selector
-from trimtab.kube.typos import as_written
+from trimtab.kube.typos import as_written, faults_of, typos_in
 from trimtab.logs import log
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
@@ -82,6 +82,10 @@ class Reader:
         return _well_formed(
             index.type, self._backend.find(index.type.kind, scope, index.name, value)
         )
+
+    def unknown_fields(self, obj: Object) -> Sequence[Fault]:
+        """The first few that a write would be refused for. Only built-in kinds and parts count."""
+        return faults_of(typos_in(self._backend.api, type(obj), obj.to_json()))
 
     def _author_of(self, obj: Object) -> Author:
         backend, family = self._backend, self._backend.enabled.family

@@ -52,10 +52,13 @@ class Writer:
             body = successor
         return body
 
-    def create(self, kind: Kind, body: JSON) -> JSON:
+    def create(self, kind: Kind, body: JSON, lenient_for: tuple[Kind, JSON] | None = None) -> JSON:
+        """`lenient_for` is the object to warn about an unknown field, in place of a refusal."""
         write = _described("create", kind, body)
         try:
-            after = self._store(write, lambda api: api.create(kind, body, self.manager))
+            after = self._store(
+                write, lambda api: api.create(kind, body, self.manager), lenient_for=lenient_for
+            )
         except UnknownField:
             # The server looks at the fields first, and what an earlier release made is running.
             if self._exists(kind, Key.of(body)):
@@ -141,6 +144,7 @@ class Writer:
         request: Request,
         target: tuple[Kind, JSON] | None = None,
         declared: Schema | None = None,
+        lenient_for: tuple[Kind, JSON] | None = None,
     ) -> JSON:
         try:
             return self._send(write, partial(request, self._api))
@@ -151,6 +155,8 @@ class Writer:
             why = "so as not to hold up the deletion"
         elif target and declared and _are_declared(refusal.fields, declared):
             about, why = target, "since the installed CRD is older than the controller: update it"
+        elif lenient_for:
+            about, why = lenient_for, "as it was before"
         else:
             raise refusal
         self.dropped = True

@@ -39,8 +39,10 @@ class Typo(NamedTuple):
         return self.part.id, str(self.steps[-1])
 
 
-def typos_in(api: Api, kind: type[Resource], body: JSON) -> list[Typo]:
-    unlisted = _unlisted(body.get("spec"), schema_of(kind).field("spec"), ("spec",))
+def typos_in(api: Api, kind: Any, body: JSON) -> list[Typo]:
+    """Of a custom resource, only the spec is its author's."""
+    written = {"spec": body.get("spec")} if issubclass(kind, Resource) else body
+    unlisted = _unlisted(written, schema_of(kind), ())
     return [each for each in unlisted if each.steps[-1] not in _served_fields(api, each.part)]
 
 

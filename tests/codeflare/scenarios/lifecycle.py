@@ -1,5 +1,7 @@
 """From dispatch to the end: items, counts, completion, requeuing and the time limit."""
 
+from copy import deepcopy
+
 import pytest
 
 from tests.codeflare.manifests import (
@@ -15,7 +17,7 @@ from tests.codeflare.manifests import (
     wrapper,
 )
 from tests.jobset.driver import HOLD, RELEASE, labels, script_pods, uid
-from trimtab import ConfigMap, Deployment, Job, Pod, merged
+from trimtab import ApiError, ConfigMap, Deployment, Job, Pod, merged
 from trimtab.controllers.codeflare import AppWrapper
 from trimtab.controllers.codeflare.times import as_seconds
 from trimtab.testing import eventually
@@ -92,6 +94,30 @@ class Lifecycle:
         slow.runs().age(200)
         script_pods(cluster, manual="false")
         slow.reaches("Completed", numberOfRequeueings=3, requeueingTimeInSeconds=240)
+
+    def test_g11_a_typo_in_an_item_is_refused_unless_the_wrapper_has_run(
+        self, site, submit, cluster
+    ):
+        right = wrapper(
+            "typo",
+            item(config_map("first")),
+            item(pod("stuck", **NOWHERE)),
+            schedulingSpec={"minAvailable": 1},
+        )
+        wrong = deepcopy(right)
+        wrong["spec"]["resources"]["GenericItems"][1]["generictemplate"]["spec"]["hostNetwrok"] = (
+            True
+        )
+        with pytest.raises(ApiError, match=r"GenericItems\[1\].generictemplate.spec.hostNetwrok"):
+            cluster.create(wrong)
+
+        ran = submit(right).runs()
+        cluster.patch(AppWrapper, "typo", {"spec": wrong["spec"]})
+        ran.age(300)
+        ran.reaches("Pending", numberOfRequeueings=1).age(20)
+        ran.runs(numberOfRequeueings=1)
+        assert "hostNetwrok" in cluster.events("UnknownField")[0]["note"]
+        assert cluster.exists(Pod, "stuck")
 
     def test_s17_it_is_given_up_after_the_last_requeuing(self, site, submit, cluster):
         requeuing = {"timeInSeconds": 2, "growthType": "none", "maxNumRequeuings": 2}

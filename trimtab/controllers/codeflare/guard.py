@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from trimtab import Denied, NotFound, Reader, Review
 from trimtab.controllers.codeflare.controller import wrappers
+from trimtab.controllers.codeflare.items import refuse_typos
 from trimtab.controllers.codeflare.models import GROUP, AppWrapper
 from trimtab.controllers.codeflare.status import admitted_at
 from trimtab.controllers.codeflare.templates import ITEMS, MAX_ITEMS, Identity, identity_of, text_at
@@ -57,6 +58,8 @@ def guard(wrapper: AppWrapper, review: Review[AppWrapper]) -> None:
             verb, resource, namespace, name = right
             if not review.author.may(verb, resource, namespace=namespace, name=name):
                 raise Denied(f"{field}: {review.author.name} may not {right}")
+    if not (review.old and review.old.status.first_dispatched):
+        refuse_typos(wrapper, review)
 
 
 def _rights_for(template: object, home: str, reader: Reader) -> Iterator[Right]:

@@ -1,13 +1,14 @@
 """A wrapper's items in the cluster: creating them, looking at them and removing them."""
 
+from contextlib import suppress
 from http import HTTPStatus
 
-from trimtab import AlreadyExists, ApiError, Context, Invalid, NotFound, View
+from trimtab import AlreadyExists, ApiError, Context, Fault, Invalid, NotFound, Reader, View
 from trimtab.controllers.codeflare.keys import ADMITTED_AT
 from trimtab.controllers.codeflare.models import AppWrapper, Item
 from trimtab.controllers.codeflare.progress import completion_words, is_done
 from trimtab.controllers.codeflare.status import admitted_at
-from trimtab.controllers.codeflare.templates import check_templates, identity_of, rendered
+from trimtab.controllers.codeflare.templates import ITEMS, check_templates, identity_of, rendered
 from trimtab.controllers.codeflare.times import as_text
 
 REFUSALS = (HTTPStatus.BAD_REQUEST, HTTPStatus.FORBIDDEN, HTTPStatus.UNPROCESSABLE_ENTITY)
@@ -28,6 +29,8 @@ def create_all(wrapper: AppWrapper, ctx: Context) -> bool:
     """In order. False if one must wait for an object of its name to go."""
     try:
         check_templates(wrapper)
+        if not wrapper.status.first_dispatched:
+            refuse_typos(wrapper, ctx)
         return all(_create(item, wrapper, ctx) for item in wrapper.items)
     except Invalid as error:
         raise CannotCreate(str(error)) from None
@@ -37,6 +40,16 @@ def create_all(wrapper: AppWrapper, ctx: Context) -> bool:
         raise CannotCreate(str(error)) from None
 
 
+def refuse_typos(wrapper: AppWrapper, reader: Reader) -> None:
+    """Raises `Invalid`. A typo in an item of a custom kind shows only as that is created."""
+    for position, item in enumerate(wrapper.items):
+        identity, path = identity_of(item.template), f"{ITEMS}[{position}].generictemplate"
+        with suppress(NotFound):
+            kind = reader.kind(identity.api_version, identity.kind)
+            if faults := reader.unknown_fields(kind.from_json(item.template)):
+                raise Invalid(Fault(f"{path}.{each.field}", each.problem) for each in faults)
+
+
 def _create(item: Item, wrapper: AppWrapper, ctx: Context) -> bool:
     identity = identity_of(item.template)
     kind = ctx.kind(identity.api_version, identity.kind)
@@ -44,7 +57,9 @@ def _create(item: Item, wrapper: AppWrapper, ctx: Context) -> bool:
         raise CannotCreate(f"{identity.kind} is not a namespaced kind")
     admission = as_text(admitted_at(wrapper.status))
     try:
-        ctx.create(kind.from_json(rendered(item, wrapper, admission)))
+        # One that ran while unknown fields were dropped must outlast an eviction.
+        is_new = not wrapper.status.first_dispatched
+        ctx.create(kind.from_json(rendered(item, wrapper, admission)), strict=is_new)
     except AlreadyExists:
         holder = ctx.get(kind, identity.name, live=True)
         if holder is None or holder.terminating or holder.is_leftover_of(wrapper):
