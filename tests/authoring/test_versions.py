@@ -303,8 +303,11 @@ def test_a_fleet_converts_with_a_mounted_certificate(control_plane, cluster, tmp
         (tmp_path / name).write_bytes(content)
     remove_crd(cluster.api, Database.kind)
     here = {"database": {"namespaces": [cluster.namespace]}}
-    config = {"controllers": here, "webhook": {"cert_dir": str(tmp_path)}}
+    config = {"controllers": here, "webhook": {"cert_dir": str(tmp_path), "secret": "former"}}
     with Fleet(control_plane, tmp_path, load=[database.__file__], config=config) as fleet:
+        stale = {"ca.crt": new_authority("former", now, day).certificate_pem.decode()}
+        home = Cluster(cluster.api, fleet.setup.config.namespace)
+        home.create(Secret(metadata={"name": "former"}, stringData=stale))
         fleet.install()
         fleet.use_service_accounts()
         fleet.start("watch", "worker")

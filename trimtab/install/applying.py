@@ -98,6 +98,8 @@ def _trusting(api: Api, config: Config, configuration: View) -> JSON:
 
 
 def _authority(api: Api, config: Config) -> str | None:
+    if config.webhook.cert_dir and config.webhook.url:
+        return None  # Its files are not that Secret's, and it overwrites no bundle.
     try:
         secret = api.get(Secret.kind, Key(config.namespace, config.webhook.secret))
     except ApiError:
