@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_type_hints
 
 import pytest
 
@@ -90,8 +91,10 @@ def test_the_top_level_names_are_the_same_classes():
 
 def test_a_class_is_made_only_when_it_is_named():
     made = "{each.__name__ for each in gc.get_objects() if isinstance(each, type)}"
-    program = f"import gc, trimtab.kinds; print({made} & {{'PodSpec', 'CronJob', 'Job'}})"
+    program = "import gc; from trimtab.kinds import PodTemplateSpec; "
+    program += f"print({made} & {{'PodSpec', 'CronJob', 'Job'}})"
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "{'Job'}\n"
+    assert get_type_hints(kinds.PodSpec)["containers"] == list[kinds.Container]
 
 
 class Limits(Model):

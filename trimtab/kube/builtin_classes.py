@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from copy import copy
 from functools import cache
 from types import new_class
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, ForwardRef, TypedDict
 
 from pydantic import WithJsonSchema
 from pydantic_core import core_schema
@@ -26,7 +26,6 @@ Quantity = Annotated[str | int | float, WithJsonSchema(_IN_A_CRD["quantity"])]
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool}
 _TYPES_BY_FORMAT = {"quantity": Quantity, "int-or-string": int | str}
 _NESTED_KINDS = ("PersistentVolumeClaim",)
-_RECURSIVE = "JSONSchemaProps"
 _lock = threading.Lock()
 
 
@@ -66,7 +65,7 @@ def _attribute(field: str, absent: object) -> property:
 @cache
 def _part(name: str) -> Any:
     definition = builtin_definition(name)
-    fields = {field: _type_of(node, name) for field, node in definition["properties"].items()}
+    fields = {field: _type_of(node) for field, node in definition["properties"].items()}
     declare: Any = TypedDict
     part = declare(part_name(name, definition), fields, total=False)
     part.__module__ = _MODULE
@@ -77,13 +76,14 @@ def _part(name: str) -> Any:
     return part
 
 
-def _type_of(node: JSON, within: str) -> Any:
+def _type_of(node: JSON) -> Any:
     if name := node.get("$ref"):
-        return Any if name == within == _RECURSIVE else _part(name)
+        # Otherwise naming PodSpec would build over a hundred parts, which only introspection reads.
+        return ForwardRef(f"_part({name!r})", module=__name__)
     if "items" in node:
-        return list[_type_of(node["items"], within)]  # type: ignore[misc]
+        return list[_type_of(node["items"])]  # type: ignore[misc]
     if "additionalProperties" in node:
-        return Mapping[str, _type_of(node["additionalProperties"], within)]  # type: ignore[misc]
+        return Mapping[str, _type_of(node["additionalProperties"])]  # type: ignore[misc]
     return _TYPES_BY_FORMAT.get(node.get("format", "")) or _TYPES.get(node.get("type", ""), Any)
 
 
