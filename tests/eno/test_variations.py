@@ -3,7 +3,7 @@
 import pytest
 
 from tests.eno.manifests import composition, symphony, variation
-from trimtab.controllers.eno import Composition, Symphony, guard
+from trimtab.controllers.eno import Composition, Symphony, Synthesizer, compositions, guard
 from trimtab.controllers.eno.variations import patch_for, spec_for
 
 A, B, OWN = {"name": "A", "value": "1"}, {"name": "B", "value": ""}, {"name": "OWN", "value": "2"}
@@ -33,3 +33,11 @@ def test_g11_a_member_that_eno_or_an_earlier_release_stored_is_not_edited(stored
 
 def test_a_member_that_differs_is_brought_into_line():
     assert patch_of(OWN, B)[1]["spec"]["synthesisEnv"] == [OWN, B, A]
+
+
+def test_keeping_a_spelling_does_not_make_updates_depend_on_the_webhook_server():
+    mutating = [hook for hook in compositions.hooks if hook.action == "mutate"]
+    assert {hook.type: hook.is_required for hook in mutating} == {
+        Composition: False,
+        Synthesizer: False,
+    }

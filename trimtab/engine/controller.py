@@ -268,9 +268,13 @@ class Controller(Generic[ObjectT]):
         operations: Sequence[Operation] = ("CREATE",),
         selector: str = "",
         permissions: Permissions = (),
+        required: bool = True,
     ) -> Decorator[Callable[[T, Review[T]], T | Awaitable[T | None] | None]]:
-        """Register an admission hook that returns the changed object, or `None` for no change."""
-        return self._hook("mutate", kind, name, operations, selector, permissions)
+        """Register an admission hook that returns the changed object, or `None` for no change.
+
+        Unless it is `required`, requests go through unchanged while the webhook server is down.
+        """
+        return self._hook("mutate", kind, name, operations, selector, permissions, required)
 
     def validate(
         self,
@@ -440,6 +444,7 @@ class Controller(Generic[ObjectT]):
         operations: Sequence[Operation],
         selector: str,
         permissions: Permissions,
+        required: bool = True,
     ) -> Decorator[Any]:
         self._check.kind(kind, f"{action}(kind, name)")
 
@@ -448,7 +453,9 @@ class Controller(Generic[ObjectT]):
                 raise ConfigError(f"controller {self.name}: two hooks {action} {kind.kind.name}")
             run = self._runnable(function, "obj", "review")
             labels = Selector.of(selector)
-            self.hooks.append(Hook(action, name, kind, operations, labels, run, permissions))
+            self.hooks.append(
+                Hook(action, name, kind, operations, labels, run, permissions, required)
+            )
             return function
 
         return register

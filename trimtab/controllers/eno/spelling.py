@@ -9,14 +9,18 @@ from trimtab.controllers.eno.controller import compositions
 from trimtab.controllers.eno.models import Composition, Synthesizer, SynthesizerSpec
 
 
-@compositions.mutate(Composition, "spelling.compositions.eno.azure.io", operations=["UPDATE"])
+@compositions.mutate(
+    Composition, "spelling.compositions.eno.azure.io", operations=["UPDATE"], required=False
+)
 def keep_composition(new: Composition, review: Review[Composition]) -> Composition | None:
     if review.old and same_meaning(new.spec, review.old.spec):
         return new.model_copy(update={"spec": review.old.spec})
     return None
 
 
-@compositions.mutate(Synthesizer, "spelling.synthesizers.eno.azure.io", operations=["UPDATE"])
+@compositions.mutate(
+    Synthesizer, "spelling.synthesizers.eno.azure.io", operations=["UPDATE"], required=False
+)
 def keep_synthesizer(new: Synthesizer, review: Review[Synthesizer]) -> Synthesizer | None:
     if review.old and _meaning(new.spec) == _meaning(review.old.spec):
         return new.model_copy(update={"spec": review.old.spec})
