@@ -12,6 +12,7 @@ from benchmarks.contenders import start_serving
 from benchmarks.stage import CLIENTS, HARNESS, NO_RATE_LIMIT, Stage, audited_stage, cpu_seconds
 from trimtab import JSON
 from trimtab.config.setup import Setup
+from trimtab.engine.approval_secret import ApprovalSecret
 from trimtab.inspection.approving import Approver
 from trimtab.install import install
 from trimtab.kube.client import Api
@@ -86,15 +87,16 @@ def trial(workload: Workload, count: int) -> Iterator[Trial]:
             eventually(lambda: cluster.create(workload.manifest(0)))
             with ThreadPoolExecutor(CLIENTS) as pool:
                 list(pool.map(cluster.create, map(workload.manifest, range(1, count))))
-            fleet.install()
             _approve_all(stage.plane.api, fleet.setup)
+            fleet.install()
             start_serving(fleet, "worker", "webhook")
             yield Trial(stage, cluster, fleet)
 
 
 def _approve_all(api: Api, setup: Setup) -> None:
     """As after a takeover, and before the clock starts."""
-    if any(each.controller.authorization for each in setup.controllers.values()):
+    if checking := [each for each in setup.controllers.values() if each.controller.authorization]:
+        ApprovalSecret.read(api, checking[0].home)  # Makes the key, as a role's start would.
         approver = Approver(api, setup)
         for request in list(approver.waiting("")):
             approver.approve(request)
