@@ -51,12 +51,14 @@ def test_a_404_for_an_object_that_exists_is_no_migration(setup):
     old = AlphaDatabase(metadata={"name": "db", "namespace": "a"}, spec={"size": 3}).to_json()
     old["spec"]["engine"] = "valkey"
 
-    def request(method, *_, **__):
-        if method == "PATCH":
-            raise NotFound("it is not served", 404)
-        return {"items": [old], "metadata": {}}
+    def patch(*_, **__):
+        raise NotFound("it is not served", 404)
 
     bodies = {"CustomResourceDefinition/v1": crd, "Database/v1alpha1": old}
-    api = SimpleNamespace(get=lambda k, _: bodies.get(f"{k.name}/{k.version}"), request=request)
+    api = SimpleNamespace(
+        get=lambda k, _: bodies.get(f"{k.name}/{k.version}"),
+        request=lambda *_, **__: {"items": [old], "metadata": {}},
+        patch=patch,
+    )
     first, last = migration.migrate(api, setup.versions[NAME])
     assert (first.text, last.is_failure) == ("Database a/db: it is not served", True)

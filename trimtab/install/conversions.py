@@ -13,7 +13,7 @@ from trimtab.errors import ApiError, ConfigError, Conflict, Invalid
 from trimtab.install.crds.ownership import is_ours
 from trimtab.install.labels import MANAGER
 from trimtab.kube.builtin import CustomResourceDefinition
-from trimtab.kube.client import MERGE_PATCH, Api
+from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.structural.crds import (
@@ -134,10 +134,8 @@ def retire_conversions(api: Api, crds: Sequence[JSON], *, dry_run: bool = False)
                 "metadata": {"resourceVersion": live["metadata"]["resourceVersion"]},
                 "spec": {"versions": versions, "conversion": {"strategy": "None", "webhook": None}},
             }
-            query = {"fieldManager": MANAGER, "dryRun": "All" if dry_run else ""}
             try:
-                path = _CRD.path(*Key.of(crd))
-                api.request("PATCH", path, patch, query=query, content_type=MERGE_PATCH)
+                api.patch(_CRD, Key.of(crd), patch, manager=MANAGER, dry_run=dry_run)
             except Conflict:
                 continue
             yield describe_retirement(live, "now serves")

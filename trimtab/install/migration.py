@@ -14,7 +14,7 @@ from trimtab.errors import ApiError, Conflict, Invalid, NotFound
 from trimtab.install.crds.ownership import is_ours
 from trimtab.install.labels import MANAGER
 from trimtab.kube.builtin import CustomResourceDefinition
-from trimtab.kube.client import MERGE_PATCH, PAGE_SIZE, Api
+from trimtab.kube.client import PAGE_SIZE, Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.structural.crds import (
@@ -138,13 +138,11 @@ class _Migration:
 
     def _rewrite(self, key: Key) -> str | None:
         """The patch stores the object as it is at that moment, so it undoes no other write."""
-        query = {"fieldManager": MANAGER, "dryRun": "All" if self._dry_run else ""}
-        path = self._kind.path(*key)
         for _ in range(CONFLICT_RETRIES):
             try:
                 self._refuse_loss(key)
                 patch = self._patch_for(key)
-                self._api.request("PATCH", path, patch, query=query, content_type=MERGE_PATCH)
+                self._api.patch(self._kind, key, patch, manager=MANAGER, dry_run=self._dry_run)
             except Conflict:
                 continue
             except NotFound as error:

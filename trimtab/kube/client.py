@@ -93,10 +93,17 @@ class Api:
         return self.request("POST", path, body, query={"fieldManager": manager})
 
     def patch(
-        self, kind: Kind, key: Key, patch: JSON, subresource: str = "", manager: str = ""
+        self,
+        kind: Kind,
+        key: Key,
+        patch: JSON,
+        subresource: str = "",
+        manager: str = "",
+        *,
+        dry_run: bool = False,
     ) -> JSON:
         path = kind.path(*key, subresource)
-        query = {"fieldManager": manager}
+        query = {"fieldManager": manager, "dryRun": "All" if dry_run else ""}
         return self.request("PATCH", path, patch, query=query, content_type=MERGE_PATCH)
 
     def edit(self, kind: Kind, key: Key, operations: Sequence[JSON]) -> JSON:

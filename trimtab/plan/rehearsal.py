@@ -93,10 +93,18 @@ class Rehearsal(Api):
         return self._note(kind, None, body)
 
     def patch(
-        self, kind: Kind, key: Key, patch: JSON, subresource: str = "", manager: str = ""
+        self,
+        kind: Kind,
+        key: Key,
+        patch: JSON,
+        subresource: str = "",
+        manager: str = "",
+        *,
+        dry_run: bool = False,
     ) -> JSON:
         before = self._existing(kind, key)
-        return self._note(kind, before, merged(before, patch))
+        after = merged(before, patch)
+        return after if dry_run else self._note(kind, before, after)
 
     def edit(self, kind: Kind, key: Key, operations: Sequence[JSON]) -> JSON:
         before = self._existing(kind, key)

@@ -9,7 +9,7 @@ from trimtab.install.crds.losses import Change, Loss
 from trimtab.install.crds.ownership import claim, is_ours
 from trimtab.install.labels import MANAGER
 from trimtab.kube.builtin import CustomResourceDefinition
-from trimtab.kube.client import MERGE_PATCH, Api
+from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON, clone
 from trimtab.kube.compare import merge_diff, merged
 from trimtab.kube.kinds import Key
@@ -112,8 +112,7 @@ def _patch(api: Api, live: JSON, wanted: JSON, *, dry_run: bool = False) -> None
         if not dry_run:
             guard = {"resourceVersion": live["metadata"]["resourceVersion"]}
             patch["metadata"] = patch.get("metadata", {}) | guard
-        query = {"fieldManager": MANAGER, "dryRun": "All" if dry_run else ""}
-        api.request("PATCH", _CRD.path(*Key.of(live)), patch, query=query, content_type=MERGE_PATCH)
+        api.patch(_CRD, Key.of(live), patch, manager=MANAGER, dry_run=dry_run)
 
 
 def _spec_over(live: JSON, wanted: JSON) -> JSON:
