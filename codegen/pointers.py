@@ -15,6 +15,7 @@ from typing import Any
 from trimtab.admission.certificates import context_for, issue, new_authority
 from trimtab.config.schema import Tls
 from trimtab.errors import ApiError
+from trimtab.kube.builtin import ConfigMap, MutatingWebhookConfiguration
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.kinds import Key, Kind
@@ -24,14 +25,7 @@ _NAME = "pointers.trimtab.example"
 _METADATA = {"name": "probe", "labels": {_NAME: "true"}}
 _ZEROS = {"string": "", "integer": 0, "number": 0, "boolean": False}
 _ZEROS_BY_FORMAT = {"quantity": "0", "int-or-string": 0, "date-time": None}
-_CONFIG_MAPS = Kind("", "v1", "ConfigMap", "configmaps")
-_WEBHOOKS = Kind(
-    "admissionregistration.k8s.io",
-    "v1",
-    "MutatingWebhookConfiguration",
-    "mutatingwebhookconfigurations",
-    namespaced=False,
-)
+_WEBHOOKS = MutatingWebhookConfiguration.kind
 
 Echo = Callable[[Kind, JSON], JSON | None]
 Finding = tuple[str, str, bool]
@@ -120,7 +114,7 @@ def _echoing(api: Api) -> Iterator[Echo]:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         api.create(_WEBHOOKS, _configuration(server.server_port, authority.certificate_pem))
         try:
-            await_ready("the webhook", lambda: echo(_CONFIG_MAPS, {}) is not None, [])
+            await_ready("the webhook", lambda: echo(ConfigMap.kind, {}) is not None, [])
             yield echo
         finally:
             api.delete(_WEBHOOKS, Key("", _NAME))

@@ -29,13 +29,17 @@ class Owners(NamedTuple):
         return self.others if self.ours is None else [self.ours, *self.others]
 
     def of_field(self, name: str) -> "Owners":
-        return self._under(f"f:{name}")
+        return self.under(f"f:{name}")
 
     def of_item(self, item: Any) -> "Owners":
-        entries = (entry for fields in self.records for entry in fields)
-        return self._under(next((entry for entry in entries if names_item(entry, item)), ""))
+        return self.under(self.entry_for(item))
 
-    def _under(self, entry: str) -> "Owners":
+    def entry_for(self, item: Any) -> str:
+        """Empty if nobody has this item of a list on record."""
+        entries = (entry for fields in self.records for entry in fields)
+        return next((entry for entry in entries if names_item(entry, item)), "")
+
+    def under(self, entry: str) -> "Owners":
         others = [fields[entry] for fields in self.others if entry in fields]
         return Owners((self.ours or {}).get(entry), others)
 

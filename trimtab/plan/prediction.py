@@ -47,17 +47,13 @@ def _released(live: Any, intent: Any, owners: Owners) -> Any:
             below = owners.of_field(str(step))
             wanted = intent.get(step) if isinstance(intent, dict) else None
         else:
-            below, entry = owners.of_item(value), _entry_for(value, owners)
+            entry = owners.entry_for(value)
+            below = owners.under(entry)
             items = intent if isinstance(intent, list) else []
             wanted = next((item for item in items if names_item(entry, item)), None)
         if below.ours is None or wanted is not None or below.others:
             kept[step] = _released(value, wanted, below)
     return kept if isinstance(live, dict) else list(kept.values())
-
-
-def _entry_for(item: Any, owners: Owners) -> str:
-    entries = (entry for fields in owners.records for entry in fields)
-    return next((entry for entry in entries if names_item(entry, item)), "")
 
 
 @dataclass(frozen=True)
@@ -101,7 +97,7 @@ class _Overlay:
         if self.comparison.is_builtin and schema.type:
             return partial(drift.identity_of, schema=schema)
         if owners.records:
-            return lambda item: _entry_for(item, owners) or repr(item)
+            return lambda item: owners.entry_for(item) or repr(item)
         keys = (name for name in _USUAL_KEYS if _is_key(name, live) and _is_key(name, intent))
         return (lambda item: item[key]) if (key := next(keys, "")) else None
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
+from trimtab.errors import field_path
 from trimtab.kube.codec import JSON
 from trimtab.kube.structural import nodes
 from trimtab.kube.structural.nodes import ANYTHING, LIST_KEYS, LIST_TYPE, below
@@ -29,8 +30,7 @@ class Violation(NamedTuple):
 
     @property
     def path(self) -> str:
-        steps = (f"[{each}]" if isinstance(each, int) else f".{each}" for each in self.steps)
-        return "".join(steps).removeprefix(".")
+        return field_path(self.steps)
 
 
 def violations(
