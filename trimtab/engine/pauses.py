@@ -5,6 +5,7 @@ They must outlast Redis, so they are entries in a ConfigMap, which no tenant can
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from trimtab.engine.home import Home
@@ -53,14 +54,17 @@ class PauseList:
         self._entries = entries
         self.controllers = {name: since for name, since in entries.items() if "." not in name}
         """Since when each is paused."""
-        self.objects: dict[str, ObjectPause] = {}
+
+    @cached_property
+    def objects(self) -> dict[str, ObjectPause]:
         """By UID, so that a pause does not pass to another object of the same name."""
-        for name, text in entries.items():
+        found = {}
+        for name, text in self._entries.items():
             if name.startswith(_OBJECT):
                 with suppress(ValueError, TypeError):
-                    self.objects[name.removeprefix(_OBJECT)] = ObjectPause(
-                        *map(str, decode(text.encode()))
-                    )
+                    fields = map(str, decode(text.encode()))
+                    found[name.removeprefix(_OBJECT)] = ObjectPause(*fields)
+        return found
 
     @classmethod
     def read(cls, api: Api, home: Home) -> "PauseList":

@@ -25,23 +25,23 @@ Quantity = Annotated[str | int | float, WithJsonSchema(_IN_A_CRD["quantity"])]
 
 _TYPES = {"string": str, "integer": int, "number": float, "boolean": bool}
 _TYPES_BY_FORMAT = {"quantity": Quantity, "int-or-string": int | str}
-_NESTED_KINDS = ("PersistentVolumeClaim",)
+_KINDS_AS_PARTS = ("PersistentVolumeClaimDict",)
 _lock = threading.Lock()
 
 
 def names() -> list[str]:
-    return sorted([*builtin_names(), *(f"{kind}Dict" for kind in _NESTED_KINDS), "Quantity"])
+    return sorted([*builtin_names(), *_KINDS_AS_PARTS, "Quantity"])
 
 
 def named(name: str) -> object:
     """Always the same class for one name. Raises `AttributeError`."""
     if name == "Quantity":
         return Quantity
-    if name not in names():
-        raise AttributeError(f"{_MODULE} has no kind or part named {name}")
     with _lock:
-        if name not in builtin_names():
+        if name in _KINDS_AS_PARTS:
             return _part(name.removesuffix("Dict"))
+        if name not in builtin_names():
+            raise AttributeError(f"{_MODULE} has no kind or part named {name}")
         return _kind(name) if "served" in builtin_definition(name) else _part(name)
 
 

@@ -3,7 +3,7 @@
 `builtin.jsonl` has this for the built-in kinds, in OpenAPI's words, and `make kinds` writes it.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -23,8 +23,8 @@ def _lines() -> Mapping[str, bytes]:
     return {line.split(b'"', 2)[1].decode(): line for line in TABLE.read_bytes().splitlines()}
 
 
-def builtin_names() -> Sequence[str]:
-    return list(_lines())
+def builtin_names() -> Collection[str]:
+    return _lines().keys()
 
 
 @cache

@@ -22,10 +22,9 @@ def predates_an_edit(head: Pod, cluster: RayCluster) -> bool:
     return is_former and stored != _former_hash(cluster.stored_json().get("spec", {}))
 
 
-def has_former_digest(pod: Pod, wanted: Pod) -> bool:
-    """Whether 0.1.0 made it with the containers that are wanted now."""
-    shapes = [[c["name"], c.get("image"), c.get("resources")] for c in wanted.spec["containers"]]
-    return pod.annotations.get(keys.CONTAINERS_DIGEST) == digest(shapes)
+def former_digest(pod: Pod) -> str:
+    """What 0.1.0 stored on a pod with these containers."""
+    return digest([[c["name"], c.get("image"), c.get("resources")] for c in pod.spec["containers"]])
 
 
 def migrated_marks(service: RayService, cluster: RayCluster) -> dict[str, str | None]:

@@ -88,8 +88,9 @@ def _forced_upgrade(cluster: RayCluster, pods: Sequence[Pod], settings: RaySetti
     )
     for members, wanted, outdated in groups:
         stamp = {keys.CONTAINERS_DIGEST: wanted.annotations[keys.CONTAINERS_DIGEST]}
+        former = migration.former_digest(wanted)
         for pod in members:
-            if migration.has_former_digest(pod, wanted):
+            if pod.annotations.get(keys.CONTAINERS_DIGEST) == former:
                 plan.restamp.append((pod, stamp))
             elif pod.phase == "Running" and _is_outdated(pod, wanted):
                 outdated.append(pod)
