@@ -11,7 +11,7 @@ from tests.client.servers import bare_certificate, data, listening, serving_cont
 from tests.engine import gadget_maker
 from tests.engine.histories import applied, check_random_history, put, unhurried
 from tests.engine.intents import INTENTS, claims
-from tests.engine.passes import MANAGER, Gadget, Passes, install_gadgets
+from tests.engine.passes import MANAGER, Gadget
 from trimtab import ConfigMap, Controller, Deployment, Key, Secret, Service
 from trimtab.engine.children import INTENT, as_intent
 from trimtab.kinds import (
@@ -24,15 +24,7 @@ from trimtab.kinds import (
 from trimtab.plan import prediction
 from trimtab.testing import Fleet, Harness, eventually
 
-
-@pytest.fixture(scope="module", autouse=True)
-def gadgets(control_plane):
-    install_gadgets(control_plane.api)
-
-
-@pytest.fixture
-def passes(cluster):
-    return Passes(cluster)
+pytestmark = pytest.mark.usefixtures("gadgets")
 
 
 def site(kind=Deployment, spec=None, **pod):

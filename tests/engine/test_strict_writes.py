@@ -5,20 +5,12 @@ from types import MappingProxyType
 
 import pytest
 
-from tests.engine.passes import Gadget, GadgetModel, GadgetStatus, Passes, Port, install_gadgets
+from tests.engine.passes import Gadget, GadgetModel, GadgetStatus, Port, install_gadgets
 from trimtab import AlreadyExists, ApiError, ConfigMap, Controller, Permission, Secret, UnknownField
 from trimtab.engine.convergence import OLDER_CRD_SECONDS
 from trimtab.testing import Harness, eventually
 
-
-@pytest.fixture(scope="module", autouse=True)
-def gadgets(control_plane):
-    install_gadgets(control_plane.api)
-
-
-@pytest.fixture
-def passes(cluster):
-    return Passes(cluster)
+pytestmark = pytest.mark.usefixtures("gadgets")
 
 
 def misspelt(live, name):

@@ -286,7 +286,6 @@ def test_the_commands_refuse_alike_and_plan_reports_a_crd_that_is_kept(site):
     command += ["--kubeconfig", site.plane.kubeconfig]
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, result.stdout, loss in result.stderr) == (2, "", True)
-    print(refused.stdout, result.stderr)
     assert loss in subprocess.check_output([*command, *allow], text=True)
 
     site.kubectl(*APPLY, body=site.upstreams())
