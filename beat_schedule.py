@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from trimtab.config.setup import Setup
-from trimtab.engine.declarations import SWEEP_NAMESPACE
-from trimtab.engine.run import STUCK_CHECK
+from trimtab.engine.reconcile import STUCK_CHECK
 from trimtab.kube.kinds import Key
+from trimtab.spec.declarations import SWEEP_NAMESPACE
 
 # Beat keeps no state on disk, so it offers long periods often and Redis remembers whose turn it
 # is. Otherwise a beat that restarts every half hour would never send an hourly task.
@@ -28,13 +28,13 @@ def periodic_tasks(setup: Setup) -> Iterator[Periodic]:
     yield Periodic("trimtab.watchdog", (), config.watchdog_every)
     yield Periodic("trimtab.report_failing", (), config.stuck_after / 2)
     yield Periodic("trimtab.collect", (), config.collect_every)
-    for name, enabled in setup.controllers.items():
+    for name, spec in setup.controllers.items():
         yield Periodic("trimtab.resync", (name,), config.resync_every)
-        for sweep in enabled.controller.sweeps.values():
+        for sweep in spec.controller.sweeps.values():
             key = Key(SWEEP_NAMESPACE, sweep.name)
-            if every := sweep.interval(enabled.settings):
+            if every := sweep.interval(spec.settings):
                 yield Periodic("trimtab.sweep", (name, str(key)), every)
-        if enabled.controller.stuck_test:
+        if spec.controller.stuck_test:
             yield Periodic("trimtab.sweep", (name, str(STUCK_CHECK)), config.stuck_after / 2)
 
 

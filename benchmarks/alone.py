@@ -16,7 +16,7 @@ IDLE_SECONDS = 30
 
 
 def passes(fleet: Fleet) -> int:
-    return sum(fleet.upkeep.results().values())
+    return sum(fleet.maintenance.results().values())
 
 
 def scaling(stage: Stage, rounds: int) -> dict[int, list[float]]:
@@ -36,9 +36,10 @@ def _backlog_rate(fleet: Fleet, workers: int) -> float:
     window = 2.0
 
     def has_enough() -> bool:
-        if fleet.upkeep.survey().controllers["widget"].low > window * 10 * SLOTS * (workers + 0.5):
+        waiting = fleet.maintenance.fleet_state().controllers["widget"].low
+        if waiting > window * 10 * SLOTS * (workers + 0.5):
             return True
-        fleet.upkeep.resync("widget")
+        fleet.maintenance.resync("widget")
         time.sleep(1)
         return False
 
@@ -74,11 +75,11 @@ def size(stage: Stage, count: int) -> Size:
         memory = resident_mb(watcher), resident_mb(worker)
 
         def backlog() -> int:
-            return fleet.upkeep.survey().controllers["widget"].low
+            return fleet.maintenance.fleet_state().controllers["widget"].low
 
         waits: list[float] = []
         while count >= 10_000 and len(waits) < 100:
-            fleet.upkeep.resync("widget")
+            fleet.maintenance.resync("widget")
             eventually(backlog)
             while backlog():
                 waits.append(scene.change(f"w{count - 1 - len(waits)}", 2))
@@ -99,7 +100,7 @@ def recovery(stage: Stage, rounds: int) -> Recovery:
         scene.await_statuses(1)
 
         def state_is(running: int) -> bool:
-            return fleet.upkeep.survey().controllers["widget"].running == running
+            return fleet.maintenance.fleet_state().controllers["widget"].running == running
 
         def seconds_until_written(since: float, value: int) -> float:
             scene.cluster.patch(Widget, "w0", {"spec": {"value": value, "wait": None}})

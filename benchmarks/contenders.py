@@ -51,7 +51,7 @@ def trimtab(scene: Scene) -> Iterator[Running]:
 
         def reconciles() -> float:
             fleet.await_idle("widget")
-            return sum(fleet.upkeep.results().values())
+            return sum(fleet.maintenance.results().values())
 
         roles = {role: fleet.processes(role) for role in ("watch", "worker")}
         yield Running(roles | {"redis": [fleet.redis.process]}, reconciles)

@@ -12,8 +12,8 @@ from benchmarks.contenders import start_serving
 from benchmarks.stage import CLIENTS, HARNESS, NO_RATE_LIMIT, Stage, audited_stage, cpu_seconds
 from trimtab import JSON
 from trimtab.config.setup import Setup
-from trimtab.engine.approval_secret import ApprovalSecret
-from trimtab.inspection.approving import Approver
+from trimtab.engine.approval.secret import ApprovalSecret
+from trimtab.inspection.approve import Approver
 from trimtab.install import install
 from trimtab.kube.client import Api
 from trimtab.kube.objects import Object
@@ -115,7 +115,7 @@ def sample(workload: Workload, count: int) -> Sample:
         seconds = max(e.answered for e in writes) - min(e.received for e in run.requests())
         cpu = {role: spent - before[role] for role, spent in run.cpu_by_role().items()}
         for name in run.fleet.setup.controllers:
-            run.fleet.upkeep.resync(name)
+            run.fleet.maintenance.resync(name)
         time.sleep(workload.rest_seconds)
         for name in run.fleet.setup.controllers:
             run.fleet.await_idle(name)

@@ -49,9 +49,8 @@ def main(minutes: float, rate: float) -> None:
                 if time.monotonic() > began + 60 * minutes:
                     break
                 time.sleep(max(began + oldest / rate - time.monotonic(), 0))
-            click.echo(
-                f"{oldest} Widgets replaced; {sum(fleet.upkeep.results().values())} reconciles\n"
-            )
+            reconciles = sum(fleet.maintenance.results().values())
+            click.echo(f"{oldest} Widgets replaced; {reconciles} reconciles\n")
 
     quarter = len(series["Redis keys"]) // 4
     levels = {

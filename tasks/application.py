@@ -7,10 +7,10 @@ from celery import Celery
 from kombu import Queue
 
 import beat_schedule
-from tasks import broker, flower, lifecycle, reconcile, upkeep
+from tasks import broker, flower, lifecycle, periodic, reconcile
 from trimtab.config.setup import Setup
-from trimtab.serving.role import one_line_exit
-from trimtab.store.wakeups import UPKEEP_QUEUE, Broker, queue_of
+from trimtab.roles.startup import one_line_exit
+from trimtab.store.wakeups import MAINTENANCE_QUEUE, Broker, queue_of
 
 
 def create_app(setup: Setup) -> Celery:
@@ -27,8 +27,11 @@ def create_app(setup: Setup) -> Celery:
         accept_content=["json"],
         task_ignore_result=True,
         result_expires=None,
-        task_queues=[Queue(UPKEEP_QUEUE), *(Queue(queue_of(name)) for name in setup.controllers)],
-        task_default_queue=UPKEEP_QUEUE,
+        task_queues=[
+            Queue(MAINTENANCE_QUEUE),
+            *(Queue(queue_of(name)) for name in setup.controllers),
+        ],
+        task_default_queue=MAINTENANCE_QUEUE,
         # Together these keep a worker from holding wake-ups that it has no free thread for.
         task_acks_late=True,
         worker_prefetch_multiplier=1,
@@ -39,12 +42,12 @@ def create_app(setup: Setup) -> Celery:
         worker_consumer="tasks.broker:Consumer",
         worker_concurrency=config.threads,
         worker_redirect_stdouts=False,
-        beat_scheduler="tasks.scheduler:TurnTakingScheduler",
+        beat_scheduler="tasks.beat:TurnTakingScheduler",
         beat_schedule=beat_schedule.schedule(setup),
         trimtab_setup=setup,
     )
     reconcile.register(celery)
-    upkeep.register(celery)
+    periodic.register(celery)
     lifecycle.install(setup)
     broker.install()
     # It is about pickle, which is not accepted, and would be a paragraph of plain text in the log.

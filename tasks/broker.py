@@ -20,7 +20,7 @@ from trimtab.store.connection import (
     required,
     translated_errors,
 )
-from trimtab.store.wakeups import BROKER_PREFIX, UPKEEP_QUEUE
+from trimtab.store.wakeups import BROKER_PREFIX, MAINTENANCE_QUEUE
 
 
 class _Closable(redis_transport.Channel):  # type: ignore[misc]
@@ -70,7 +70,7 @@ def check_broker(config: Config) -> None:
             subscriber.psubscribe(f"{BROKER_PREFIX}/{database}.celery.pidbox")
             subscriber.get_message(timeout=SOCKET_OPTIONS["socket_timeout"])
         with required(config, "use lists"):
-            client.llen(BROKER_PREFIX + UPKEEP_QUEUE)
+            client.llen(BROKER_PREFIX + MAINTENANCE_QUEUE)
 
 
 def install() -> None:

@@ -13,13 +13,13 @@ from trimtab.config.schema import Config, host_and_port
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError, StoreUnavailable
 from trimtab.logs import log
-from trimtab.serving.announce import start_logging
-from trimtab.serving.attendance import attend
-from trimtab.serving.probes import serve_probes
-from trimtab.serving.progress import Pulse
+from trimtab.roles.health import LivenessCheck
+from trimtab.roles.heartbeat import start_heartbeat
+from trimtab.roles.logging import start_logging
+from trimtab.roles.probes import serve_probes
 
 USER = "trimtab"
-PULSE_SECONDS = 1
+LIVENESS_SECONDS = 1
 
 
 def prepare(setup: Setup) -> None:
@@ -35,8 +35,10 @@ def prepare(setup: Setup) -> None:
     ready = threading.Event()
     serve_probes(setup.config.health, ready.is_set)
     IOLoop.current().add_callback(ready.set)
-    PeriodicCallback(Pulse("the event loop", PULSE_SECONDS).beat, PULSE_SECONDS * 1000).start()
-    attend(setup, "flower")
+    PeriodicCallback(
+        LivenessCheck("the event loop", LIVENESS_SECONDS).beat, LIVENESS_SECONDS * 1000
+    ).start()
+    start_heartbeat(setup, "flower")
 
 
 def _defaults(config: Config) -> dict[str, str]:

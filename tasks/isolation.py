@@ -13,36 +13,36 @@ import time
 
 import structlog
 
-from tasks.keeper import GRACE_SECONDS
+from tasks.claim_renewer import GRACE_SECONDS
 from trimtab.config.setup import Setup
 from trimtab.engine.outcome import Outcome
-from trimtab.engine.run import run
+from trimtab.engine.reconcile import run
 from trimtab.kube.client import Api
 from trimtab.kube.kinds import Key
 from trimtab.kube.transport import Transport
-from trimtab.serving.announce import start_logging
-from trimtab.serving.role import trace_as
-from trimtab.store.backend import CachedBackend
+from trimtab.roles.logging import start_logging
+from trimtab.roles.startup import trace_as
+from trimtab.store.backend import RedisBackend
+from trimtab.store.client import Store
 from trimtab.store.identity import Identity
-from trimtab.store.queue import UNKNOWN, Claim
-from trimtab.store.script import Store
+from trimtab.store.workqueue import UNKNOWN, Claim
 from trimtab.tracing import span
 
 STARTUP_SECONDS = 60
 
 
 def run_alone(identity: Identity, claim: Claim, timeout: float) -> Outcome:
-    """The caller keeps the lease."""
+    """The caller renews the claim."""
     with tempfile.TemporaryFile() as answer:
         order = {
             "owner": identity.owner,
             "seal_key": identity.seal_key.hex(),
-            "doubt": claim.doubt,
+            "unconfirmed_write": claim.unconfirmed_write,
             "paused": claim.paused,
             "id": claim.start.id,
             "traceparent": claim.start.traceparent,
             "answer_fd": answer.fileno(),
-            **claim.lease,
+            **claim.identity,
         }
         try:
             status = subprocess.run(
@@ -56,10 +56,10 @@ def run_alone(identity: Identity, claim: Claim, timeout: float) -> Outcome:
             status = -signal.SIGALRM
         answer.seek(0)
         if reply := answer.read():
-            outcome, claim.doubt = json.loads(reply)
+            outcome, claim.unconfirmed_write = json.loads(reply)
             return Outcome(*outcome)
 
-    claim.doubt = UNKNOWN
+    claim.unconfirmed_write = UNKNOWN
     if status == -signal.SIGALRM:
         return Outcome.overdue(timeout)
     how = f"signal {-status}" if status < 0 else f"exit status {status}"
@@ -71,18 +71,23 @@ def main() -> None:
     setup = Setup.from_environment(uses_api=True)
     start_logging(setup, None)
     trace_as("worker", setup.config)
-    enabled = setup.controllers[order["controller"]]
+    spec = setup.controllers[order["controller"]]
     store = Store(setup.config, Identity(order["owner"], bytes.fromhex(order["seal_key"])))
-    claim = Claim(enabled.name, Key.parse(order["key"]), order["token"], doubt=order["doubt"])
+    claim = Claim(
+        spec.name,
+        Key.parse(order["key"]),
+        order["token"],
+        unconfirmed_write=order["unconfirmed_write"],
+    )
     claim.paused = order["paused"]
     api = Api(Transport())
 
     # The kernel enforces this one, even on a reconcile that never gives up the interpreter.
-    signal.setitimer(signal.ITIMER_REAL, enabled.settings.timeout + GRACE_SECONDS)
-    deadline = time.monotonic() + enabled.settings.timeout
-    backend = CachedBackend(enabled, api, store, claim, deadline)
+    signal.setitimer(signal.ITIMER_REAL, spec.settings.timeout + GRACE_SECONDS)
+    deadline = time.monotonic() + spec.settings.timeout
+    backend = RedisBackend(spec, api, store, claim, deadline)
     structlog.contextvars.bind_contextvars(reconcile_id=order["id"])
     with span("isolated", "INTERNAL", {}, parent=order["traceparent"]):
         outcome = run(backend, claim.key)
     backend.flush()
-    os.write(order["answer_fd"], json.dumps([outcome, claim.doubt]).encode())
+    os.write(order["answer_fd"], json.dumps([outcome, claim.unconfirmed_write]).encode())

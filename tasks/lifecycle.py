@@ -10,17 +10,17 @@ from celery.concurrency import get_implementation
 
 from tasks import runtime
 from tasks.broker import check_broker
-from tasks.consumption import Consumption
+from tasks.liveness import ConsumerCheck
 from trimtab.config.setup import Setup
 from trimtab.kube.client import Api
 from trimtab.kube.kubeconfig import CONTEXT_VARIABLE
 from trimtab.kube.startup import patiently
 from trimtab.kube.transport import Transport
 from trimtab.logs import log
-from trimtab.serving.announce import start_logging
-from trimtab.serving.attendance import attend
-from trimtab.serving.probes import serve_probes
-from trimtab.serving.role import join_fleet, one_line_exit, settle_heap, trace_as
+from trimtab.roles.heartbeat import start_heartbeat
+from trimtab.roles.logging import start_logging
+from trimtab.roles.probes import serve_probes
+from trimtab.roles.startup import join_fleet, one_line_exit, settle_heap, trace_as
 from trimtab.store.connection import check_access, connect
 from trimtab.store.identity import Identity
 
@@ -54,7 +54,9 @@ class Lifecycle:
         runtime.start(self._setup, self._identity, Api(Transport()))
 
     def worker_ready(self, sender: Any, **_: Any) -> None:
-        attend(self._setup, "worker", Consumption(self._setup, sender.controller.concurrency).check)
+        start_heartbeat(
+            self._setup, "worker", ConsumerCheck(self._setup, sender.controller.concurrency).check
+        )
         # Only now, since Celery puts its own filters first as it starts.
         warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced an optional breaking")
         settle_heap()
@@ -70,7 +72,7 @@ class Lifecycle:
             start_logging(self._setup, "beat")
             serve_probes(self._config.health, self._ready.is_set)
             patiently(lambda: check_access(connect(self._config), self._config))
-        attend(self._setup, "beat")
+        start_heartbeat(self._setup, "beat")
         self._ready.set()
         log.info("beat started", controllers=list(self._setup.controllers))
 

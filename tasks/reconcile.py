@@ -11,17 +11,17 @@ from redis import RedisError
 
 from tasks import isolation, runtime
 from tasks.runtime import Runtime
-from trimtab.engine.backend import Backend
-from trimtab.engine.enabled import Enabled
+from trimtab.engine.listers import LiveLister
 from trimtab.engine.outcome import Outcome
-from trimtab.engine.run import report, run
+from trimtab.engine.reconcile import report, run
 from trimtab.errors import StoreUnavailable
 from trimtab.kube.kinds import Key
 from trimtab.logs import log
-from trimtab.store.backend import CachedBackend
-from trimtab.store.queue import Claim, Then
-from trimtab.store.rate import rate_limit
+from trimtab.spec.controller import ControllerSpec
+from trimtab.store.backend import RedisBackend
+from trimtab.store.ratelimit import rate_limit
 from trimtab.store.wakeups import RECONCILE_TASK
+from trimtab.store.workqueue import Claim, Then
 from trimtab.tracing import span
 
 # A Celery message costs more than a quiet pass does, so a task makes several.
@@ -44,11 +44,11 @@ def register(app: Celery) -> None:
 def reconcile(controller: str) -> str:
     """Returns, or raises, each key with its result, for Flower to show."""
     worker = runtime.current()
-    enabled = worker.setup.controllers.get(controller)
-    if enabled is None or worker.draining.is_set():
+    spec = worker.setup.controllers.get(controller)
+    if spec is None or worker.draining.is_set():
         return "left to another worker"
     try:
-        claim = worker.queue.claim(enabled)
+        claim = worker.queue.claim(spec)
     except StoreUnavailable:
         return "Redis is unavailable"  # The key stays ready, and another wake-up will be sent.
 
@@ -56,11 +56,11 @@ def reconcile(controller: str) -> str:
     passed: list[str] = []
     began = time.monotonic()
     while claim:
-        outcome = _observed_run(worker, enabled, claim)
+        outcome = _observed_run(worker, spec, claim)
         seconds = time.monotonic() - claim.claimed_at
         (failed if outcome.failed else passed).append(_summary(claim.key, outcome, seconds))
         then = _then(worker, len(failed) + len(passed), time.monotonic() - began)
-        claim = _finish(worker, enabled, claim, outcome, then)
+        claim = _finish(worker, spec, claim, outcome, then)
     if failed:
         summary = "; ".join([*failed, *passed])
         _show_beside_failure(summary, time.monotonic() - began)
@@ -86,8 +86,8 @@ def _then(worker: Runtime, claims: int, seconds: float) -> Then:
     return "give way" if seconds >= GIVE_WAY_SECONDS else "go on"
 
 
-def _observed_run(worker: Runtime, enabled: Enabled, claim: Claim) -> Outcome:
-    start, name, key = claim.start, enabled.name, str(claim.key)
+def _observed_run(worker: Runtime, spec: ControllerSpec, claim: Claim) -> Outcome:
+    start, name, key = claim.start, spec.name, str(claim.key)
     attributes = {"trimtab.controller": name, "trimtab.object": key, "trimtab.cause": start.cause}
     ready_at = time.time() - start.waited
     with span("queue", "INTERNAL", attributes, parent=start.traceparent, began=ready_at) as wait:
@@ -97,7 +97,7 @@ def _observed_run(worker: Runtime, enabled: Enabled, claim: Claim) -> Outcome:
         structlog.contextvars.bound_contextvars(controller=name, object=key, reconcile_id=start.id),
     ):
         claim.start = start._replace(traceparent=work.traceparent)
-        outcome = _run(worker, enabled, claim)
+        outcome = _run(worker, spec, claim)
         ending = {"trimtab.result": outcome.result, "trimtab.reconcile_id": start.id}
         work.conclude(ending, failure=outcome.reason if outcome.failed else "")
         seconds = round(time.monotonic() - claim.claimed_at, 4)
@@ -105,14 +105,14 @@ def _observed_run(worker: Runtime, enabled: Enabled, claim: Claim) -> Outcome:
     return outcome
 
 
-def _run(worker: Runtime, enabled: Enabled, claim: Claim) -> Outcome:
+def _run(worker: Runtime, spec: ControllerSpec, claim: Claim) -> Outcome:
     def warn(crash: Outcome) -> None:
-        api = replace(worker.api, gate=rate_limit(worker.store, enabled).wait)
-        report(Backend(enabled, api), claim.key, crash.reason, crash.error)
+        api = replace(worker.api, gate=rate_limit(worker.store, spec).wait)
+        report(LiveLister(spec, api), claim.key, crash.reason, crash.error)
 
-    timeout = enabled.settings.timeout
+    timeout = spec.settings.timeout
     if claim.isolate:
-        with worker.keeper.holding(enabled, claim, float("inf"), warn):
+        with worker.renewer.holding(spec, claim, float("inf"), warn):
             outcome = isolation.run_alone(worker.identity, claim, timeout)
             if outcome.result == "crash":
                 log.error(outcome.error)
@@ -120,22 +120,22 @@ def _run(worker: Runtime, enabled: Enabled, claim: Claim) -> Outcome:
             return outcome
 
     deadline = time.monotonic() + timeout
-    with worker.keeper.holding(enabled, claim, deadline, warn):
-        return run(CachedBackend(enabled, worker.api, worker.store, claim, deadline), claim.key)
+    with worker.renewer.holding(spec, claim, deadline, warn):
+        return run(RedisBackend(spec, worker.api, worker.store, claim, deadline), claim.key)
 
 
 def _finish(
-    worker: Runtime, enabled: Enabled, claim: Claim, outcome: Outcome, then: Then
+    worker: Runtime, spec: ControllerSpec, claim: Claim, outcome: Outcome, then: Then
 ) -> Claim | None:
-    lease_lapses = time.monotonic() + worker.setup.config.lease
-    while time.monotonic() < lease_lapses:
+    claim_lapses = time.monotonic() + worker.setup.config.lease
+    while time.monotonic() < claim_lapses:
         try:
-            following = worker.queue.finish(enabled, claim, outcome, then)
+            following = worker.queue.finish(spec, claim, outcome, then)
         except StoreUnavailable:
             time.sleep(RETRY_SECONDS)
             then = "stop"
         else:
             if outcome.result not in ("success", "gone"):
-                worker.ticker.nudge()
+                worker.delays.nudge()
             return following
     return None

@@ -4,17 +4,17 @@ import os
 import threading
 from collections.abc import Callable
 
-from tasks.keeper import Keeper
-from tasks.ticker import Ticker
+from tasks.claim_renewer import ClaimRenewer
+from tasks.delays import DelayLoop
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
 from trimtab.kube.client import Api
 from trimtab.logs import log
-from trimtab.serving.attendance import RequestTally
+from trimtab.roles.heartbeat import RequestTally
+from trimtab.store.client import Store
 from trimtab.store.identity import Identity
-from trimtab.store.queue import Queue
-from trimtab.store.script import Store
-from trimtab.store.upkeep import Upkeep
+from trimtab.store.maintenance import Maintenance
+from trimtab.store.workqueue import WorkQueue
 
 
 class Runtime:
@@ -23,11 +23,13 @@ class Runtime:
         self.identity = identity
         self.api = api
         self.store = Store(setup.config, identity)
-        self.queue = Queue(self.store)
+        self.queue = WorkQueue(self.store)
         self.draining = threading.Event()
-        requests = RequestTally(api.transport, Upkeep(self.store))
-        self.ticker = Ticker(self.queue, list(setup.controllers.values()), self.draining, requests)
-        self.keeper = Keeper(self.queue, setup.config.lease, self.draining)
+        requests = RequestTally(api.transport, Maintenance(self.store))
+        self.delays = DelayLoop(
+            self.queue, list(setup.controllers.values()), self.draining, requests
+        )
+        self.renewer = ClaimRenewer(self.queue, setup.config.lease, self.draining)
 
 
 _runtime: Runtime | None = None
@@ -37,7 +39,10 @@ def start(setup: Setup, identity: Identity, api: Api) -> None:
     global _runtime
     if _runtime is None:
         _runtime = Runtime(setup, identity, api)
-        for name, loop in (("ticker", _runtime.ticker.run), ("keeper", _runtime.keeper.run)):
+        for name, loop in (
+            ("delays", _runtime.delays.run),
+            ("claim renewer", _runtime.renewer.run),
+        ):
             threading.Thread(target=_or_exit, args=(loop,), name=name, daemon=True).start()
 
 
@@ -58,6 +63,6 @@ def current() -> Runtime:
 
 
 def drain() -> None:
-    """Claim nothing more. Leases are still renewed until their reconciles end."""
+    """Claim nothing more. Claims are still renewed until their reconciles end."""
     if _runtime:
         _runtime.draining.set()

@@ -21,9 +21,9 @@ from trimtab.install import install
 from trimtab.sandbox.ports import free_port
 from trimtab.sandbox.processes import Process, await_ready
 from trimtab.sandbox.programs import find_programs
+from trimtab.store.client import Store
 from trimtab.store.connection import check_access, connect
 from trimtab.store.identity import Identity
-from trimtab.store.script import Store
 from trimtab.store.wakeups import Broker
 from trimtab.testing import Fleet, eventually
 

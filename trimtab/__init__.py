@@ -1,23 +1,20 @@
 """Trimtab's SDK. Everything that a controller needs is imported from here."""
 
-from trimtab.engine.author import Author
-from trimtab.engine.context import Context
-from trimtab.engine.controller import Controller
-from trimtab.engine.declarations import Requeue
-from trimtab.engine.ledger import Ledger
-from trimtab.engine.permissions import Permission
-from trimtab.engine.reader import Reader
-from trimtab.engine.review import Review
-from trimtab.engine.settings import ConfigMapSettings, Duration, LeaderElection, Settings
-from trimtab.engine.signatures import APPROVAL_ANNOTATION, relayed
+from trimtab.engine.approval.author import Author
+from trimtab.engine.approval.signatures import relayed
 from trimtab.errors import (
     AlreadyExists,
     ApiError,
+    ClaimLost,
+    ConfigError,
     Conflict,
+    DeadlineExceeded,
     Denied,
     Fault,
+    Interrupted,
     Invalid,
     NotFound,
+    StoreUnavailable,
     TerminalError,
     TrimtabError,
     Unapproved,
@@ -36,15 +33,25 @@ from trimtab.kube.builtin import (
     ServiceAccount,
 )
 from trimtab.kube.codec import JSON
-from trimtab.kube.compare import merged
 from trimtab.kube.conditions import Condition, with_condition
 from trimtab.kube.fields import moved
 from trimtab.kube.kinds import Key
+from trimtab.kube.merge_patch import merged
 from trimtab.kube.models import Column, KeyedBy, Model, Resource, Rule, ScalePaths
 from trimtab.kube.names import is_dns_label, is_dns_subdomain, is_label_key, is_label_value
-from trimtab.kube.objects import At, View, as_json
+from trimtab.kube.objects import At, Object, View, as_json
 from trimtab.kube.quantities import format_quantity, parse_quantity
 from trimtab.kube.spelling import canonical, same_meaning
+from trimtab.sdk.config_map_settings import ConfigMapSettings
+from trimtab.sdk.context import Context
+from trimtab.sdk.controller import Controller
+from trimtab.sdk.ledger import Ledger
+from trimtab.sdk.reader import Reader
+from trimtab.sdk.review import Review
+from trimtab.spec.annotations import APPROVAL_ANNOTATION
+from trimtab.spec.declarations import Counter, Histogram, Index, Requeue
+from trimtab.spec.permissions import Permission
+from trimtab.spec.settings import Duration, LeaderElection, Settings
 
 __all__ = [
     "APPROVAL_ANNOTATION",
@@ -53,17 +60,24 @@ __all__ = [
     "ApiError",
     "At",
     "Author",
+    "ClaimLost",
     "Column",
     "Condition",
+    "ConfigError",
     "ConfigMap",
     "ConfigMapSettings",
     "Conflict",
     "Context",
     "Controller",
+    "Counter",
+    "DeadlineExceeded",
     "Denied",
     "Deployment",
     "Duration",
     "Fault",
+    "Histogram",
+    "Index",
+    "Interrupted",
     "Invalid",
     "Job",
     "Key",
@@ -74,6 +88,7 @@ __all__ = [
     "Namespace",
     "Node",
     "NotFound",
+    "Object",
     "Permission",
     "PersistentVolumeClaim",
     "Pod",
@@ -87,6 +102,7 @@ __all__ = [
     "Service",
     "ServiceAccount",
     "Settings",
+    "StoreUnavailable",
     "TerminalError",
     "TrimtabError",
     "Unapproved",

@@ -8,8 +8,12 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 
-class TrimtabError(Exception):
-    """The root of the tree."""
+class KnownError(Exception):
+    """Whatever Trimtab raises on purpose. The roles catch it; authors catch one of its halves."""
+
+
+class TrimtabError(KnownError):
+    """The base of every error that a controller may handle. `Interrupted` is not one of them."""
 
 
 class ConfigError(TrimtabError):
@@ -107,12 +111,19 @@ class UnknownField(ApiError):
         super().__init__(f"{subject} is invalid: {listed}", 400)
 
 
-class Interrupted(TrimtabError):
-    """The engine has stopped this reconcile, and will run it again. Let it escape."""
+class Interrupted(KnownError):
+    """The engine has stopped this reconcile, and will run it again. Let it escape.
+
+    It is no `TrimtabError`, so that a handler for those cannot swallow it.
+    """
 
 
-class LeaseLost(Interrupted):
-    """Another process may now hold what this one was working on."""
+class ClaimLost(Interrupted):
+    """This worker no longer holds the key, and another may be reconciling it."""
+
+
+class LeaderLockLost(Interrupted):
+    """This watcher no longer leads the controller, and another may."""
 
 
 class DeadlineExceeded(Interrupted):

@@ -7,9 +7,9 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic.alias_generators import to_camel
 
-from trimtab.engine.settings import Duration
 from trimtab.errors import Fault, Invalid
 from trimtab.kube.codec import JSON
+from trimtab.spec.settings import Duration
 
 __all__ = [
     "ClientConnection",

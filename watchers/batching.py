@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Generator, Iterable
 
 from trimtab.kube.client import WatchEvent
-from trimtab.store.feed import BATCH_BYTES, BATCH_ITEMS
+from trimtab.store.cache_writer import BATCH_BYTES, BATCH_ITEMS
 
 # A busy stream is stored this often, since round trips cost more than events.
 PACE_SECONDS = 0.05

@@ -12,7 +12,7 @@ from trimtab import JSON, Pod
 from trimtab.controllers.flyte import TaskAction, keys, stand_ins
 from trimtab.controllers.jobset import JobSet
 from trimtab.kube.crd import crd_for
-from trimtab.sandbox.stand_ins import wsgi_server
+from trimtab.sandbox.dev_services import wsgi_server
 
 _TEMPLATE = TaskTemplate(type="container", container=Container(image="busybox", args=["true"]))
 

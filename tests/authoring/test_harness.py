@@ -166,4 +166,4 @@ def test_a_fleet_awaits_no_delivery_of_a_kind_without_a_crd(control_plane, clust
         cluster.create(database())
         fleet.await_delivery("databases")
         stream = fleet.setup.controllers["databases"].streams[0]
-        assert fleet.upkeep.checkpoint(stream)
+        assert fleet.maintenance.checkpoint(stream)

@@ -23,13 +23,14 @@ from trimtab.admission.certificates import issue, new_authority
 from trimtab.cli.scaffold import make_project
 from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
-from trimtab.engine.versions import versions_in
 from trimtab.errors import ConfigError
 from trimtab.install import MANAGER, install, manifests, migration
 from trimtab.kinds import CustomResourceDefinition, Pod, Secret, StatefulSet
 from trimtab.kube.client import Api
 from trimtab.kube.crd import crd_for
 from trimtab.kube.transport import Transport
+from trimtab.sdk.controller import declaration_of
+from trimtab.spec.versions import versions_in
 from trimtab.testing import Cluster, Fleet, Harness, check_faults, eventually
 
 slow = pytest.mark.slow
@@ -257,7 +258,7 @@ def test_migration_pages_and_undoes_no_concurrent_write(cluster, monkeypatch):
     for name in names:
         cluster.create(queue(OldQueue, name, size=1, timeout="1s"))
     Harness(cluster, queues.queues)
-    (versions,) = versions_in([queues.queues]).values()
+    (versions,) = versions_in([declaration_of(queues.queues)]).values()
     before = cluster.list(Queue)
     (line,) = migration.migrate(cluster.api, versions, dry_run=True)
     assert ("40 of 40 would be" in line.text, cluster.list(Queue)) == (True, before)
@@ -288,7 +289,7 @@ def test_migration_refuses_a_crd_that_would_drop_fields(cluster):
     first_release(cluster)
     cluster.create(queue(OldQueue, "a", size=3))
     cluster.api.patch(*CRD, crd_for([Queue, OldQueue]))
-    (line,) = migration.migrate(cluster.api, *versions_in([queues.queues]).values())
+    (line,) = migration.migrate(cluster.api, *versions_in([declaration_of(queues.queues)]).values())
     assert (line.is_failure, "spec.size is missing in v1" in line.text) == (True, True)
     remove_crd(cluster.api, Queue.kind)
 

@@ -20,7 +20,7 @@ def _victim(run, role):
     """The leader, among watchers. Any, among the rest."""
     running = eventually(lambda: run.fleet.processes(role))
     first = next(iter(run.fleet.setup.controllers))
-    leader = eventually(lambda: run.fleet.upkeep.survey().controllers[first].leader)
+    leader = eventually(lambda: run.fleet.maintenance.fleet_state().controllers[first].leader)
     leading = [process for process in running if leader.endswith(f"-{process.pid}")]
     return run.random.choice(leading or running)
 
@@ -132,7 +132,9 @@ def wakeups(run, copies):
 
 def _cached(run, count):
     keys = sorted(
-        run.fleet.store.redis.keys(f"trimtab:epoch:{run.fleet.upkeep.survey().epoch}:object:*")
+        run.fleet.store.redis.keys(
+            f"trimtab:epoch:{run.fleet.maintenance.fleet_state().epoch}:object:*"
+        )
     )
     return run.dice.sample(keys, min(count, len(keys)))
 

@@ -114,11 +114,11 @@ east, west = herd_controller("east"), herd_controller("west")
 
 # To show that the checker can fail. The product has no such switches.
 if sabotage := os.environ.get("CHAOS_SABOTAGE"):
-    from trimtab.store.backend import CachedBackend
-    from trimtab.store.queue import Queue
+    from trimtab.store.backend import RedisBackend
+    from trimtab.store.workqueue import WorkQueue
 
     owner, method = {
-        "lease check": (Queue, "check_lease"),
-        "write-through": (CachedBackend, "record"),
+        "claim check": (WorkQueue, "check_claim"),
+        "write-through": (RedisBackend, "record"),
     }[sabotage]
     setattr(owner, method, lambda *_: None)

@@ -92,9 +92,9 @@ class Run(ExitStack):
                     if process.exit_status is not None:
                         process.start()
 
-        supervisor = threading.Thread(target=supervise)
-        supervisor.start()
-        self.callback(supervisor.join)
+        runner = threading.Thread(target=supervise)
+        runner.start()
+        self.callback(runner.join)
         self.callback(over.set)
 
     def endure(self, fault):
@@ -107,7 +107,7 @@ class Run(ExitStack):
 
     def resync(self):
         def lists_done():
-            epoch = self.fleet.upkeep.survey().epoch
+            epoch = self.fleet.maintenance.fleet_state().epoch
             streams = [s for each in self.fleet.setup.controllers.values() for s in each.streams]
             hashes = [
                 self.fleet.store.redis.hgetall(f"trimtab:epoch:{epoch}:stream:{s.id}")
@@ -117,7 +117,7 @@ class Run(ExitStack):
 
         before = eventually(lambda: min(done := lists_done()) >= 0 and done)
         for name in self.fleet.setup.controllers:
-            self.fleet.upkeep.resync(name)
+            self.fleet.maintenance.resync(name)
         eventually(lambda: all(now > then for now, then in zip(lists_done(), before, strict=True)))
 
     def settle(self):
@@ -127,9 +127,9 @@ class Run(ExitStack):
 
     def _await_idle(self):
         def none_will_retry():
-            survey = self.fleet.upkeep.survey()
-            failing = any(each.failing for each in survey.controllers.values())
-            return not failing and (self.subject.polls or survey.delayed == 0)
+            fleet = self.fleet.maintenance.fleet_state()
+            failing = any(each.failing for each in fleet.controllers.values())
+            return not failing and (self.subject.polls or fleet.delayed == 0)
 
         eventually(none_will_retry, PATIENCE_SECONDS)
         for name in self.fleet.setup.controllers:

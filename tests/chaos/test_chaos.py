@@ -35,7 +35,7 @@ def test_a_short_run_under_a_sentinel(audited, tmp_path):
 @pytest.mark.parametrize(
     ("sabotage", "fault", "verdict"),
     [
-        ("lease check", "reconcile: freeze", "two holders"),
+        ("claim check", "reconcile: freeze", "two holders"),
         ("write-through", "watcher paused", "stale read"),
     ],
 )

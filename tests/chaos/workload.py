@@ -15,7 +15,7 @@ from tests.jobset.driver import script_pods
 from tests.jobset.manifests import after, jobset, replicated
 from trimtab import ConfigMap, Job, Service
 from trimtab.controllers.jobset import JobSet
-from trimtab.kube.compare import merged
+from trimtab.kube.merge_patch import merged
 from trimtab.testing import eventually
 
 TEAM_LIMIT = 3

@@ -13,7 +13,7 @@ from trimtab.controllers.codeflare.instascale.openshift import Machine, MachineS
 from trimtab.controllers.codeflare.times import as_seconds, as_text
 from trimtab.kube.startup import create_with_namespace
 from trimtab.sandbox.node import DEFAULT_NODE, NOT_READY, node_manifest
-from trimtab.store.queue import Queue
+from trimtab.store.workqueue import WorkQueue
 from trimtab.testing import Cluster, Fleet, eventually
 
 CONFIG = Key("trimtab-system", "codeflare-operator-config")
@@ -77,7 +77,7 @@ class Site(ExitStack):
         """Until admission and scaling have each seen the cluster as it is now."""
         self.fleet.await_delivery("codeflare")
         for sweep in ("admit", "scale"):
-            Queue(self.fleet.store).enqueue("codeflare", Key("@sweep", sweep))
+            WorkQueue(self.fleet.store).enqueue("codeflare", Key("@sweep", sweep))
         self.fleet.await_idle("codeflare")
 
     def writes(self):

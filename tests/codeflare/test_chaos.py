@@ -34,8 +34,8 @@ def decider_paused(write, run):
     run.proxy.fault = hold
     subject.insist(run.cluster.create, reserving("stale", CPUS, priority=10**6))
     assert held.wait(PATIENCE_SECONDS)
-    about = run.fleet.upkeep.survey().controllers["codeflare"].about
-    holder = run.fleet.upkeep.examine("codeflare", about, Key("@sweep", "admit")).worker
+    about = run.fleet.maintenance.survey().controllers["codeflare"].about
+    holder = run.fleet.maintenance.examine("codeflare", about, Key("@sweep", "admit")).worker
     (decider,) = [each for each in run.fleet.processes("worker") if holder.endswith(f"-{each.pid}")]
     decider.signal(signal.SIGSTOP)
     subject.insist(run.cluster.create, reserving("rival", CPUS, priority=10**6 + 1))

@@ -25,7 +25,7 @@ from trimtab.controllers.codeflare.queueing.survey import Survey
 from trimtab.controllers.codeflare.quota.trees import trees_of
 from trimtab.controllers.codeflare.status import Draft
 from trimtab.controllers.codeflare.templates import check_templates, rendered, tolerations_of
-from trimtab.engine.notes import note_on, pages_of
+from trimtab.engine.explanations import note_on, pages_of
 from trimtab.errors import ConfigError
 from trimtab.kube.names import is_label_value
 from trimtab.sandbox.node import node_manifest

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from trimtab.controllers.jobset import JobSet, jobsets
 from trimtab.kube.client import Api
-from trimtab.kube.compare import merged
+from trimtab.kube.merge_patch import merged
 from trimtab.kube.transport import Transport
 from trimtab.sandbox.ports import free_port
+from trimtab.sdk.controller import declaration_of
 
 CHECKOUT = Path(__file__).parents[2]
 
@@ -90,7 +91,7 @@ def jobset(name, **spec):
     pod = {"restartPolicy": "Never", "containers": [{"name": "main", "image": "busybox"}]}
     jobs = [{"name": "main", "replicas": 1, "template": {"spec": {"template": {"spec": pod}}}}]
     changes = {"metadata": {"name": name}, "spec": {"replicatedJobs": jobs, **spec}}
-    return merged(jobsets.demo.to_json(), changes)
+    return merged(declaration_of(jobsets).demo.to_json(), changes)
 
 
 def completed(cluster):

@@ -16,7 +16,7 @@ from trimtab.install import Layout, manifests
 from trimtab.kube.builtin import ClusterRoleBinding, Namespace, Role, ValidatingWebhookConfiguration
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
-from trimtab.store.presence import present
+from trimtab.store.heartbeat import present
 from trimtab.testing import Cluster, Fleet, eventually
 
 ENFORCE = "pod-security.kubernetes.io/enforce"

@@ -9,7 +9,7 @@ from trimtab import ApiError, Conflict
 from trimtab.engine.children import as_intent
 from trimtab.engine.writer import substance_of
 from trimtab.kube.codec import clone
-from trimtab.kube.compare import merge_diff
+from trimtab.kube.merge_patch import merge_diff
 from trimtab.plan import prediction
 
 

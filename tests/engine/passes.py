@@ -1,48 +1,46 @@
 """Passes over one owner that read as from a cache, and whose own requests are counted."""
 
-from dataclasses import dataclass, field
 from typing import Annotated
 
 from tests.engine.gadget_maker import Gadget
-from trimtab import JSON, ConfigMap, Context, Controller, KeyedBy, Model, Resource, Settings
-from trimtab.engine.backend import Backend
-from trimtab.engine.enabled import Enabled
-from trimtab.engine.writer import Writer
+from tests.support.passes import context_on, spec_of
+from trimtab import JSON, ConfigMap, Controller, KeyedBy, Model, Resource
+from trimtab.engine.listers import LiveLister
+from trimtab.engine.standalone import StandaloneBackend
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.client import Api
 from trimtab.kube.discovery import await_served
-from trimtab.store.items import cacheable
+from trimtab.store.cache_entries import cacheable
 
 MANAGER = "trimtab-exact"
 exact = Controller("exact", ConfigMap)
 exact.reconcile(lambda obj, ctx: None)
 
 
-@dataclass(frozen=True)
-class Counted(Api):
-    sent: list = field(default_factory=list)
-
-    def request(self, method, path, body=None, **options):
-        self.sent.append("DRY" if (options.get("query") or {}).get("dryRun") else method)
-        return super().request(method, path, body, **options)
-
-
-class AsCached(Backend):
-    def __init__(self, passes):
-        api = Counted(passes.cluster.api.transport, sent=passes.sent)
-        super().__init__(Enabled(exact, Settings()), api)
-        self.passes = passes
+class AsCache(LiveLister):
+    """Its reads of single objects are not counted, and lack what a cache drops."""
 
     def get(self, kind, key):
-        body = self.passes.cluster.api.get(kind, key)
+        body = Api(self.api.transport).get(kind, key)
         return body if body is None or kind.is_secret else cacheable(kind, body)
 
-    def share(self, name, value, seconds):
-        self.passes.memory[name] = value
+
+class Counting(StandaloneBackend):
+    def __init__(self, passes):
+        super().__init__(spec_of(exact), passes.cluster.api, passes.memory)
+        self.passes = passes
+
+    @property
+    def lister(self):
+        return AsCache(self.spec, self.api)
+
+    def send(self, request, forward):
+        self.passes.sent.append("DRY" if request.is_dry_run else request.method)
+        return forward()
 
     def shared(self, name):
         self.passes.recalls += 1
-        return self.passes.memory.get(name)
+        return super().shared(name)
 
 
 class Passes:
@@ -54,8 +52,8 @@ class Passes:
         """`sent` and `recalls` are those of the latest pass."""
         self.sent.clear()
         self.recalls = 0
-        backend = AsCached(self)
-        return Context(backend, Writer(backend), subject or ConfigMap.from_json(self.owner))
+        backend = Counting(self)
+        return context_on(backend, subject or ConfigMap.from_json(self.owner))
 
 
 class Port(Model):

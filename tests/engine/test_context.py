@@ -4,25 +4,21 @@ import itertools
 
 import pytest
 
+from tests.support.passes import context_on, live_backend
 from trimtab import (
     AlreadyExists,
     ApiError,
     ConfigMap,
     Conflict,
-    Context,
     Controller,
     Deployment,
     Invalid,
     NotFound,
     Pod,
     Secret,
-    Settings,
     View,
 )
-from trimtab.engine.backend import Backend
 from trimtab.engine.children import names_for_slot
-from trimtab.engine.enabled import Enabled
-from trimtab.engine.writer import Writer
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
 from trimtab.testing import eventually
@@ -43,8 +39,8 @@ def new_pass(cluster, proxy):
     def new_pass(owner="owner"):
         if not cluster.exists(ConfigMap, owner):
             cluster.create(ConfigMap(metadata={"name": owner}).to_json())
-        backend = Backend(Enabled(owners, Settings()), api)
-        return Context(backend, Writer(backend), ConfigMap.from_json(cluster.get(ConfigMap, owner)))
+        backend = live_backend(owners, api)
+        return context_on(backend, ConfigMap.from_json(cluster.get(ConfigMap, owner)))
 
     return new_pass
 
@@ -98,7 +94,7 @@ def test_apply_takes_over_a_hand_made_object_only_when_asked_to(new_pass, cluste
     theirs = cluster.create(ConfigMap(metadata={"name": "site"}, data={"by": "hand"}))
     ours = ConfigMap(metadata={"name": "site"}, data={"by": "us"})
     behind = new_pass()
-    behind._backend.get = lambda kind, key: None  # A cache that has yet to see it.
+    behind._lister.get = lambda kind, key: None  # A cache that has yet to see it.
     for ctx in (new_pass(), behind):
         with pytest.raises(AlreadyExists, match="this controller did not make it"):
             ctx.apply(ours, owned=owned)

@@ -10,7 +10,7 @@ from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
 from trimtab.install import Layout
-from trimtab.install.listing import manifests
+from trimtab.install.manifests import manifests
 from trimtab.testing import Fleet, eventually
 
 
@@ -19,7 +19,10 @@ def test_a_named_kind_is_watched_while_it_is_named_and_across_leaders(
     control_plane, cluster, tmp_path
 ):
     def watched():
-        return "secrets" in fleet.upkeep.survey().controllers["mirror"].about.model_dump_json()
+        return (
+            "secrets"
+            in fleet.maintenance.fleet_state().controllers["mirror"].about.model_dump_json()
+        )
 
     def await_seen(colour):
         eventually(
@@ -60,7 +63,7 @@ def test_a_kind_stays_watched_when_the_object_that_names_it_is_damaged_in_redis(
     control_plane, cluster, tmp_path
 ):
     def watched():
-        return fleet.upkeep.survey().controllers["mirror"].about.model_dump_json()
+        return fleet.maintenance.fleet_state().controllers["mirror"].about.model_dump_json()
 
     def name_kind(name, kind):
         metadata = {"name": name, "labels": {"mirror": ""}}

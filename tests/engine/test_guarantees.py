@@ -8,7 +8,7 @@ from collections import Counter
 from tests.support.journal import most_at_once
 from tests.support.probes import Probe
 from trimtab import Key, Secret
-from trimtab.store.queue import Queue
+from trimtab.store.workqueue import WorkQueue
 from trimtab.testing import eventually
 
 
@@ -85,7 +85,7 @@ def test_g2_a_worker_that_lost_its_lease_starts_no_write(launch, proxy):
 
     rig.journal.open_gate("go")
     paused.signal(signal.SIGCONT)
-    assert rig.await_run("a", "").error == "LeaseLost"
+    assert rig.await_run("a", "").error == "ClaimLost"
     assert [request for request in proxy.writes() if "configmaps" in request.path] == []
 
 
@@ -129,7 +129,7 @@ def test_g4_a_reconcile_sees_earlier_writes_made_on_another_worker(launch, proxy
     creator.signal(signal.SIGTERM)
     creator.wait(60)
 
-    Queue(rig.store).enqueue("alpha", Key(rig.cluster.namespace, "a"))
+    WorkQueue(rig.store).enqueue("alpha", Key(rig.cluster.namespace, "a"))
     assert rig.await_run("a", count=3).pid != creator.pid
     assert [run.children for run in rig.journal.runs()] == [0, 3, 3]
     assert len(proxy.writes()) == 3
@@ -145,7 +145,7 @@ def test_g4_a_write_whose_reply_was_lost_is_seen_too(launch, proxy):
     assert rig.await_run("a").error == "ApiError"
     rig.await_run("a", count=2)
 
-    Queue(rig.store).enqueue("alpha", Key(rig.cluster.namespace, "a"))
+    WorkQueue(rig.store).enqueue("alpha", Key(rig.cluster.namespace, "a"))
     rig.await_run("a", count=3)
     assert [run.children for run in rig.journal.runs()] == [0, 1, 1]
     assert len(proxy.writes()) == 1
@@ -159,7 +159,7 @@ def test_g5_a_converged_object_causes_no_writes(launch, proxy):
     assert [request.method for request in proxy.writes()] == ["POST", "POST", "PATCH"]
 
     before = len(rig.journal.runs())
-    rig.upkeep.resync("alpha")
+    rig.maintenance.resync("alpha")
     rig.await_run("a", count=before + 1)
     rig.await_idle()
     assert len(proxy.writes()) == 3
@@ -219,7 +219,7 @@ def test_g7_a_hung_reconcile_backs_off_and_is_reported(launch):
     assert (
         "deadline of 2 s" in eventually(lambda: rig.cluster.events("ReconcileCrashed"))[0]["note"]
     )
-    assert rig.upkeep.results()["beta", "interrupted"] == 1
+    assert rig.maintenance.results()["beta", "interrupted"] == 1
     assert "in misbehave" in doomed.log.read_text()
 
     first, second = eventually(lambda: len(runs := rig.journal.runs("hung")) > 1 and runs[:2])
@@ -256,7 +256,7 @@ def test_g8_a_relist_rebuilds_all_that_redis_held(launch, proxy):
     rig.store.redis.flushall()
     assert rig.await_run("parent", count=before + 1).children == 2
     rig.await_run("timer", count=2)
-    eventually(lambda: rig.upkeep.survey().delayed == 1)
+    eventually(lambda: rig.maintenance.fleet_state().delayed == 1)
     assert len(proxy.writes()) == 2
 
 
@@ -294,14 +294,14 @@ def test_g9_writing_to_redis_cannot_forge_an_object(launch):
         rig.await_run(name)
     rig.await_idle()
     namespace, redis = rig.cluster.namespace, rig.store.redis
-    shelf = f"{Probe.kind.resource}/v1"
+    kind_key = f"{Probe.kind.resource}/v1"
     victim, donor = (
-        rig.key("object", shelf, f"{namespace}/{name}") for name in ("victim", "donor")
+        rig.key("object", kind_key, f"{namespace}/{name}") for name in ("victim", "donor")
     )
 
     forgeries = [redis.hget(donor, "body"), b'{"metadata": {"name": "victim"}, "spec": {}}', b""]
     for count, forgery in enumerate(forgeries, start=2):
         redis.hset(victim, "body", forgery)
-        Queue(rig.store).enqueue("alpha", Key(namespace, "victim"))
+        WorkQueue(rig.store).enqueue("alpha", Key(namespace, "victim"))
         assert rig.await_run("victim", count=count).value == "victim"
     assert rig.log("worker").count("failed to open") == len(forgeries)

@@ -70,7 +70,7 @@ def test_bookmarks_move_the_checkpoint_of_a_quiet_stream(launch):
     elsewhere = rig.create("not-ours", team="beta")
     stream = rig.setup.controllers["alpha"].streams[0]
     version = int(elsewhere["metadata"]["resourceVersion"])
-    eventually(lambda: int(rig.upkeep.checkpoint(stream)) >= version)
+    eventually(lambda: int(rig.maintenance.checkpoint(stream)) >= version)
 
 
 def test_an_absent_crd_is_waited_for(launch, cluster):
@@ -125,13 +125,13 @@ def test_a_checkpoint_ahead_of_the_cluster_opens_a_new_epoch(launch, proxy):
     rig = launch(roles=["watch", "worker"])
     rig.create("a")
     rig.await_run("a")
-    epoch = rig.upkeep.survey().epoch
+    epoch = rig.maintenance.fleet_state().epoch
     stream = rig.key("stream", rig.setup.controllers["alpha"].streams[0].id)
 
     def restore_etcd():
         rig.store.redis.hset(stream, "checkpoint", "9" * 15)
         proxy.cut_watches()
-        return rig.upkeep.survey().epoch != epoch
+        return rig.maintenance.fleet_state().epoch != epoch
 
     eventually(restore_etcd)
     rig.await_run("a", count=2)

@@ -10,7 +10,7 @@ from tests.support import web
 from tests.support.probes import Probe
 from trimtab import ConfigMap, Conflict, Key
 from trimtab.sandbox.processes import Process
-from trimtab.store.queue import Queue
+from trimtab.store.workqueue import WorkQueue
 from trimtab.testing import eventually
 
 ONE_WORKER = ["watch", "worker"]
@@ -26,7 +26,7 @@ def test_errors_back_off_and_a_change_overrides_the_backoff(launch):
 
     rig.change("a", fault="", value="mended")
     assert rig.await_run("a", "mended").error is None
-    eventually(lambda: rig.upkeep.survey().delayed == 0)
+    eventually(lambda: rig.maintenance.fleet_state().delayed == 0)
 
 
 def test_a_terminal_error_waits_for_a_change_and_a_delay_fires_once(launch):
@@ -38,7 +38,7 @@ def test_a_terminal_error_waits_for_a_change_and_a_delay_fires_once(launch):
     rig.create("timer", requeue=1)
     first, second = rig.await_run("timer"), rig.await_run("timer", count=2)
     assert second.start - first.end >= 0.999
-    rig.upkeep.resync("alpha")
+    rig.maintenance.resync("alpha")
     rig.await_run("timer", count=4)
     assert len(rig.journal.runs("terminal")) == 1
 
@@ -54,7 +54,7 @@ def test_a_conflict_is_retried_without_an_error_in_the_log(launch):
     rig.journal.open_gate("go")
     eventually(lambda: rig.cluster.get(Probe, "a")["status"] == {"seen": "changed since"})
     assert rig.journal.runs("a")[0].error == Conflict.__name__
-    assert rig.upkeep.results()["alpha", "conflict"] >= 1
+    assert rig.maintenance.results()["alpha", "conflict"] >= 1
     assert "[error" not in rig.log("worker")
 
 
@@ -114,7 +114,7 @@ def test_a_lost_wakeup_is_sent_again(launch):
     rig.await_run("a")
     rig.await_idle()
     rig.store.waker.wake = lambda controllers: None
-    Queue(rig.store).enqueue("alpha", Key(rig.cluster.namespace, "a"))
+    WorkQueue(rig.store).enqueue("alpha", Key(rig.cluster.namespace, "a"))
     rig.await_run("a", count=2)
 
 
@@ -135,8 +135,8 @@ def test_a_malformed_object_gets_an_event_naming_the_field_and_others_carry_on(l
     assert event["regarding"]["name"] == "deep"
     assert "spec.extra.in.in" in event["note"]
     assert "nested more than 254 levels" in event["note"]
-    eventually(lambda: rig.upkeep.results()["alpha", "terminal"] == 1)
-    assert rig.upkeep.survey().delayed == 0
+    eventually(lambda: rig.maintenance.results()["alpha", "terminal"] == 1)
+    assert rig.maintenance.fleet_state().delayed == 0
     cluster.delete(Probe, "deep")
 
 
@@ -186,7 +186,7 @@ def test_plain_celery_commands_work(launch, tmp_path):
             reply = web.get(tasks, headers=urllib3.make_headers(basic_auth=url.auth))
         except urllib3.exceptions.HTTPError:
             return False
-        Queue(rig.store).enqueue("gamma", Key(rig.cluster.namespace, "a"))
+        WorkQueue(rig.store).enqueue("gamma", Key(rig.cluster.namespace, "a"))
         results = [
             task["result"] for task in reply.json().values() if task["name"] == "reconcile gamma"
         ]

@@ -12,7 +12,7 @@ from tests.eno import manifests
 from tests.eno.manifests import E, running
 from trimtab import ConfigMap, Key, NotFound, Pod
 from trimtab.controllers.eno import Composition, ResourceSlice, Symphony, Synthesizer
-from trimtab.store.queue import Queue
+from trimtab.store.workqueue import WorkQueue
 from trimtab.testing import Cluster, eventually
 
 HOME = "synthesis"
@@ -88,7 +88,7 @@ class Eno:
 
     def settle(self):
         """Until every part has acted on the cluster as it is now."""
-        queue = Queue(self.fleet.store)
+        queue = WorkQueue(self.fleet.store)
         for part in PARTS:
             self.fleet.await_delivery(part)
             if part in ("eno", "eno-inputs"):
@@ -104,7 +104,7 @@ class Eno:
 
         say("pause")
         try:
-            until(lambda: not self.fleet.upkeep.survey().controllers[part].running)
+            until(lambda: not self.fleet.maintenance.fleet_state().controllers[part].running)
             yield
         finally:
             say("resume")

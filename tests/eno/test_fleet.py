@@ -21,7 +21,7 @@ slow = pytest.mark.slow
 
 
 def watches(eno):
-    return eno.fleet.upkeep.survey().controllers["eno-inputs"].about.model_dump_json()
+    return eno.fleet.maintenance.fleet_state().controllers["eno-inputs"].about.model_dump_json()
 
 
 def test_a_composition_follows_its_input_and_takes_its_output_with_it(eno):

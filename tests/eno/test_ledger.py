@@ -4,14 +4,12 @@ import pytest
 
 from tests.eno import manifests
 from tests.eno.stage import SETTINGS
-from trimtab import Conflict, Context
+from tests.support.passes import context_on, live_backend
+from trimtab import Conflict
 from trimtab.controllers.eno import Composition
 from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.synthesis.controller import syntheses
 from trimtab.controllers.eno.synthesis.ledger import Slots
-from trimtab.engine.backend import Backend
-from trimtab.engine.enabled import Enabled
-from trimtab.engine.writer import Writer
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.crd import crd_for
 from trimtab.kube.discovery import await_served
@@ -29,8 +27,8 @@ def crd(control_plane):
 @pytest.fixture
 def scheduler(cluster):
     def scheduler():
-        backend = Backend(Enabled(syntheses, EnoSettings(**SETTINGS)), cluster.api)
-        ctx = Context(backend, Writer(backend), None)
+        backend = live_backend(syntheses, cluster.api, EnoSettings(**SETTINGS))
+        ctx = context_on(backend)
         return ctx, Slots(ctx, cluster.namespace)
 
     return scheduler

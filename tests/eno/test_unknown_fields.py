@@ -4,14 +4,12 @@ import pytest
 
 from tests.eno import manifests
 from tests.eno.test_ledger import SETTINGS, crd, syntheses, waiting  # noqa: F401
-from trimtab import ConfigMap, Context
+from tests.support.passes import context_on, live_backend
+from trimtab import ConfigMap
 from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.models import ResourceState
 from trimtab.controllers.eno.resources.entries import Entry
 from trimtab.controllers.eno.resources.visit import visit
-from trimtab.engine.backend import Backend
-from trimtab.engine.enabled import Enabled
-from trimtab.engine.writer import Writer
 
 pytestmark = pytest.mark.slow
 
@@ -20,8 +18,8 @@ def visited(cluster, kind, state, **annotations):
     item = manifests.item(
         "v1", kind, "a", cluster.namespace, manifests.notes(**annotations), dtaa={}
     )
-    backend = Backend(Enabled(syntheses, EnoSettings(**SETTINGS)), cluster.api)
-    ctx = Context(backend, Writer(backend), None)
+    backend = live_backend(syntheses, cluster.api, EnoSettings(**SETTINGS))
+    ctx = context_on(backend)
     return visit(Entry("", item, False, state), waiting(cluster, "main"), ctx, deleting=False)
 
 

@@ -12,7 +12,7 @@ from tests.support.crds import remove_crd
 from trimtab import AlreadyExists, Key, merged
 from trimtab.controllers.flyte import TaskAction
 from trimtab.kube.builtin import Namespace
-from trimtab.store.queue import Queue
+from trimtab.store.workqueue import WorkQueue
 from trimtab.testing import Cluster, Fleet, eventually
 
 GLOBAL_SECRET = "of-the-workers"
@@ -113,7 +113,7 @@ def settle(fleet, cluster):
 
     def settle(action):
         fleet.await_delivery("flyte")
-        Queue(fleet.store).enqueue("flyte", Key(cluster.namespace, action.name))
+        WorkQueue(fleet.store).enqueue("flyte", Key(cluster.namespace, action.name))
         fleet.await_idle("flyte")
 
     return settle

@@ -14,8 +14,8 @@ from flyteidl2.workflow.events_proxy_service_connect import EventsProxyServiceWS
 from flyteidl2.workflow.events_proxy_service_pb2 import RecordResponse
 
 from trimtab.controllers.flyte.development.services import MemoryCache
+from trimtab.sandbox.dev_services import wsgi_server
 from trimtab.sandbox.ports import free_port
-from trimtab.sandbox.stand_ins import wsgi_server
 
 
 class Switchable:

@@ -19,7 +19,7 @@ from trimtab.controllers.flyte.declaration import JobSet
 from trimtab.controllers.flyte.secrets.annotations import to_annotations
 from trimtab.kinds import PodTemplate
 from trimtab.kube.builtin import MutatingWebhookConfiguration
-from trimtab.store.queue import Queue
+from trimtab.store.workqueue import WorkQueue
 from trimtab.testing import Fleet, eventually
 
 
@@ -102,7 +102,7 @@ class Traps:
         for number in range(520):
             finished_long_ago(cluster, f"a{number}", timedelta(hours=2))
         fleet.await_idle("flyte")
-        Queue(fleet.store).enqueue("flyte", actions.key_of(collection.collect_garbage))
+        WorkQueue(fleet.store).enqueue("flyte", actions.key_of(collection.collect_garbage))
         eventually(lambda: not cluster.list(TaskAction), 120)
 
     def test_a_named_pod_template_is_merged(self, run, cluster):

@@ -11,7 +11,7 @@ from trimtab import AlreadyExists, Key, Node, NotFound, Pod
 from trimtab.controllers.jobset import JobSet
 from trimtab.kube.transport import Transport
 from trimtab.sandbox.node import node_manifest
-from trimtab.store.queue import Queue
+from trimtab.store.workqueue import WorkQueue
 from trimtab.testing import Cluster, Fleet, eventually
 
 
@@ -87,7 +87,7 @@ def settle(fleet, cluster):
 
     def settle(js):
         fleet.await_delivery("jobset")
-        Queue(fleet.store).enqueue("jobset", Key(cluster.namespace, js.name))
+        WorkQueue(fleet.store).enqueue("jobset", Key(cluster.namespace, js.name))
         fleet.await_idle("jobset")
 
     return settle

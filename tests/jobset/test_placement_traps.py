@@ -118,7 +118,7 @@ def test_all_followers_are_deleted_when_one_selects_another_pool(team, cluster, 
     assert condition["message"] == "Pod violated JobSet exclusive placement policy"
 
     replacement = team.pod(1)
-    fleet.upkeep.resync("jobset-placement")
+    fleet.maintenance.resync("jobset-placement")
     fleet.await_idle("jobset-placement")
     assert "deletionTimestamp" not in cluster.get(Pod, name_of(replacement))["metadata"]
 

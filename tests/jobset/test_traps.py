@@ -22,7 +22,7 @@ from tests.support.tenants import tenant
 from trimtab import ApiError, Job, Pod, Service
 from trimtab.admission.registration import configurations
 from trimtab.controllers.jobset import JobSet
-from trimtab.kube.compare import merged
+from trimtab.kube.merge_patch import merged
 from trimtab.testing import eventually
 
 RESTARTS = {"maxRestarts": 3}

@@ -18,7 +18,7 @@ def test_it_shows_each_reconcile_with_its_cause_and_writes(launch, cli, explain)
     rig.cluster.delete(ConfigMap, child)
     rig.await_run("a", count=4)
     rig.await_idle()
-    rig.upkeep.resync("alpha")
+    rig.maintenance.resync("alpha")
     rig.await_run("a", count=5)
     rig.await_idle()
 

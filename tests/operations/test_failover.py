@@ -15,7 +15,7 @@ from tests.support.flower import Stage
 from trimtab.install import install
 from trimtab.sandbox.programs import find_programs
 from trimtab.sandbox.redis_server import RedisServer
-from trimtab.store.presence import present
+from trimtab.store.heartbeat import present
 from trimtab.testing import Fleet, eventually
 
 ROLES = ("watch", "worker", "beat", "flower")

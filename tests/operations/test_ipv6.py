@@ -4,8 +4,8 @@ import socket
 
 import pytest
 
+from trimtab.http_server import Response, serve
 from trimtab.sandbox.ports import free_port
-from trimtab.serving.http import Response, serve
 from trimtab.testing import eventually
 
 

@@ -104,7 +104,7 @@ def test_every_panel_has_data_and_every_alert_answers_its_fault(launch, proxy, t
         rig.cluster.delete(Probe, f"bad-{number}")
     eventually(lambda: prometheus.alerts() == set())
 
-    redis.config_set("maxmemory", int(rig.upkeep.memory().used * 1.2))
+    redis.config_set("maxmemory", int(rig.maintenance.memory().used * 1.2))
     expect("RedisMemoryHigh")
     redis.config_set("maxmemory", 0)
 
@@ -122,7 +122,7 @@ def test_every_panel_has_data_and_every_alert_answers_its_fault(launch, proxy, t
     stream = rig.setup.controllers["alpha"].streams[0].id
     eventually(lambda: rig.state().streams[stream].problem)
     redis.hset(rig.key("stream", stream), "contact", 1)
-    rig.upkeep.pause("alpha", True)
+    rig.maintenance.pause("alpha", True)
     expect("StreamSilent", "ControllerPaused")
     eventually(lambda: "Backlog" not in prometheus.alerts())
 

@@ -4,7 +4,7 @@ from importlib.metadata import version
 from tests.support.probes import Probe
 from tests.support.proxy import write_kubeconfig
 from trimtab.sandbox.ports import free_port
-from trimtab.store.survey import About
+from trimtab.store.status import About
 from trimtab.testing import eventually
 
 

@@ -40,9 +40,9 @@ def reconcile(shop, ctx):
         stock["copy"] = base64.b64decode(ctx.get(Secret, shop.spec.copy_of).data["key"]).decode()
     for name, text in stock.items():
         ctx.apply(ConfigMap(metadata={"name": f"{shop.name}-{name}"}, data={"text": text}))
-    for shelf in ctx.owned(ConfigMap):
-        if shelf.name.removeprefix(f"{shop.name}-") not in stock:
-            ctx.delete(shelf)
+    for kind_key in ctx.owned(ConfigMap):
+        if kind_key.name.removeprefix(f"{shop.name}-") not in stock:
+            ctx.delete(kind_key)
     if shop.spec.password:
         ctx.apply(Secret(metadata={"name": shop.name}, stringData={"key": shop.spec.password}))
     if shop.spec.sign and ctx.may("hang the sign"):

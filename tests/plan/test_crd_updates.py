@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import runpy
 import subprocess
 import sys
 from contextlib import suppress
@@ -13,12 +14,12 @@ import pytest
 
 from tests.plan.support import plan_of, reader, run_plan
 from tests.unit.test_crd_schemas import NARROWED
-from trimtab import ApiError, Key, Secret, merged
+from trimtab import ApiError, Controller, Key, Secret, merged
 from trimtab.admission.certificates import new_authority
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
-from trimtab.install import applying, install, manifests
+from trimtab.install import apply, install, manifests
 from trimtab.install.crds.ownership import is_ours
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.client import PAGE_SIZE, Api
@@ -207,7 +208,8 @@ def test_the_api_server_drops_or_refuses_just_the_values_that_we_say_it_would(si
 def test_what_an_earlier_test_left_does_not_hold_up_a_harness(site):
     site.install(SIZE)
     site.create("left", size=1)
-    Harness(site.cluster, site.setup(REPLICAS).controllers["store"].controller)
+    module = runpy.run_path(site.write(REPLICAS))
+    Harness(site.cluster, next(e for e in module.values() if isinstance(e, Controller)))
     assert "replicas" in json.dumps(site.live()["spec"])
 
 
@@ -257,7 +259,7 @@ def test_a_conversion_gets_the_known_authority_and_then_keeps_the_servers(site, 
         service = {"namespace": site.cluster.namespace, "name": "absent"}
         crd = merged(site.manifest(*fields), converting(service=service))
         monkeypatch.setattr(
-            applying, "manifests", lambda *_, **__: [CustomResourceDefinition.from_json(crd)]
+            apply, "manifests", lambda *_, **__: [CustomResourceDefinition.from_json(crd)]
         )
         (line,) = install(site.api, setup, crds_only=True)
         assert line.endswith(" applied")

@@ -6,11 +6,10 @@ import yaml
 from tests.plan import shops
 from tests.plan.shops import Shop
 from tests.plan.support import plan_of, reader, run_plan, writes_in
+from tests.support.passes import live_backend
 from tests.support.proxy import write_kubeconfig
-from trimtab import ConfigMap, Key, Secret, Settings
-from trimtab.engine.backend import Backend
-from trimtab.engine.enabled import Enabled
-from trimtab.engine.run import run
+from trimtab import ConfigMap, Key, Secret
+from trimtab.engine.reconcile import run
 from trimtab.kube.builtin import CustomResourceDefinition, Event
 from trimtab.kube.crd import crd_for
 from trimtab.kube.discovery import await_served
@@ -45,7 +44,7 @@ def account(control_plane, cluster, tmp_path):
 def open_shop(cluster, name, *, reconciled=False, **spec):
     cluster.create(Shop.from_json({"metadata": {"name": name}, "spec": spec}).to_json())
     if reconciled:
-        backend = Backend(Enabled(shops.shops, Settings()), cluster.api)
+        backend = live_backend(shops.shops, cluster.api)
         assert run(backend, Key(cluster.namespace, name)).result == "success"
 
 
@@ -185,9 +184,7 @@ def test_a_crd_of_another_version_is_not_served(cluster, account, options):
 def test_the_plan_is_what_the_pass_then_does(cluster, account, options):
     open_shop(cluster, "a", stock={"tea": "green"}, password="sesame")
     planned = writes_in(plan_of(account, *options()))
-    outcome = run(
-        Backend(Enabled(shops.shops, Settings()), cluster.api), Key(cluster.namespace, "a")
-    )
+    outcome = run(live_backend(shops.shops, cluster.api), Key(cluster.namespace, "a"))
     made = [(each["kind"], Key.parse(each["object"]).name) for each in outcome.writes]
     assert [each[1:] for each in planned] == sorted(made)
     assert cluster.exists(ConfigMap, "a-tea")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from trimtab import Conflict, Job, Key, Pod, Service
 from trimtab.controllers.ray import RayCluster, RayJob, RayService
 from trimtab.kube.conditions import timestamp
-from trimtab.store.queue import Queue
+from trimtab.store.workqueue import WorkQueue
 from trimtab.testing import eventually
 
 HOLD = {"metadata": {"finalizers": ["test.example/hold"]}}
@@ -84,7 +84,7 @@ class Driver:
         """Until it has been reconciled against the cluster as it is now."""
         fleet = self.world.fleet
         fleet.await_delivery(self.controller)
-        Queue(fleet.store).enqueue(self.controller, Key(self.cluster.namespace, self.name))
+        WorkQueue(fleet.store).enqueue(self.controller, Key(self.cluster.namespace, self.name))
         fleet.await_idle(self.controller)
 
 

@@ -12,9 +12,9 @@ from trimtab import Context, Reader, Review
 from trimtab.cli import trimtab as cli
 from trimtab.config.registry import find_controllers
 from trimtab.config.schema import Config
-from trimtab.engine.declarations import Index
 from trimtab.plan.report import Plan
-from trimtab.testing.passes import Pass
+from trimtab.spec.declarations import Index
+from trimtab.testing.backend import Pass
 from trimtab.testing.writes import Write
 
 MODULES = ("trimtab", "trimtab.go", "trimtab.testing", "trimtab.controllers.flyte")

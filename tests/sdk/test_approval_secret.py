@@ -2,10 +2,10 @@
 
 from structlog.testing import capture_logs
 
-from trimtab.engine.approval_secret import with_begun
-from trimtab.engine.home import Home
-from trimtab.engine.signatures import DIGEST_BYTES
+from trimtab.engine.approval.secret import with_begun
+from trimtab.engine.approval.signatures import DIGEST_BYTES
 from trimtab.kube.kinds import Kind
+from trimtab.spec.installation import Home
 
 
 def test_however_many_kinds_are_flooded_each_is_recorded_and_later_ones_have_room(cluster):

@@ -14,8 +14,9 @@ from tests.support.tenants import grant, tenant, without_admission
 from trimtab import ApiError, ConfigMap, merged, relayed
 from trimtab.admission.registration import configurations, inject
 from trimtab.config.setup import Setup
-from trimtab.engine.signatures import APPROVAL_ANNOTATION, Signature, Signer
+from trimtab.engine.approval.signatures import Signature, Signer
 from trimtab.kube.builtin import MutatingWebhookConfiguration
+from trimtab.spec.annotations import APPROVAL_ANNOTATION
 from trimtab.testing import Cluster, Fleet, eventually
 
 SIGNING = "copies-copier-mutating"

@@ -5,13 +5,13 @@ from unittest import mock
 
 import pytest
 
-from tests.store.world import ReadLive, body, child, enable, parent
+from tests.store.world import ReadLive, body, child, new_spec, parent
 from trimtab import ConfigMap, Key, Pod
 from trimtab.engine.backend import Change
 from trimtab.engine.outcome import Outcome
-from trimtab.engine.streams import OWNER_INDEX
 from trimtab.kube.selectors import Selector
-from trimtab.store.queue import Claim
+from trimtab.spec.streams import OWNER_INDEX
+from trimtab.store.workqueue import Claim
 
 
 def labelled(version, target):
@@ -95,12 +95,12 @@ def test_leaving_a_selector_is_not_deletion(world):
     world.deliver(labelled(2, "a"))
     world.write(body(Pod, "pod", 3), labelled(2, "a"))
     world.deliver(labelled(3, "a"), removed=True, narrowed=True)
-    assert world.backend().get(Pod.kind, Key("ns", "pod")) == body(Pod, "pod", 3)
-    assert world.backend().select(Pod.kind, "ns", Selector.of("for=a")) == []
+    assert world.backend().lister.get(Pod.kind, Key("ns", "pod")) == body(Pod, "pod", 3)
+    assert world.backend().lister.select(Pod.kind, "ns", Selector.of("for=a")) == []
 
 
 def test_a_body_is_stored_once_and_goes_with_its_last_stream(world):
-    world.sync(enable("other"))
+    world.sync(new_spec("other"))
     for controller in ("main", "other"):
         world.deliver(child(2), controller=controller)
     assert len(world.redis.keys("*:object:*")) == 1
@@ -126,17 +126,17 @@ def test_reads_come_in_pages(world):
 
 def test_a_key_in_doubt_reads_live_until_its_streams_have_passed_that_read(world):
     claim = leased(world)
-    pods = next(s for s in world.enabled["main"].streams if s.kind == Pod.kind and not s.selector)
-    claim.doubt = f'{{"{pods.id}": "7"}}'
+    pods = next(s for s in world.spec["main"].streams if s.kind == Pod.kind and not s.selector)
+    claim.unconfirmed_write = f'{{"{pods.id}": "7"}}'
     world.finish(claim)
 
     world.deliver(child(6))
     claim = world.claim()
     with pytest.raises(ReadLive):
-        world.backend(claim).get(ConfigMap.kind, Key("ns", "a"))
+        world.backend(claim).lister.get(ConfigMap.kind, Key("ns", "a"))
     world.finish(claim)
     world.deliver(child(7))
-    assert world.backend(world.claim()).get(ConfigMap.kind, Key("ns", "a")) == parent(2)
+    assert world.backend(world.claim()).lister.get(ConfigMap.kind, Key("ns", "a")) == parent(2)
 
 
 def test_a_forged_index_entry_does_not_make_an_object_a_child(world):
@@ -147,7 +147,7 @@ def test_a_forged_index_entry_does_not_make_an_object_a_child(world):
 
 
 def test_a_new_version_of_a_controller_is_served_only_once_its_own_cache_is_built(world):
-    old, new = enable(), enable(indexed=True)
+    old, new = new_spec(), new_spec(indexed=True)
     claim = leased(world)
     old_backend = world.backend(claim)
     world.deliver(parent(3, "b"))
@@ -155,7 +155,7 @@ def test_a_new_version_of_a_controller_is_served_only_once_its_own_cache_is_buil
     world.lead(new)
     assert (world.queue.claim(old), world.queue.claim(new)) == (None, None)
     with pytest.raises(ReadLive):
-        old_backend.get(ConfigMap.kind, Key("ns", "b"))
+        old_backend.lister.get(ConfigMap.kind, Key("ns", "b"))
     world.relist([parent(2), parent(3, "b"), parent(1, "c")], 3)
     assert world.queue.claim(old) is None
     assert sorted(world.drain()) == ["b", "c"]
@@ -164,29 +164,29 @@ def test_a_new_version_of_a_controller_is_served_only_once_its_own_cache_is_buil
 def test_a_write_under_the_old_version_leaves_its_key_in_doubt(world):
     claim = leased(world)
     old_backend = world.backend(claim)
-    world.sync(enable(indexed=True))
+    world.sync(new_spec(indexed=True))
     old_backend.record(Change(Pod.kind, None, child(5)))
-    world.queue.finish(old_backend.enabled, claim, Outcome("success", wrote=True))
-    assert world.claim().doubt == "?"
+    world.queue.finish(old_backend.spec, claim, Outcome("success", wrote=True))
+    assert world.claim().unconfirmed_write == "?"
 
 
 def test_collection_removes_retired_streams_and_abandoned_controllers(world):
-    world.sync(enable("abandoned"), bodies=[parent(1, "only-theirs")])
+    world.sync(new_spec("abandoned"), bodies=[parent(1, "only-theirs")])
     world.finish(world.claim("abandoned"), "terminal")
     world.deliver(child(2))
-    world.sync(enable(indexed=True), bodies=[parent(1)], version=3)
+    world.sync(new_spec(indexed=True), bodies=[parent(1)], version=3)
     world.redis.hset(world.key("controller", "abandoned"), "led", 0)
 
-    world.upkeep.collect()
+    world.maintenance.collect()
     assert [key.rpartition(b":")[2] for key in world.redis.keys("*:object:*")] == [b"ns/a"]
     assert world.redis.keys("trimtab:epoch:*abandoned:*") == []
-    assert list(world.upkeep.survey().controllers) == ["main"]
+    assert list(world.maintenance.fleet_state().controllers) == ["main"]
 
 
 def test_a_watcher_keeps_nothing_of_what_it_lists(world):
     def peak_bytes(pages):
         lead = world.leads["main"]
-        stream = lead.enabled.streams[0]
+        stream = lead.spec.streams[0]
         listed = (([parent(2, f"p{page}-{n}") for n in range(100)], "2") for page in range(pages))
         tracemalloc.start()
         try:
@@ -206,13 +206,13 @@ def test_a_claim_brings_its_object_and_its_children_unless_they_are_many(
     world.relist([parent(2), *(child(2, f"child{number}") for number in range(children))], 2)
     backend = world.backend(world.claim())
     with mock.patch.object(world.store, "exchange", wraps=world.store.exchange) as exchange:
-        assert backend.primary(Key("ns", "a")) == parent(2)
-        assert len(backend.find(Pod.kind, "ns", OWNER_INDEX, "a-uid")) == children
-    owned = world.enabled["main"].streams[1].id
+        assert backend.lister.primary(Key("ns", "a")) == parent(2)
+        assert len(backend.lister.find(Pod.kind, "ns", OWNER_INDEX, "a-uid")) == children
+    owned = world.spec["main"].streams[1].id
     assert [call.args[1]["stream"] for call in exchange.call_args_list].count(owned) == reads
 
 
 def test_a_pass_sees_its_own_write_and_not_what_the_claim_brought(world):
     backend = world.backend(leased(world))
     backend.record(Change(Pod.kind, None, child(3)))
-    assert backend.find(Pod.kind, "ns", OWNER_INDEX, "a-uid") == [child(3)]
+    assert backend.lister.find(Pod.kind, "ns", OWNER_INDEX, "a-uid") == [child(3)]

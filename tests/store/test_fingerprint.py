@@ -6,8 +6,7 @@ import sys
 
 import pytest
 
-from trimtab import Settings
-from trimtab.engine.enabled import Enabled
+from tests.support.passes import spec_of
 
 FILES = {
     "shop/__init__.py": "",
@@ -112,7 +111,7 @@ def fingerprint(tmp_path_factory):
         sys.path.insert(0, str(folder))
         try:
             importlib.import_module(also_import)
-            return Enabled(importlib.import_module("shop.main").controller, Settings()).fingerprint
+            return spec_of(importlib.import_module("shop.main").controller).fingerprint
         finally:
             sys.path.remove(str(folder))
             linecache.clearcache()

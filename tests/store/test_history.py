@@ -1,6 +1,6 @@
 from tests.store.world import parent
 from trimtab import Key
-from trimtab.store.upkeep import Upkeep
+from trimtab.store.maintenance import Maintenance
 
 A = Key("ns", "a")
 
@@ -13,8 +13,8 @@ def run(world, key=A, result="success", **outcome):
 
 
 def passes(world, key=A):
-    about = world.upkeep.survey().controllers["main"].about
-    return world.upkeep.examine("main", about, key).passes
+    about = world.maintenance.fleet_state().controllers["main"].about
+    return world.maintenance.examine("main", about, key).passes
 
 
 def test_quiet_passes_never_push_out_the_last_twenty_that_wrote_or_failed(world):
@@ -51,11 +51,11 @@ def test_history_outlasts_an_epoch_and_a_resync_keeps_a_held_keys_from_expiring(
     world.leads["main"].start_over()
     world.sync(bodies=[parent(1)])
     world.finish(world.claim(), "terminal")
-    Upkeep(world.store).collect()
+    Maintenance(world.store).collect()
     assert [each.cause for each in passes(world)] == ["the first list", "a request"]
 
     world.redis.expire("trimtab:history:main:ns/a", 5)
-    world.upkeep.resync("main")
+    world.maintenance.resync("main")
     world.relist([parent(1)], 2)
     assert world.redis.ttl("trimtab:history:main:ns/a") > 6 * 24 * 3600
 
@@ -69,7 +69,7 @@ def test_an_error_cannot_be_moved_to_another_key_and_rubbish_is_skipped(world):
 
 def test_a_watchers_older_look_does_not_undo_a_pause(world):
     def look_that_is_overtaken():
-        world.upkeep.pause("main", True)
+        world.maintenance.pause("main", True)
         return False, {}
 
     world.queue.requeue("main", A)
@@ -83,13 +83,13 @@ def test_a_controllers_counters_have_a_bounded_number_of_series(world):
     world.redis.zadd("trimtab:counted", {f'["c",["{n}"]]': n for n in range(10_000)})
     world.redis.hset("trimtab:counters", mapping={f'["c",["{n}"]]': 1 for n in range(10_000)})
     world.store.call("count", series='["c",["new"]]')
-    labels = {labels[0] for _, labels, _ in world.upkeep.counters()}
+    labels = {labels[0] for _, labels, _ in world.maintenance.counters()}
     assert labels == {"new", *map(str, range(1, 10_000))}
 
 
 def test_a_new_leader_is_not_deposed_for_the_silence_of_the_last(world):
-    stream = world.enabled["main"].streams[0]
+    stream = world.spec["main"].streams[0]
     world.redis.hset(world.key("stream", stream.id), "heard", 1)
-    assert world.upkeep.depose_stalled(60)
-    world.lead(world.enabled["main"])
-    assert world.upkeep.depose_stalled(60) == []
+    assert world.maintenance.depose_stalled(60)
+    world.lead(world.spec["main"])
+    assert world.maintenance.depose_stalled(60) == []

@@ -11,7 +11,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from tests.store.world import World, child, enable, parent
+from tests.store.world import World, child, new_spec, parent
 from trimtab import Key
 
 NAMES = st.sampled_from("abc")
@@ -25,7 +25,7 @@ class QueueMachine(RuleBasedStateMachine):
     def __init__(self, server):
         super().__init__()
         self.world = World(server)
-        self.world.sync(enable(concurrency=LIMIT))
+        self.world.sync(new_spec(concurrency=LIMIT))
         self.state = dict.fromkeys("abc", "idle")
         self.crashes = dict.fromkeys("abc", 0)
         self.claims, self.expired, self.changed, self.resynced = {}, [], set(), set()
@@ -110,11 +110,11 @@ class QueueMachine(RuleBasedStateMachine):
 
     @invariant()
     def the_counts_agree(self):
-        survey = self.world.upkeep.survey()
-        state = survey.controllers["main"]
+        fleet = self.world.maintenance.fleet_state()
+        state = fleet.controllers["main"]
         assert state.fresh + state.low == len(self.named("ready"))
         assert state.running == len(self.named("running"))
-        assert survey.delayed == len(self.named("delayed", "backoff", "crash"))
+        assert fleet.delayed == len(self.named("delayed", "backoff", "crash"))
 
 
 class CacheMachine(RuleBasedStateMachine):

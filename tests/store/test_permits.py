@@ -4,15 +4,15 @@ import time
 
 import pytest
 
-from tests.store.world import IDENTITY, NoTransport, enable, parent
+from tests.store.world import IDENTITY, NoTransport, new_spec, parent
 from trimtab import LeaderElection, Settings
 from trimtab.config.schema import Config
-from trimtab.engine.enabled import Enabled
-from trimtab.errors import DeadlineExceeded, LeaseLost
+from trimtab.errors import ClaimLost, DeadlineExceeded
 from trimtab.kube.client import Api
-from trimtab.store.backend import CachedBackend
-from trimtab.store.permits import Permit, Standing, redis_id
-from trimtab.store.script import Store
+from trimtab.store.backend import RedisBackend
+from trimtab.store.client import Store
+from trimtab.store.permits import Permit, redis_id
+from trimtab.store.status import LeaseStatus
 from trimtab.testing import eventually
 
 
@@ -20,25 +20,25 @@ from trimtab.testing import eventually
 def permit(world):
     world.redis.flushall()
     settings = Settings(leader_election=LeaderElection(names=["theirs"]))
-    world.sync(Enabled(enable().controller, settings), bodies=[parent(1)])
+    world.sync(new_spec(settings=settings), bodies=[parent(1)])
     return Permit(world.leads["main"])
 
 
 def refuses(backend):
     try:
         return not backend.may("call out")
-    except LeaseLost:
+    except ClaimLost:
         return True
 
 
 def test_nothing_is_claimed_without_a_permit_and_nothing_called_after_it(world, permit):
     assert world.claim() is None
     ends = permit.clock() + 600
-    permit.grant(Standing(), "first", ends)
+    permit.grant(LeaseStatus(), "first", ends)
     claim = world.claim()
     assert world.backend(claim).may("call out")
 
-    permit.grant(Standing(), "first", permit.clock() + 0.2)
+    permit.grant(LeaseStatus(), "first", permit.clock() + 0.2)
     claim.valid_until = 0
     eventually(lambda: refuses(world.backend(claim)))
 
@@ -51,7 +51,7 @@ def test_a_redis_keeps_its_id_through_a_flush_and_each_database_has_its_own(worl
 
 
 def test_a_claim_lasts_no_longer_than_the_permit(world, permit):
-    permit.grant(Standing(), "first", permit.clock() + 100)
+    permit.grant(LeaseStatus(), "first", permit.clock() + 100)
     assert world.claim().valid_until <= time.monotonic() + 100
 
 
@@ -66,6 +66,6 @@ def test_nothing_is_called_once_the_keys_lease_has_lapsed(world):
 
 def test_nothing_is_called_past_the_deadline(world):
     world.sync(bodies=[parent(1)])
-    late = CachedBackend(world.enabled["main"], Api(NoTransport()), world.store, world.claim(), 0)
+    late = RedisBackend(world.spec["main"], Api(NoTransport()), world.store, world.claim(), 0)
     with pytest.raises(DeadlineExceeded):
         late.may("call out")

@@ -1,16 +1,16 @@
 import pytest
 from click.testing import CliRunner
 
-from tests.store.world import IDENTITY, World, child, enable, parent
+from tests.store.world import IDENTITY, World, child, new_spec, parent
 from trimtab import Key
 from trimtab.cli.cluster import reset
 from trimtab.engine.outcome import Outcome
-from trimtab.errors import ConfigError, LeaseLost
-from trimtab.store import script
-from trimtab.store.feed import Lead
+from trimtab.errors import ClaimLost, ConfigError, LeaderLockLost
+from trimtab.store import client
+from trimtab.store.cache_writer import CacheWriter
+from trimtab.store.client import Store
 from trimtab.store.identity import Identity
-from trimtab.store.queue import Queue
-from trimtab.store.script import Store
+from trimtab.store.workqueue import WorkQueue
 
 
 def running(world, version=2):
@@ -49,7 +49,7 @@ def test_neither_our_own_write_nor_a_resync_overrides_a_hold(world, result, orde
     }
     for step in order.split(", "):
         steps[step]()
-    world.upkeep.resync("main")
+    world.maintenance.resync("main")
     world.relist([parent(2), child(3)], 3)
     assert world.drain() == []
 
@@ -80,7 +80,7 @@ def test_a_reconcile_that_always_writes_is_slowed_down(world):
         world.finish(claim, wrote=True)
         claim, passes = world.claim(), passes + 1
     assert passes == 11
-    assert world.upkeep.survey().delayed == 1
+    assert world.maintenance.fleet_state().delayed == 1
 
 
 def test_reset_says_whose_redis_it_would_erase_and_waits_for_a_yes(world, redis_server):
@@ -110,14 +110,14 @@ def test_an_expired_lease_is_recovered_and_its_holder_is_ignored(world):
     stale = running(world)
     assert world.backdate("leases").expired == ["main ns/a"]
     successor = world.claim()
-    assert (successor.doubt, successor.isolate) == ("?", False)
+    assert (successor.unconfirmed_write, successor.isolate) == ("?", False)
 
     world.queue.renew([stale])
     world.finish(stale, "terminal")
     stale.valid_until = successor.valid_until = 0
-    with pytest.raises(LeaseLost):
-        world.queue.check_lease(stale)
-    world.queue.check_lease(successor)
+    with pytest.raises(ClaimLost):
+        world.queue.check_claim(stale)
+    world.queue.check_claim(successor)
 
 
 def test_repeated_crashes_lead_to_isolation_and_then_a_backoff_that_nothing_shortens(world):
@@ -139,24 +139,24 @@ def test_repeated_crashes_lead_to_isolation_and_then_a_backoff_that_nothing_shor
 def test_the_last_slot_goes_to_the_least_recently_served_controller_with_a_worker(redis_server):
     world = World(redis_server, concurrency=2)
     for name in ("main", "other", "workerless"):
-        world.sync(enable(name))
+        world.sync(new_spec(name))
     world.redis.hdel(world.key("controller", "workerless"), "worker_seen")
     for version, name in enumerate("abcd", start=2):
-        for controller in world.enabled:
+        for controller in world.spec:
             world.deliver(parent(version, name), controller=controller)
 
     first = world.claim("main")
-    world.queue.tick([world.enabled["other"]])
+    world.queue.tick([world.spec["other"]])
     assert world.claim("main") is None
     second = world.claim("other")
     world.finish(second)
-    world.queue.tick([world.enabled["main"]])
+    world.queue.tick([world.spec["main"]])
     assert world.claim("other") is None
     assert (first.key.name, world.claim("main").key.name) == ("a", "b")
 
 
 def test_wakeups_are_bounded_by_slots_and_not_by_the_backlog(world):
-    world.sync(enable(concurrency=3))
+    world.sync(new_spec(concurrency=3))
     for version in range(2, 100):
         world.deliver(parent(version, f"p{version}"))
     assert world.redis.llen("trimtab:broker:reconcile.main") == 3
@@ -184,7 +184,7 @@ def test_an_idle_healthy_key_leaves_nothing_behind(world):
     assert left <= {b"turns", b"wakeups"}
 
 
-def test_after_a_rollback_old_leases_are_void_and_nothing_is_claimed_for_a_lease(
+def test_after_a_rollback_old_claims_are_void_and_nothing_is_claimed_until_they_lapse(
     world, redis_server
 ):
     world.deliver(parent(2))
@@ -195,11 +195,11 @@ def test_after_a_rollback_old_leases_are_void_and_nothing_is_claimed_for_a_lease
     redis_server.await_ready()
 
     before_rollback.valid_until = 0
-    with pytest.raises(LeaseLost):
-        world.queue.check_lease(before_rollback)
-    with pytest.raises(LeaseLost):
+    with pytest.raises(ClaimLost):
+        world.queue.check_claim(before_rollback)
+    with pytest.raises(LeaderLockLost):
         world.deliver(parent(3))
-    assert Lead.take(world.store, enable(), "too soon") is None
+    assert CacheWriter.take(world.store, new_spec(), "too soon") is None
     assert world.claim() is None
     world.sync(bodies=[parent(3)], version=3)
     assert world.drain() == ["a"]
@@ -213,21 +213,21 @@ def test_a_second_cluster_is_refused(world):
 
 @pytest.mark.parametrize("step", [1, -1])
 def test_another_layout_starts_over_once_our_watchers_have_stopped(world, monkeypatch, step):
-    epoch = world.upkeep.survey().epoch
-    monkeypatch.setattr(script, "LAYOUT", script.LAYOUT + step)
+    epoch = world.maintenance.fleet_state().epoch
+    monkeypatch.setattr(client, "LAYOUT", client.LAYOUT + step)
     other = Store(world.config, IDENTITY)
     other.check()
-    with pytest.raises(script.OtherLayout, match="has layout 1"):
-        Lead.take(other, enable(), "theirs")
+    with pytest.raises(client.OtherLayout, match="has layout 1"):
+        CacheWriter.take(other, new_spec(), "theirs")
 
     world.redis.hset("trimtab:meta", "watched_until", 1)
-    with pytest.raises(script.OtherLayout):
-        Queue(other).tick()
-    assert world.upkeep.survey().epoch == epoch
-    Lead.take(other, enable(), "theirs")
-    assert other.call("survey")["epoch"] != epoch
-    with pytest.raises(script.OtherLayout):
-        Lead.take(world.store, enable(), "ours")
+    with pytest.raises(client.OtherLayout):
+        WorkQueue(other).tick()
+    assert world.maintenance.fleet_state().epoch == epoch
+    CacheWriter.take(other, new_spec(), "theirs")
+    assert other.call("fleet_state")["epoch"] != epoch
+    with pytest.raises(client.OtherLayout):
+        CacheWriter.take(world.store, new_spec(), "ours")
 
 
 def test_a_key_is_text_whatever_it_holds(world):
@@ -250,12 +250,12 @@ def test_a_long_delay_fires_once_however_many_workers_tick(world):
 
 
 def test_a_batch_gives_way_to_another_controllers_wakeup(world):
-    world.sync(enable("other"))
-    world.sync(enable(concurrency=1))
+    world.sync(new_spec("other"))
+    world.sync(new_spec(concurrency=1))
     for version, name in enumerate("abc", start=2):
         world.deliver(parent(version, name))
     world.deliver(parent(9), controller="other")
-    main, done = world.enabled["main"], Outcome("success")
+    main, done = world.spec["main"], Outcome("success")
     second = world.queue.finish(main, world.claim(), done, "go on")
     assert second.key.name == "b"
     assert world.queue.finish(main, second, done, "give way") is None

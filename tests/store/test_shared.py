@@ -1,8 +1,8 @@
 import pytest
 
 from trimtab import Invalid
-from trimtab.errors import LeaseLost
-from trimtab.store import declared
+from trimtab.errors import ClaimLost
+from trimtab.store import shared
 from trimtab.testing import eventually
 
 
@@ -12,25 +12,25 @@ def only_key(world):
 
 
 def test_redis_sees_neither_the_name_nor_the_value(world):
-    declared.share(world.store, "main", "the-name", {"token": "the-value"}, 60)
-    assert declared.shared(world.store, "main", "the-name") == {"token": "the-value"}
-    assert declared.shared(world.store, "other", "the-name") is None
+    shared.share(world.store, "main", "the-name", {"token": "the-value"}, 60)
+    assert shared.shared(world.store, "main", "the-name") == {"token": "the-value"}
+    assert shared.shared(world.store, "other", "the-name") is None
     assert b"the-" not in only_key(world) + world.redis.get(only_key(world))
 
 
 def test_redis_cannot_keep_a_value_past_its_time(world):
-    declared.share(world.store, "main", "name", 1, 60)
+    shared.share(world.store, "main", "name", 1, 60)
     key = only_key(world)
-    declared.share(world.store, "main", "name", 2, 1)
+    shared.share(world.store, "main", "name", 2, 1)
     world.redis.persist(key)
-    eventually(lambda: declared.shared(world.store, "main", "name") is None)
+    eventually(lambda: shared.shared(world.store, "main", "name") is None)
 
 
 def test_a_large_value_is_refused(world):
     with pytest.raises(Invalid, match="at most 1 MiB"):
-        declared.share(world.store, "main", "name", "x" * (1 << 20), 60)
+        shared.share(world.store, "main", "name", "x" * (1 << 20), 60)
 
 
 def test_a_worker_without_its_lease_shares_nothing(world):
-    with pytest.raises(LeaseLost):
+    with pytest.raises(ClaimLost):
         world.backend().share("name", 1, 60)

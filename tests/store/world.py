@@ -1,17 +1,18 @@
-from trimtab import ConfigMap, Controller, Key, Pod, Settings
+from tests.support.passes import spec_of
+from trimtab import ConfigMap, Controller, Key, Pod
 from trimtab.config.schema import Config
 from trimtab.engine.backend import Change
-from trimtab.engine.enabled import Enabled
 from trimtab.engine.outcome import Outcome
-from trimtab.engine.streams import OWNER_INDEX
 from trimtab.kube.client import Api
-from trimtab.store.backend import CachedBackend
-from trimtab.store.feed import Lead, Observed
+from trimtab.spec.streams import OWNER_INDEX
+from trimtab.store.backend import RedisBackend
+from trimtab.store.cache_writer import CacheWriter, Observed
+from trimtab.store.client import Store
 from trimtab.store.identity import Identity
-from trimtab.store.permits import Permit, Standing
-from trimtab.store.queue import Claim, Queue
-from trimtab.store.script import Store
-from trimtab.store.upkeep import Upkeep
+from trimtab.store.maintenance import Maintenance
+from trimtab.store.permits import Permit
+from trimtab.store.status import LeaseStatus
+from trimtab.store.workqueue import Claim, WorkQueue
 
 IDENTITY = Identity("this cluster", b"k" * 32)
 
@@ -25,14 +26,14 @@ class NoTransport:
         raise ReadLive
 
 
-def enable(name="main", concurrency=20, indexed=False):
+def new_spec(name="main", concurrency=20, indexed=False, settings=None):
     """ConfigMaps are reconciled. They own Pods, and hear of those labelled `for`."""
     controller = Controller(name, ConfigMap, owns=[Pod], concurrency=concurrency)
     controller.reconcile(lambda obj, ctx: None)
     controller.watch(Pod, selector="for")(lambda pod: [Key("ns", pod.labels["for"])])
     if indexed:
         controller.index(Pod)(lambda pod: [pod.node_name])
-    return Enabled(controller, Settings())
+    return spec_of(controller, settings)
 
 
 def body(kind, name, version, uid=None, **metadata):
@@ -55,32 +56,32 @@ class World:
         self.store = Store(self.config, IDENTITY)
         self.redis = self.store.redis
         self.redis.flushall()
-        self.queue, self.upkeep = Queue(self.store), Upkeep(self.store)
-        self.enabled, self.leads = {}, {}
+        self.queue, self.maintenance = WorkQueue(self.store), Maintenance(self.store)
+        self.spec, self.leads = {}, {}
 
     def key(self, *parts):
-        return ":".join(["trimtab:epoch", self.upkeep.survey().epoch, *parts])
+        return ":".join(["trimtab:epoch", self.maintenance.fleet_state().epoch, *parts])
 
-    def lead(self, enabled):
+    def lead(self, spec):
         """With a permit that does not end, unless it has an operator's Lease to wait for."""
-        self.redis.delete(self.key("leader", enabled.name))
+        self.redis.delete(self.key("leader", spec.name))
         self.redis.hset("trimtab:meta", "opens_at", 0)
-        self.enabled[enabled.name] = enabled
-        self.leads[enabled.name] = Lead.take(self.store, enabled, "watcher")
-        if not enabled.election:
-            permit = Permit(self.leads[enabled.name])
-            permit.grant(Standing(state="held"), "ours", permit.clock() + 10**6)
+        self.spec[spec.name] = spec
+        self.leads[spec.name] = CacheWriter.take(self.store, spec, "watcher")
+        if not spec.election:
+            permit = Permit(self.leads[spec.name])
+            permit.grant(LeaseStatus(state="held"), "ours", permit.clock() + 10**6)
 
-    def sync(self, enabled=None, *, bodies=(), version=1):
+    def sync(self, spec=None, *, bodies=(), version=1):
         """Lead a controller, with no wait for old leases to lapse, and list its streams."""
-        enabled = enabled or enable()
-        self.lead(enabled)
-        self.relist(bodies, version, enabled.name)
-        self.queue.tick([enabled])
+        spec = spec or new_spec()
+        self.lead(spec)
+        self.relist(bodies, version, spec.name)
+        self.queue.tick([spec])
 
     def relist(self, bodies, version, controller="main", meanwhile=lambda: None):
         lead = self.leads[controller]
-        for stream in lead.enabled.streams:
+        for stream in lead.spec.streams:
             listed = [b for b in bodies if b["kind"] == stream.kind.name and stream.matches(b)]
 
             def pages(listed=listed, stream=stream):
@@ -93,16 +94,16 @@ class World:
     def deliver(self, body, *, removed=False, controller="main", narrowed=None):
         """To each stream that matches, or only to those with, or without, a selector."""
         lead = self.leads[controller]
-        for stream in lead.enabled.streams:
+        for stream in lead.spec.streams:
             chosen = narrowed in (None, bool(stream.selector))
             if stream.kind.name == body["kind"] and stream.matches(body) and chosen:
                 lead.deliver(stream, [Observed(body, removed)], body["metadata"]["resourceVersion"])
 
     def claim(self, controller="main"):
-        return self.queue.claim(self.enabled[controller])
+        return self.queue.claim(self.spec[controller])
 
     def finish(self, claim, result="success", **outcome):
-        self.queue.finish(self.enabled[claim.controller], claim, Outcome(result, **outcome))
+        self.queue.finish(self.spec[claim.controller], claim, Outcome(result, **outcome))
 
     def drain(self, controller="main"):
         """Run every ready key to success, and return their names in order."""
@@ -114,8 +115,8 @@ class World:
 
     def backend(self, claim=None):
         claim = claim or Claim("main", Key("ns", "a"), "no lease")
-        enabled = self.enabled[claim.controller]
-        return CachedBackend(enabled, Api(NoTransport()), self.store, claim, float("inf"))
+        spec = self.spec[claim.controller]
+        return RedisBackend(spec, Api(NoTransport()), self.store, claim, float("inf"))
 
     def write(self, after, before=None, *, gone=False, claim=None):
         kind = Pod.kind if after["kind"] == "Pod" else ConfigMap.kind
@@ -124,14 +125,14 @@ class World:
         backend.flush()
 
     def children(self, owner="a"):
-        found = self.backend().find(Pod.kind, "ns", OWNER_INDEX, f"{owner}-uid")
+        found = self.backend().lister.find(Pod.kind, "ns", OWNER_INDEX, f"{owner}-uid")
         return [(b["metadata"]["name"], int(b["metadata"]["resourceVersion"])) for b in found]
 
     def backdate(self, zset):
         """Bring every lease, or every delay, to its end."""
         for member in self.redis.zrange(self.key(zset), 0, -1):
             self.redis.zadd(self.key(zset), {member: 1})
-        return self.queue.tick(self.enabled.values())
+        return self.queue.tick(self.spec.values())
 
     def delay_of(self, name):
         due = self.redis.zscore(self.key("delayed"), f"main ns/{name}")

@@ -24,8 +24,8 @@ def launch(control_plane, cluster, proxy, tmp_path):
             running.callback(show_logs, rig)
             running.enter_context(rig)
             # Or a watcher's requests would depend on whether another test had run one before.
-            for name, enabled in () if carries_over else rig.setup.controllers.items():
-                write_entries(cluster.api, enabled.home, carried_over(name))
+            for name, spec in () if carries_over else rig.setup.controllers.items():
+                write_entries(cluster.api, spec.home, carried_over(name))
             if crds:
                 rig.install_crds()
             if roles:

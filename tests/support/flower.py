@@ -66,7 +66,7 @@ class Stage:
         first, *others = names
         gate = self._directory / secrets.token_hex(4)
         self.create(first, gate=str(gate), **spec)
-        eventually(lambda: self.fleet.upkeep.survey().controllers["website"].running)
+        eventually(lambda: self.fleet.maintenance.fleet_state().controllers["website"].running)
         for name in others:
             self.create(name, **spec)
         self.fleet.await_delivery("website")

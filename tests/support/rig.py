@@ -4,7 +4,7 @@ from tests.support import probes
 from tests.support.journal import Journal
 from tests.support.probes import Probe
 from trimtab.install import install
-from trimtab.kube.compare import merged
+from trimtab.kube.merge_patch import merged
 from trimtab.testing import Fleet, eventually
 
 ROLES = ("watch", "worker", "worker")
@@ -43,7 +43,7 @@ class Rig(Fleet):
         return eventually(lambda: self.journal.runs(name, value))[0]
 
     def state(self, controller="alpha"):
-        return self.upkeep.survey().controllers[controller]
+        return self.maintenance.fleet_state().controllers[controller]
 
     def await_delivery(self, controller="alpha"):
         super().await_delivery(controller)
@@ -52,7 +52,7 @@ class Rig(Fleet):
         super().await_idle(controller)
 
     def key(self, *parts):
-        return ":".join(["trimtab:epoch", self.upkeep.survey().epoch, *parts])
+        return ":".join(["trimtab:epoch", self.maintenance.fleet_state().epoch, *parts])
 
     def worker(self, pid):
         return next(each for each in self.roles.processes if each.pid == pid)

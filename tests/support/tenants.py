@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from trimtab import ApiError, ServiceAccount
 from trimtab.admission.registration import configurations
-from trimtab.engine.author import Author
+from trimtab.engine.approval.author import Author
 from trimtab.kube.client import Api
 from trimtab.kube.discovery import Discovery
 from trimtab.kube.kinds import Key

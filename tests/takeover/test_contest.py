@@ -2,7 +2,7 @@ import pytest
 
 from trimtab import Key, LeaderElection
 from trimtab.kube.builtin import Lease
-from watchers.contest import contest, held_by_others, sighted
+from watchers.operator_lease.contention import contention, held_by_others, observed
 
 
 def lease(namespace="theirs", holder="them", name="x", renewed="1999-01-01T00:00:00.000000Z"):
@@ -11,10 +11,10 @@ def lease(namespace="theirs", holder="them", name="x", renewed="1999-01-01T00:00
 
 
 def held_at(now, *looks):
-    sightings = {}
+    observations = {}
     for at, found in looks:
-        sightings = sighted(sightings, found, at)
-    return bool(held_by_others(sightings, ["us"], now))
+        observations = observed(observations, found, at)
+    return bool(held_by_others(observations, ["us"], now))
 
 
 def test_a_lease_runs_out_by_our_clock_from_when_we_saw_it_change():
@@ -52,7 +52,7 @@ def test_one_that_was_deleted_counts_until_it_would_have_run_out():
     ],
 )
 def test_where_to_hold_it(told, exist, free, held, watches_all, wanted, rivals, namesakes):
-    result = contest(
+    result = contention(
         LeaderElection(names=["x"], namespace=told),
         [Key(each, "x") for each in f"{free} {held}".split()],
         [lease(each) for each in held.split()],
@@ -66,7 +66,7 @@ def test_where_to_hold_it(told, exist, free, held, watches_all, wanted, rivals, 
 
 def test_each_of_several_names_is_needed():
     election, theirs = LeaderElection(names=["y", "x"]), lease(name="y")
-    result = contest(
+    result = contention(
         election, [theirs.key], [theirs], open_namespaces=[], home="home", watches_all=True
     )
     assert (result.wanted, result.rivals) == ([Key("home", "x"), Key("theirs", "y")], [theirs])

@@ -14,10 +14,10 @@ from tests.support.fixtures import show_logs
 from trimtab import ApiError, Job, Pod
 from trimtab.admission.registration import configurations
 from trimtab.controllers.jobset import JobSet
-from trimtab.engine.home import Home
 from trimtab.engine.pauses import PauseList, is_handed_back
-from trimtab.kube.compare import merged
 from trimtab.kube.leases import leases_named
+from trimtab.kube.merge_patch import merged
+from trimtab.spec.installation import Home
 from trimtab.testing import Fleet, eventually
 
 pytestmark = pytest.mark.slow

@@ -155,7 +155,7 @@ def test_a_reconcile_in_flight_starts_no_write_once_it_is_lost(elect, rival, clu
     eventually(theirs.leads)
 
     rig.journal.open_gate("go")
-    assert rig.await_run("a").error == "LeaseLost"
+    assert rig.await_run("a").error == "ClaimLost"
     assert not proxy.writes()
 
 
@@ -170,7 +170,7 @@ def test_a_reconcile_that_slept_through_their_turn_starts_again(elect, rival, cl
     theirs.release()
     await_state(rig, "held")
     rig.journal.open_gate("go")
-    assert [rig.await_run("a", count=count).error for count in (1, 2)] == ["LeaseLost", None]
+    assert [rig.await_run("a", count=count).error for count in (1, 2)] == ["ClaimLost", None]
 
 
 @pytest.mark.slow

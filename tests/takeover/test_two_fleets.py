@@ -6,7 +6,7 @@ from tests.support.journal import most_at_once
 from tests.support.rig import Rig
 from tests.takeover.rival import Rival
 from tests.takeover.test_one_writer import await_rounds, await_state
-from trimtab.store.permits import Standing
+from trimtab.store.status import LeaseStatus
 from trimtab.testing import eventually
 
 HOME = "trimtab-system"
@@ -82,7 +82,9 @@ def test_a_holder_that_names_no_redis_is_succeeded_only_on_its_own(
     stem = f"trimtab_{HOME}_{cluster.namespace}_alpha"
     lease, rig = rival().seize(stem), elect(roles=())
     if on_this_redis:
-        noted = Standing(state="held", holders={f"{cluster.namespace}/{cluster.namespace}": stem})
+        noted = LeaseStatus(
+            state="held", holders={f"{cluster.namespace}/{cluster.namespace}": stem}
+        )
         rig.store.redis.hset(rig.key("permit", "alpha"), "standing", noted.model_dump_json())
     rig.start("watch", "worker")
     rig.await_serving()

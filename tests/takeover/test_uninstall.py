@@ -11,7 +11,7 @@ from trimtab import ConfigMap, Deployment, Pod
 from trimtab.config.options import Options
 from trimtab.config.registry import find_controllers, installed
 from trimtab.config.setup import Setup
-from trimtab.engine.holders import holder_stem
+from trimtab.engine.lease_identity import holder_stem
 from trimtab.install import Layout, manifests
 from trimtab.install.finalizers import finalizers_of
 from trimtab.kube.builtin import Lease

@@ -11,7 +11,7 @@ from trimtab.config import development, registry
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
-from trimtab.sandbox.stand_ins import _by_first_step, wsgi_server
+from trimtab.sandbox.dev_services import _by_first_step, wsgi_server
 
 SHOP = """
 from trimtab import ConfigMap, Controller, Settings

@@ -6,8 +6,8 @@ import threading
 import pytest
 from urllib3 import HTTPConnectionPool
 
-from trimtab.kube import exchange
-from trimtab.kube.exchange import Connections
+from trimtab.kube import connections
+from trimtab.kube.connections import Connections
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 
@@ -61,7 +61,7 @@ def test_a_reply_that_is_cut_short_or_not_http_is_no_answer(reply):
 
 
 def test_a_connection_is_reused_until_the_server_is_done_with_it(monkeypatch):
-    monkeypatch.setattr(exchange, "SURELY_OPEN_SECONDS", 0)
+    monkeypatch.setattr(connections, "SURELY_OPEN_SECONDS", 0)
     closing = OK.replace(b"OK\r\n", b"OK\r\nConnection: close\r\nRetry-After: 3\r\n")
     server = Server([OK, OK], [closing], [OK])
     assert server.ask(Accept="x").data == server.ask().data == b"ok"

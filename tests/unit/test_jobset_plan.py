@@ -9,8 +9,8 @@ from trimtab.controllers.jobset import JobSet, topology
 from trimtab.controllers.jobset.children import job_for, resumption
 from trimtab.controllers.jobset.plan import MAX_CREATES_PER_PASS, decide
 from trimtab.controllers.jobset.validation import unsupported_features
-from trimtab.kube.compare import merged
 from trimtab.kube.conditions import timestamp
+from trimtab.kube.merge_patch import merged
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 ALPHA = "alpha.jobset.sigs.k8s.io/"

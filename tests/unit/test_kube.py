@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from trimtab import Invalid, Job, same_meaning
 from trimtab.errors import ConfigError
 from trimtab.kube.codec import MAX_DEPTH, decode, encode
-from trimtab.kube.compare import merge_diff, merged
+from trimtab.kube.merge_patch import merge_diff, merged
 from trimtab.kube.objects import plural_of
 from trimtab.kube.quantities import format_quantity, parse_quantity
 from trimtab.kube.selectors import Selector

@@ -10,7 +10,7 @@ import pytest
 START = """
 from trimtab.config.setup import Setup
 from trimtab.logs import log
-from trimtab.serving.announce import start_logging
+from trimtab.roles.logging import start_logging
 setup = Setup.from_environment()
 """
 CONTROLLER = """

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 import pytest
 from pydantic import Field, create_model
 
-from trimtab import ConfigMap, Controller, Invalid, KeyedBy, Model, Pod, Resource, Rule, Settings
+from tests.support.passes import spec_of
+from trimtab import ConfigMap, Controller, Invalid, KeyedBy, Model, Pod, Resource, Rule
 from trimtab.engine.children import names_for_slot
-from trimtab.engine.enabled import Enabled
 from trimtab.errors import ConfigError
 from trimtab.kube.crd import crd_for
 
@@ -142,13 +142,13 @@ def test_a_default_that_is_a_model_leaves_out_what_is_absent():
 def test_an_authors_mistakes_are_caught_at_load_time():
     controller = Controller("site", Site)
     with pytest.raises(ConfigError, match="mark a function"):
-        Enabled(controller, Settings())
+        spec_of(controller)
     with pytest.raises(ConfigError, match=r"\(obj, ctx\)"):
         controller.reconcile(lambda obj: None)
     controller.reconcile(lambda obj, ctx: None)
     controller.index(Pod)(lambda pod: [])
     with pytest.raises(ConfigError, match="needs Pod to be owned or watched"):
-        Enabled(controller, Settings())
+        spec_of(controller)
 
 
 def test_a_mapping_or_index_that_raises_costs_only_its_own_part():
@@ -156,7 +156,7 @@ def test_a_mapping_or_index_that_raises_costs_only_its_own_part():
     controller.reconcile(lambda obj, ctx: None)
     controller.watch(ConfigMap)(lambda obj: obj.data["absent"])
     controller.index(ConfigMap)(lambda obj: obj.data["absent"])
-    (stream,) = Enabled(controller, Settings()).streams
+    (stream,) = spec_of(controller).streams
     body = ConfigMap(
         metadata={"namespace": "n", "name": "a", "uid": "u", "resourceVersion": "1"}
     ).to_json()

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 from trimtab import Pod
 from trimtab.sandbox.pods import output
+from trimtab.sandbox.pods.endpoints import Directory, directory_of, hostname_of, hosts_file
 from trimtab.sandbox.pods.environment import environment_of, expand
 from trimtab.sandbox.pods.filesystem import HostFiles
-from trimtab.sandbox.pods.names import Directory, directory_of, hostname_of, hosts_file
 from trimtab.sandbox.pods.references import CannotRun, References
 from trimtab.sandbox.pods.services import answer
 from trimtab.sandbox.pods.settings import ProcessPods

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from trimtab import Pod
-from trimtab.kube.compare import merged
+from trimtab.kube.merge_patch import merged
 from trimtab.sandbox.simulation import BadAnnotation, Step, next_step
 
 START = datetime(2030, 1, 1, tzinfo=UTC)

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trimtab import Key
-from trimtab.inspection.troubles import failing_groups
+from trimtab.inspection.failures import failing_groups
 from trimtab.kube.redaction import MASK, notice_secrets, redacted, redacting
 from trimtab.store.history import Pass
-from trimtab.store.survey import Failing
+from trimtab.store.status import Failing
 
 
 def failing(name, error, result="error", seconds=1):

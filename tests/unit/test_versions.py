@@ -14,11 +14,12 @@ from trimtab import JSON, Controller, Fault, Invalid, Model, Resource, ScalePath
 from trimtab.admission.conversion import reply_to
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
-from trimtab.engine.round_trip import faults_of_storing
-from trimtab.engine.versions import versions_in
 from trimtab.errors import ConfigError
 from trimtab.install import Layout, manifests
 from trimtab.kinds import PodTemplateSpec
+from trimtab.sdk.controller import declaration_of
+from trimtab.spec.round_trip import faults_of_storing
+from trimtab.spec.versions import versions_in
 from trimtab.testing import check_round_trip
 
 KEPT = "trimtab/kept-from-v1"
@@ -50,7 +51,7 @@ def thing(name, metadata=(), **spec):
 
 
 def versions_of(made):
-    (found,) = versions_in([made]).values()
+    (found,) = versions_in([declaration_of(made)]).values()
     return found
 
 

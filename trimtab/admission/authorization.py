@@ -10,31 +10,32 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from trimtab.engine.approval_secret import BY_AN_ADMINISTRATOR, PART, ApprovalSecret, recent
-from trimtab.engine.author import Author
-from trimtab.engine.backend import Backend
-from trimtab.engine.declarations import Authorization
-from trimtab.engine.enabled import Enabled
-from trimtab.engine.review import Review
-from trimtab.engine.signatures import APPROVAL_ANNOTATION, RELAYED, Signature
+from trimtab.engine.approval.author import Author
+from trimtab.engine.approval.secret import BY_AN_ADMINISTRATOR, PART, ApprovalSecret, recent
+from trimtab.engine.approval.signatures import RELAYED, Signature
+from trimtab.engine.listers import Lister
 from trimtab.errors import Invalid, TrimtabError
 from trimtab.kube.builtin import Secret
 from trimtab.kube.codec import JSON, clone
-from trimtab.kube.compare import merged
 from trimtab.kube.kinds import Key
+from trimtab.kube.merge_patch import merged
 from trimtab.kube.objects import Object, controlling_owner
+from trimtab.sdk.review import Review
+from trimtab.spec.annotations import APPROVAL_ANNOTATION
+from trimtab.spec.controller import ControllerSpec
+from trimtab.spec.declarations import Authorization
 
 
 class Admission:
     """One request for a kind whose authors are checked."""
 
     def __init__(
-        self, backend: Backend, request: JSON, submitted: JSON, fleet: Collection[Enabled]
+        self, lister: Lister, request: JSON, submitted: JSON, fleet: Collection[ControllerSpec]
     ) -> None:
-        declared = backend.enabled.controller.authorization
+        declared = lister.spec.controller.authorization
         assert declared
         self._declared: Authorization[Any] = declared
-        self._backend, self._request, self._submitted = backend, request, submitted
+        self._lister, self._request, self._submitted = lister, request, submitted
         self._fleet = fleet
         stored = request.get("oldObject") or {}
         self._old, self._old_fields = self._read(stored)
@@ -61,9 +62,7 @@ class Admission:
                 return self._submitted
             user = origin.user
         if user is not None:
-            self._declared.check(
-                new, Review(self._backend, self._request | {"userInfo": user}, old)
-            )
+            self._declared.check(new, Review(self._lister, self._request | {"userInfo": user}, old))
         if self._request.get("dryRun"):
             return self._submitted
         return self._with(self._secret.signer.sign(new, self._fields, Signature(user, time.time())))
@@ -80,10 +79,10 @@ class Admission:
 
         Anyone can name an owner, so this is only for a writer who could sign anyway.
         """
-        api, ours = self._backend.api, self._backend.enabled
+        api, ours = self._lister.api, self._lister.spec
         reference = controlling_owner(new.metadata) or {}
-        for enabled in (each for each in self._fleet if each.family != ours.family):
-            declared = enabled.controller.authorization
+        for spec in (each for each in self._fleet if each.root != ours.root):
+            declared = spec.controller.authorization
             if declared is None or declared.type.kind.name != reference.get("kind"):
                 continue
             writer, key = Author(api, self._request.get("userInfo", {})), ours.home.key(PART)
@@ -92,14 +91,14 @@ class Admission:
             body = api.get(declared.type.kind, Key(new.namespace, reference["name"]))
             if body and body["metadata"]["uid"] == reference["uid"]:
                 owner = declared.type.from_json(body)
-                if not declared.enabled(enabled.settings):
+                if not declared.enabled(spec.settings):
                     return BY_AN_ADMINISTRATOR
-                return self._secret.signature_of(enabled.family, owner, declared.fields(owner))
+                return self._secret.signature_of(spec.root, owner, declared.fields(owner))
         return None
 
     @property
     def _secret(self) -> ApprovalSecret:
-        return recent(self._backend.api, self._backend.enabled.home)
+        return recent(self._lister.api, self._lister.spec.home)
 
     def _is_signed(self, obj: Object) -> bool:
         return self._secret.signer.verify(obj, self._fields) is not None
@@ -111,7 +110,7 @@ class Admission:
 
     def _read(self, body: JSON) -> tuple[Object | None, object]:
         """One that its model refuses is never signed, and is checked once it is corrected."""
-        if body and self._declared.enabled(self._backend.enabled.settings):
+        if body and self._declared.enabled(self._lister.spec.settings):
             with suppress(Invalid):
                 obj = self._declared.type.from_json(clone(body))
                 return obj, self._declared.fields(obj)

@@ -7,15 +7,15 @@ from urllib.parse import urlsplit
 
 from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
-from trimtab.engine.versions import ConversionFailed, Versions
 from trimtab.errors import Invalid
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON, decode, encode
-from trimtab.kube.compare import merge_diff
 from trimtab.kube.kinds import Key
+from trimtab.kube.merge_patch import merge_diff
 from trimtab.kube.structural.crds import client_of, trusting
 from trimtab.logs import log
+from trimtab.spec.versions import ConversionFailed, Versions
 
 MAX_MESSAGE = 2000
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from trimtab.admission.answers import ALLOWED
-from trimtab.engine.round_trip import faults_of_storing
-from trimtab.engine.versions import KEPT, ConversionFailed, Versions, kept_in
+from trimtab.admission.handlers import ALLOWED
 from trimtab.errors import Fault, Invalid
 from trimtab.kube.codec import JSON, clone, encode
 from trimtab.kube.crd import version_schema
 from trimtab.kube.fields import steps_of
 from trimtab.kube.structural.nodes import RULES, node_at
+from trimtab.spec.round_trip import faults_of_storing
+from trimtab.spec.versions import KEPT, ConversionFailed, Versions, kept_in
 
 SHOWN_FAULTS = 10
 

@@ -3,16 +3,16 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from trimtab.admission.answers import response
 from trimtab.admission.convertibility import judge_conversions
+from trimtab.admission.handlers import response
 from trimtab.admission.scaling import as_an_update, judge_scaling
 from trimtab.config.setup import Setup
-from trimtab.engine.backend import Backend
-from trimtab.engine.declarations import Hook
-from trimtab.engine.enabled import Enabled
-from trimtab.engine.versions import Versions
+from trimtab.engine.listers import Lister
 from trimtab.kube.codec import JSON
 from trimtab.kube.models import Resource
+from trimtab.spec.controller import ControllerSpec
+from trimtab.spec.declarations import Hook
+from trimtab.spec.versions import Versions
 
 
 @dataclass(frozen=True)
@@ -25,24 +25,24 @@ class Guard:
     hook: Hook | None
     """The one that it runs for `/scale`. Without one, it checks conversions."""
 
-    def answer(self, backend: Backend, request: JSON, fleet: Collection[Enabled]) -> JSON:
+    def answer(self, lister: Lister, request: JSON, fleet: Collection[ControllerSpec]) -> JSON:
         def judge() -> JSON:
             is_scale = request.get("subResource") == "scale"
-            update = as_an_update(self.versions, backend, request) if is_scale else request
+            update = as_an_update(self.versions, lister, request) if is_scale else request
             if self.hook:
-                return judge_scaling(self.hook, self.versions, backend, update, fleet)
+                return judge_scaling(self.hook, self.versions, lister, update, fleet)
             return judge_conversions(self.versions, update)
 
         return response(self.name, self.versions.stored.kind, request, judge)
 
 
-def guards_of(setup: Setup, enabled: Enabled) -> Iterator[Guard]:
+def guards_of(setup: Setup, spec: ControllerSpec) -> Iterator[Guard]:
     for resource, versions in setup.versions.items():
-        if versions.controller == enabled.name:
+        if versions.controller == spec.name:
             subresources = ["", "status", *(["scale"] if _scales(versions) else [])]
-            path = f"/{enabled.name}/convertible-{resource.replace('.', '-')}"
+            path = f"/{spec.name}/convertible-{resource.replace('.', '-')}"
             yield Guard(f"convertible.{resource}", path, versions, subresources, None)
-    for hook in enabled.controller.hooks:
+    for hook in spec.controller.hooks:
         if hook.action == "sign" or "UPDATE" not in hook.operations:
             continue
         resource = hook.type.kind.resource
@@ -50,7 +50,7 @@ def guards_of(setup: Setup, enabled: Enabled) -> Iterator[Guard]:
         if not versions.models and issubclass(hook.type, Resource):
             versions.models.append(hook.type)
         if _scales(versions):
-            path = f"/{enabled.name}/{hook.action}-scale-{resource.replace('.', '-')}"
+            path = f"/{spec.name}/{hook.action}-scale-{resource.replace('.', '-')}"
             yield Guard(f"scale.{hook.action}.{hook.name}", path, versions, ["scale"], hook)
 
 

@@ -6,9 +6,7 @@ from collections.abc import Iterator, Sequence
 from trimtab.admission.conversion import client_config
 from trimtab.admission.guards import Guard, guards_of
 from trimtab.config.setup import Setup
-from trimtab.engine import approval_secret
-from trimtab.engine.declarations import Hook
-from trimtab.engine.enabled import Enabled
+from trimtab.engine.approval import secret
 from trimtab.errors import NotFound
 from trimtab.kube.builtin import MutatingWebhookConfiguration, ValidatingWebhookConfiguration
 from trimtab.kube.client import Api
@@ -16,6 +14,8 @@ from trimtab.kube.codec import JSON, clone
 from trimtab.kube.kinds import Kind
 from trimtab.kube.objects import View
 from trimtab.kube.selectors import Requirement, Selector
+from trimtab.spec.controller import ControllerSpec
+from trimtab.spec.declarations import Hook
 
 _KINDS: dict[tuple[str, str], tuple[str, type[View]]] = {
     ("mutate", "sign"): ("mutating", MutatingWebhookConfiguration),
@@ -26,27 +26,27 @@ _CONTROLLER = "trimtab/controller"
 _NAMESPACE_LABEL = "kubernetes.io/metadata.name"
 
 
-def path_of(enabled: Enabled, hook: Hook) -> str:
+def path_of(spec: ControllerSpec, hook: Hook) -> str:
     kind = hook.type.kind
     group = kind.group.replace(".", "-")
-    return f"/{enabled.name}/{hook.action}-{group}-{kind.version}-{kind.name.lower()}"
+    return f"/{spec.name}/{hook.action}-{group}-{kind.version}-{kind.name.lower()}"
 
 
 def configurations(setup: Setup) -> Iterator[View]:
     """Without CA bundles and the tokens of signing hooks, which the server injects."""
-    for enabled in setup.controllers.values():
-        if not enabled.settings.register_webhooks:
+    for spec in setup.controllers.values():
+        if not spec.settings.register_webhooks:
             continue
         for actions, (adjective, kind) in _KINDS.items():
-            hooks = [hook for hook in enabled.hooks if hook.action in actions]
-            webhooks = [_webhook(setup, enabled, hook) for hook in hooks]
+            hooks = [hook for hook in spec.hooks if hook.action in actions]
+            webhooks = [_webhook(setup, spec, hook) for hook in hooks]
             if "validate" in actions:
-                webhooks += (_guard(setup, enabled, each) for each in guards_of(setup, enabled))
+                webhooks += (_guard(setup, spec, each) for each in guards_of(setup, spec))
             if webhooks:
                 yield kind(
                     metadata={
-                        "name": f"{setup.config.installation}-{enabled.name}-{adjective}",
-                        "labels": {_CONTROLLER: enabled.name},
+                        "name": f"{setup.config.installation}-{spec.name}-{adjective}",
+                        "labels": {_CONTROLLER: spec.name},
                     },
                     webhooks=webhooks,
                 )
@@ -62,11 +62,11 @@ def is_registered_by(installation: str, configuration: JSON) -> bool:
     return any(stem == f"{installation}-{controller}" for controller in controllers)
 
 
-def _webhook(setup: Setup, enabled: Enabled, hook: Hook) -> JSON:
-    kind, client = hook.type.kind, client_config(setup.config, path_of(enabled, hook))
+def _webhook(setup: Setup, spec: ControllerSpec, hook: Hook) -> JSON:
+    kind, client = hook.type.kind, client_config(setup.config, path_of(spec, hook))
     rule = _rule(kind, [kind.version], [""], hook.operations)
     webhook = _entry(_name_of(hook), client, rule) | {
-        "namespaceSelector": _namespaces(setup, enabled),
+        "namespaceSelector": _namespaces(setup, spec),
         "objectSelector": hook.selector.to_json(),
         "failurePolicy": "Fail" if hook.is_required else "Ignore",
     }
@@ -78,13 +78,13 @@ def _webhook(setup: Setup, enabled: Enabled, hook: Hook) -> JSON:
     return webhook
 
 
-def _guard(setup: Setup, enabled: Enabled, guard: Guard) -> JSON:
+def _guard(setup: Setup, spec: ControllerSpec, guard: Guard) -> JSON:
     versions = [model.kind.version for model in guard.versions.models]
     operations = ["UPDATE"] if guard.hook else ["CREATE", "UPDATE"]
     rule = _rule(guard.versions.stored.kind, versions, guard.subresources, operations)
     return _entry(guard.name, client_config(setup.config, guard.path), rule) | {
         # A list may span every namespace, so the check of conversions leaves none out.
-        "namespaceSelector": _namespaces(setup, enabled) if guard.hook else {},
+        "namespaceSelector": _namespaces(setup, spec) if guard.hook else {},
         "failurePolicy": "Fail",
     }
 
@@ -112,12 +112,12 @@ def _rule(
     }
 
 
-def _namespaces(setup: Setup, enabled: Enabled) -> JSON:
+def _namespaces(setup: Setup, spec: ControllerSpec) -> JSON:
     # Our own pods must be able to start while no webhook server is running.
     scope = [Requirement(_NAMESPACE_LABEL, "NotIn", (setup.config.namespace,))]
-    if enabled.settings.namespaces:
-        scope.append(Requirement(_NAMESPACE_LABEL, "In", tuple(enabled.settings.namespaces)))
-    scope += Selector.of(enabled.settings.webhook_namespace_selector).requirements
+    if spec.settings.namespaces:
+        scope.append(Requirement(_NAMESPACE_LABEL, "In", tuple(spec.settings.namespaces)))
+    scope += Selector.of(spec.settings.webhook_namespace_selector).requirements
     return Selector(tuple(scope)).to_json()
 
 
@@ -128,12 +128,12 @@ def _name_of(hook: Hook) -> str:
 def with_tokens(api: Api, setup: Setup, configuration: JSON) -> JSON:
     """A copy, in which each signing hook has the path that the server answers on."""
     body = clone(configuration)
-    enabled = setup.controllers.get(body["metadata"].get("labels", {}).get(_CONTROLLER))
-    hooks = {_name_of(hook): hook for hook in (enabled.hooks if enabled else [])}
+    spec = setup.controllers.get(body["metadata"].get("labels", {}).get(_CONTROLLER))
+    hooks = {_name_of(hook): hook for hook in (spec.hooks if spec else [])}
     for webhook in body.get("webhooks", []):
-        if enabled and (hook := hooks.get(webhook["name"])) and hook.action == "sign":
-            token = approval_secret.recent(api, enabled.home).signer.path_token
-            client, path = webhook["clientConfig"], f"{path_of(enabled, hook)}.{token}"
+        if spec and (hook := hooks.get(webhook["name"])) and hook.action == "sign":
+            token = secret.recent(api, spec.home).signer.path_token
+            client, path = webhook["clientConfig"], f"{path_of(spec, hook)}.{token}"
             if "service" in client:
                 client["service"]["path"] = path
             else:

@@ -3,23 +3,23 @@
 import base64
 from collections.abc import Collection
 
-from trimtab.admission.answers import ALLOWED, answer
-from trimtab.engine.backend import Backend
-from trimtab.engine.declarations import Hook
-from trimtab.engine.enabled import Enabled
-from trimtab.engine.versions import Versions
+from trimtab.admission.handlers import ALLOWED, answer
+from trimtab.engine.listers import Lister
 from trimtab.errors import Denied
 from trimtab.kube.codec import JSON, clone, decode
 from trimtab.kube.fields import value_at, with_value
 from trimtab.kube.kinds import Key
+from trimtab.spec.controller import ControllerSpec
+from trimtab.spec.declarations import Hook
+from trimtab.spec.versions import Versions
 
 
-def as_an_update(versions: Versions, backend: Backend, request: JSON) -> JSON:
+def as_an_update(versions: Versions, lister: Lister, request: JSON) -> JSON:
     """If the object changes after this read, the API server starts again and asks anew."""
     resource = request["resource"]
     asked = (each for each in versions.models if each.kind.version == resource["version"])
     model = next(asked, versions.stored)
-    old = backend.api.get(model.kind, Key(request.get("namespace", ""), request["name"]))
+    old = lister.api.get(model.kind, Key(request.get("namespace", ""), request["name"]))
     if old is None or model.scale is None:
         raise Denied(f"{model.kind.name} {request['name']} cannot be scaled in this version")
     new = with_value(old, model.scale.spec, value_at(request["object"], "spec.replicas") or 0)
@@ -27,7 +27,11 @@ def as_an_update(versions: Versions, backend: Backend, request: JSON) -> JSON:
 
 
 def judge_scaling(
-    hook: Hook, versions: Versions, backend: Backend, request: JSON, fleet: Collection[Enabled]
+    hook: Hook,
+    versions: Versions,
+    lister: Lister,
+    request: JSON,
+    fleet: Collection[ControllerSpec],
 ) -> JSON:
     model = versions.model_of(hook.type.kind.api_version)
     new, old = (versions.convert(request[each], model) for each in ("object", "oldObject"))
@@ -35,13 +39,13 @@ def judge_scaling(
         return ALLOWED
     instead = f"change the {model.kind.name} itself, not its scale"
     if hook.action == "verify":
-        declared = backend.enabled.controller.authorization
-        if declared and declared.enabled(backend.enabled.settings):
+        declared = lister.spec.controller.authorization
+        if declared and declared.enabled(lister.spec.settings):
             before, after = (declared.fields(hook.type.from_json(clone(e))) for e in (old, new))
             if before != after:
                 raise Denied(f"this needs a check of its author: {instead}")
         return ALLOWED
-    verdict = answer(hook, backend, request | {"object": new, "oldObject": old}, fleet)
+    verdict = answer(hook, lister, request | {"object": new, "oldObject": old}, fleet)
     patch = decode(base64.b64decode(verdict["patch"])) if "patch" in verdict else []
     if any(not each["path"].startswith("/metadata") for each in patch):
         raise Denied(f"the hook {hook.name} would amend this: {instead}")

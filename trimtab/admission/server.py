@@ -14,7 +14,7 @@ from importlib.metadata import version
 
 from aiohttp import web
 
-from trimtab.admission.answers import answer
+from trimtab.admission.certificate_sources import Issued, Mounted
 from trimtab.admission.conversion import (
     conversion_path,
     converted_kinds,
@@ -22,19 +22,19 @@ from trimtab.admission.conversion import (
     reply_to,
 )
 from trimtab.admission.guards import guards_of
+from trimtab.admission.handlers import answer
 from trimtab.admission.metrics import Handler, WebhookMetrics
 from trimtab.admission.registration import inject, path_of
-from trimtab.admission.sources import Issued, Mounted
 from trimtab.config.setup import Setup
-from trimtab.engine import approval_secret
-from trimtab.engine.backend import Backend
-from trimtab.engine.enabled import Enabled
-from trimtab.engine.versions import Versions
-from trimtab.errors import ApiError, ConfigError, Conflict, TrimtabError
+from trimtab.engine.approval import secret
+from trimtab.engine.listers import Lister, LiveLister
+from trimtab.errors import ApiError, ConfigError, Conflict, KnownError
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.startup import patiently
 from trimtab.logs import Outage, log
+from trimtab.spec.controller import ControllerSpec
+from trimtab.spec.versions import Versions
 
 MAX_REVIEW_BYTES = 7 << 20
 """An update carries two objects of up to 3 MiB each."""
@@ -43,7 +43,7 @@ HOOK_SECONDS = 9
 REFRESH_SECONDS = 5.0
 HEARTBEAT_SECONDS = 1
 
-Answer = Callable[[Backend, JSON, Collection[Enabled]], JSON]
+Answer = Callable[[Lister, JSON, Collection[ControllerSpec]], JSON]
 
 
 class WebhookServer:
@@ -68,14 +68,14 @@ class WebhookServer:
     async def _serve(self, heartbeat: Callable[[], None]) -> None:
         app = web.Application(client_max_size=MAX_REVIEW_BYTES)
         app.router.add_get("/version", _version)
-        for enabled in self._setup.controllers.values():
-            for hook in enabled.hooks:
-                path = path_of(enabled, hook)
+        for spec in self._setup.controllers.values():
+            for hook in spec.hooks:
+                path = path_of(spec, hook)
                 route = f"{path}.{{token}}" if hook.action == "sign" else path
-                handler = self._handler(enabled, partial(answer, hook))
+                handler = self._handler(spec, partial(answer, hook))
                 app.router.add_post(route, self.metrics.measured(path, handler))
-            for guard in guards_of(self._setup, enabled):
-                handler = self._handler(enabled, guard.answer)
+            for guard in guards_of(self._setup, spec):
+                handler = self._handler(spec, guard.answer)
                 app.router.add_post(guard.path, self.metrics.measured(guard.path, handler))
         for versions in converted_kinds(self._setup):
             path = conversion_path(self._setup.config, versions)
@@ -123,7 +123,7 @@ class WebhookServer:
 
         return handle
 
-    def _handler(self, enabled: Enabled, respond: Answer) -> Handler:
+    def _handler(self, spec: ControllerSpec, respond: Answer) -> Handler:
         async def handle(http: web.Request) -> web.Response:
             try:
                 request = dict(decode(await http.read())["request"])
@@ -132,17 +132,17 @@ class WebhookServer:
             if not request.keys() >= {"uid", "operation"}:
                 return web.Response(status=400, text="expected an AdmissionReview with a request\n")
             deadline = time.monotonic() + HOOK_SECONDS
-            backend = Backend(
-                enabled, replace(self._api, user_agent=enabled.user_agent, deadline=deadline)
+            lister = LiveLister(
+                spec, replace(self._api, user_agent=spec.user_agent, deadline=deadline)
             )
             loop = asyncio.get_running_loop()
             token = http.match_info.get("token")  # Only the routes of signing hooks have one.
             if token is not None and not await loop.run_in_executor(
-                self._hooks, _is_ours, token, backend
+                self._hooks, _is_ours, token, lister
             ):
                 raise web.HTTPNotFound
             fleet = self._setup.controllers.values()
-            response = await loop.run_in_executor(self._hooks, respond, backend, request, fleet)
+            response = await loop.run_in_executor(self._hooks, respond, lister, request, fleet)
             review = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
             return web.Response(
                 body=encode(review | {"response": response}), content_type="application/json"
@@ -177,10 +177,10 @@ class WebhookServer:
             inject(self._api, self._setup, self._serving.ca_bundle, overwrite=overwrite)
 
 
-def _is_ours(token: str, backend: Backend) -> bool:
+def _is_ours(token: str, lister: Lister) -> bool:
     try:
-        signer = approval_secret.recent(backend.api, backend.enabled.home).signer
-    except TrimtabError as error:
+        signer = secret.recent(lister.api, lister.spec.home).signer
+    except KnownError as error:
         log.error("cannot read the signing key", error=str(error))
         return False
     return hmac.compare_digest(token.encode(errors="replace"), signer.path_token.encode())

@@ -6,7 +6,7 @@ import click
 
 from trimtab.cli import approve, cluster, dev, inspection, migrate, models, plan, roles
 from trimtab.cli.subcommands import WithControllers
-from trimtab.errors import TrimtabError
+from trimtab.errors import KnownError
 from trimtab.logs.escapes import continued
 
 
@@ -36,6 +36,6 @@ def main() -> None:
         sys.exit(130)
     except click.ClickException as error:
         click.echo(f"trimtab: {error.format_message()}", err=True)
-    except TrimtabError as error:
+    except KnownError as error:
         click.echo(continued(f"trimtab: {error}"), err=True)
     sys.exit(2)

@@ -7,7 +7,7 @@ import click
 from trimtab.cli.common import command
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
-from trimtab.errors import ConfigError, TrimtabError, unknown
+from trimtab.errors import ConfigError, KnownError, unknown
 from trimtab.logs.escapes import printable
 
 
@@ -26,7 +26,7 @@ def approve(
     yes: bool,
 ) -> None:
     """Let objects that admission has not checked use their controller's rights."""
-    from trimtab.inspection.approving import Approver
+    from trimtab.inspection.approve import Approver
     from trimtab.inspection.targets import spellings, split_words
     from trimtab.kube.client import Api
     from trimtab.kube.kinds import Key
@@ -58,7 +58,7 @@ def approve(
     for request in requests:
         try:
             approver.approve(request)
-        except TrimtabError as error:
+        except KnownError as error:
             failures += 1
             click.echo(printable(f"trimtab: {request}: {error}"), err=True)
     click.echo(f"{len(requests) - failures} approved")

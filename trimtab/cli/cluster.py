@@ -87,8 +87,8 @@ def install(
         click.echo(f"The objects of {name} are kept, with any finalizers that it gave them.")
     if not crds_only:
         _remark(setup, layout)
-        enabled = setup.controllers.values()
-        if any(each.hooks and each.settings.register_webhooks for each in enabled):
+        spec = setup.controllers.values()
+        if any(each.hooks and each.settings.register_webhooks for each in spec):
             click.echo("Requests that these webhooks cover are refused unless their server runs.")
     for name in (name for name, each in setup.versions.items() if each.conversions):
         click.echo(f"Reading and writing {name} needs the webhook server, which converts them.")

@@ -12,7 +12,7 @@ from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 
 if TYPE_CHECKING:
-    from trimtab.inspection.sight import Sight
+    from trimtab.inspection.connections import Connections
 
 _CONTROLLER = ("controller", "controllers")
 _output = click.option("-o", "--output", type=click.Choice(["table", "json"]), default="table")
@@ -34,8 +34,13 @@ def status(options: Options, namespace: str, all_namespaces: bool, output: str) 
     from trimtab.inspection.status import fleet_status
     from trimtab.inspection.tables import show_status
 
-    sight = _look(options)
-    _answer(sight, fleet_status(sight, "" if all_namespaces else namespace), output, show_status)
+    connections = _look(options)
+    _answer(
+        connections,
+        fleet_status(connections, "" if all_namespaces else namespace),
+        output,
+        show_status,
+    )
 
 
 @command("all")
@@ -45,12 +50,17 @@ def explain(
     options: Options, kind: str, name: str | None, namespace: str | None, output: str
 ) -> None:
     """Say why an object is, or is not, being reconciled, and show its recent reconciles."""
-    from trimtab.inspection.explanation import explain
+    from trimtab.inspection.explain import explain
     from trimtab.inspection.tables import show_explanation
     from trimtab.inspection.targets import find_target, split_words
 
-    words, sight = split_words(kind, name), _look(options)
-    _answer(sight, explain(sight, find_target(sight, *words, namespace)), output, show_explanation)
+    words, connections = split_words(kind, name), _look(options)
+    _answer(
+        connections,
+        explain(connections, find_target(connections, *words, namespace)),
+        output,
+        show_explanation,
+    )
 
 
 @command("all")
@@ -60,8 +70,8 @@ def requeue(options: Options, kind: str, name: str | None, namespace: str | None
     from trimtab.inspection.actions import requeue
     from trimtab.inspection.targets import find_target, split_words
 
-    words, sight = split_words(kind, name), _look(options)
-    click.echo(requeue(sight, find_target(sight, *words, namespace)))
+    words, connections = split_words(kind, name), _look(options)
+    click.echo(requeue(connections, find_target(connections, *words, namespace)))
 
 
 @command("all")
@@ -82,11 +92,11 @@ def resume(options: Options, kind: str, name: str | None, namespace: str | None)
 @click.argument("controller")
 def hand_back(options: Options, controller: str) -> None:
     """Stop a controller, give its Lease back and keep off it, until `resume controller/NAME`."""
-    from trimtab.inspection.handing_back import hand_back
-    from trimtab.inspection.sight import Sight
+    from trimtab.inspection.connections import Connections
+    from trimtab.inspection.hand_back import hand_back
 
     setup = Setup.load(options)
-    for line in hand_back(Sight(setup.config), controller.removeprefix("controller/"), setup):
+    for line in hand_back(Connections(setup.config), controller.removeprefix("controller/"), setup):
         click.echo(line)
 
 
@@ -94,26 +104,30 @@ def _set_paused(
     options: Options, kind: str, name: str | None, namespace: str | None, *, paused: bool
 ) -> None:
     from trimtab.inspection.actions import pause_controller, pause_object
-    from trimtab.inspection.sight import Sight
+    from trimtab.inspection.connections import Connections
     from trimtab.inspection.targets import find_target, split_words
 
     (kind, name), setup = split_words(kind, name), Setup.load(options)
-    sight = Sight(setup.config)
+    connections = Connections(setup.config)
     if kind in _CONTROLLER:
-        click.echo(pause_controller(sight, name, paused, list(setup.controllers)))
+        click.echo(pause_controller(connections, name, paused, list(setup.controllers)))
     else:
-        click.echo(pause_object(sight, find_target(sight, kind, name, namespace), paused))
+        click.echo(
+            pause_object(connections, find_target(connections, kind, name, namespace), paused)
+        )
 
 
-def _look(options: Options) -> "Sight":
-    from trimtab.inspection.sight import Sight
+def _look(options: Options) -> "Connections":
+    from trimtab.inspection.connections import Connections
 
-    return Sight(Setup.load(options).config)
+    return Connections(Setup.load(options).config)
 
 
-def _answer(sight: "Sight", answer: BaseModel, output: str, show: Callable[[Any], str]) -> None:
+def _answer(
+    connections: "Connections", answer: BaseModel, output: str, show: Callable[[Any], str]
+) -> None:
     click.echo(answer.model_dump_json(indent=2) if output == "json" else show(answer))
-    if any(sight.broken_layers()):
+    if any(connections.broken_layers()):
         sys.exit(1)
 
 

@@ -12,7 +12,7 @@ import click
 from trimtab.cli.common import command
 from trimtab.cli.data_loss import allow_data_loss_option
 from trimtab.config.options import Options
-from trimtab.errors import TrimtabError
+from trimtab.errors import KnownError
 from trimtab.logs import configure_logging
 from trimtab.logs.escapes import continued
 
@@ -42,7 +42,7 @@ def plan(options: Options, output: str, allow_data_loss: Sequence[str]) -> None:
             level = config.log_level if "log-level" in options.flags else "critical"
             configure_logging(level, config.log_format)
             found = planner.plan()
-    except TrimtabError:
+    except KnownError:
         raise
     except Exception:  # Python would exit with 1, which here means "there are changes".
         click.echo(continued(traceback.format_exc()), err=True)

@@ -38,7 +38,7 @@ def beat(options: Options) -> None:
 @command("required")
 def webhook(options: Options) -> None:
     """Answer admission requests over HTTPS."""
-    from trimtab.serving.webhook import run_webhook
+    from trimtab.roles.webhook import run_webhook
 
     run_webhook(Setup.load(options))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 from itertools import chain
-from typing import Any
 
 import click
 
@@ -10,9 +9,9 @@ from trimtab.cli.common import command
 from trimtab.config.options import Options
 from trimtab.config.registry import find_controllers, installed
 from trimtab.config.setup import Setup
-from trimtab.engine.controller import Controller
 from trimtab.errors import ConfigError
 from trimtab.logs.escapes import printable
+from trimtab.spec.declarations import Declaration
 
 
 @command("all")
@@ -28,7 +27,7 @@ from trimtab.logs.escapes import printable
 def uninstall(options: Options, dry_run: bool, yes: bool, wait: int) -> None:
     """Remove webhooks, then the roles. CRDs and workloads are kept."""
     from trimtab.install.finalizers import report_finalizers
-    from trimtab.install.removal import deployed_controllers, find_installed, remove
+    from trimtab.install.uninstall import deployed_controllers, find_installed, remove
     from trimtab.kube.client import Api
     from trimtab.kube.transport import Transport
 
@@ -54,7 +53,7 @@ def uninstall(options: Options, dry_run: bool, yes: bool, wait: int) -> None:
         _echo(remove(api, found, wait), kept, finalizers())
 
 
-def _controllers(options: Options, deployed: Collection[str]) -> list[Controller[Any]]:
+def _controllers(options: Options, deployed: Collection[str]) -> list[Declaration]:
     """Not the enabled ones, which leave out those whose required settings were not given."""
     found = find_controllers(options.controllers or installed(), options.load)
     others = sorted({*deployed} - {each.name for each in found})

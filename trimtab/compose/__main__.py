@@ -16,7 +16,7 @@ from trimtab.compose.volumes import (
 )
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
-from trimtab.errors import TrimtabError
+from trimtab.errors import KnownError
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
 
@@ -36,7 +36,7 @@ def compose() -> None:
     """Unlike in production, the controllers default to all that have the settings they need."""
     options = Options.from_environment()
     if not (options.controllers or options.load):
-        able = Setup.load(options).families
+        able = Setup.load(options).roots
         os.environ["TRIMTAB_CONTROLLERS"] = ",".join(each.name for each in able)
 
 
@@ -55,7 +55,7 @@ def prepare(webhook_url: str, kubeconfig: Path | None) -> None:
 @click.option("--host-port", type=int, required=True)
 def control_plane(host_port: int) -> None:
     from trimtab.compose.control_plane import run_control_plane
-    from trimtab.serving.announce import start_logging
+    from trimtab.roles.logging import start_logging
 
     start_logging(Setup.from_environment(), None)
     run_control_plane(host_port)
@@ -87,7 +87,7 @@ def role(arguments: tuple[str, ...]) -> None:
 
 @compose.command()
 def stand_ins() -> None:
-    from trimtab.sandbox.stand_ins import serve_stand_ins
+    from trimtab.sandbox.dev_services import serve_stand_ins
 
     serve_stand_ins(Setup.from_environment(), "0.0.0.0", 8081)
 
@@ -103,9 +103,9 @@ def visiting_webhook() -> None:
 @click.option("--flower-port", type=int, required=True)
 def demo(flower_port: int) -> None:
     """It stays, because `up --wait` takes a container that exits for a failure."""
+    from trimtab.roles.probes import serve_probes
+    from trimtab.roles.startup import stop_on_signals
     from trimtab.sandbox.demo import Demo
-    from trimtab.serving.probes import serve_probes
-    from trimtab.serving.role import stop_on_signals
 
     setup, stop = Setup.from_environment(uses_api=True), stop_on_signals()
     running = Demo(Api(Transport()), setup, print)
@@ -118,6 +118,6 @@ def demo(flower_port: int) -> None:
 if __name__ == "__main__":
     try:
         compose()
-    except TrimtabError as error:
+    except KnownError as error:
         print(f"trimtab: {error}", file=sys.stderr)
         sys.exit(2)

@@ -8,11 +8,11 @@ import yaml
 from trimtab.compose.volumes import CLUSTER, STATE, write_private
 from trimtab.config.schema import Health
 from trimtab.errors import ConfigError
+from trimtab.roles.probes import serve_probes
+from trimtab.roles.startup import stop_on_signals
 from trimtab.sandbox.control_plane import ControlPlane
 from trimtab.sandbox.processes import stop_all
 from trimtab.sandbox.programs import find_programs
-from trimtab.serving.probes import serve_probes
-from trimtab.serving.role import stop_on_signals
 
 NAME, PORT = "control-plane", 6443
 STOP_SECONDS = 3

@@ -9,11 +9,11 @@ from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
+from trimtab.roles.startup import join_fleet, stop_on_signals
+from trimtab.sandbox.load_check import users_files
 from trimtab.sandbox.reloading import Reloader, Sources
-from trimtab.sandbox.trial_load import users_files
-from trimtab.serving.role import join_fleet, stop_on_signals
-from trimtab.store.queue import Queue
-from trimtab.store.script import Store
+from trimtab.store.client import Store
+from trimtab.store.workqueue import WorkQueue
 
 POLL_SECONDS = 0.3
 STOP_SECONDS = 5
@@ -34,7 +34,7 @@ def run_reloading(arguments: Sequence[str], options: Options) -> int:
             child = subprocess.Popen(command)
             if role == "worker":  # Each does, since only the last knows that no old one is left.
                 api = Api(Transport())
-                reloader.requeue_all(api, Queue(Store(config, join_fleet(config, api))))
+                reloader.requeue_all(api, WorkQueue(Store(config, join_fleet(config, api))))
     child.terminate()
     return child.wait()
 

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 import yaml
 
 from trimtab.errors import ConfigError
-from trimtab.kube.documents import load_documents
 from trimtab.kube.kubeconfig import MAX_VALUES
+from trimtab.kube.yaml_reader import load_documents
 
 SETTINGS = Path("/compose/settings")
 CLUSTER = Path("/compose/cluster")

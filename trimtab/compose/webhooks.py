@@ -8,7 +8,7 @@ from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError, NotFound
 from trimtab.install import MANAGER
 from trimtab.kube.client import Api
-from trimtab.serving.role import stop_on_signals
+from trimtab.roles.startup import stop_on_signals
 
 
 def register(api: Api, setup: Setup) -> None:

@@ -3,11 +3,10 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from trimtab.engine.controller import Controller
 from trimtab.errors import ConfigError
 from trimtab.kube.codec import JSON
+from trimtab.spec.declarations import Declaration
 
 FILES, STAND_INS = "TRIMTAB_DEV_FILES", "TRIMTAB_DEV_STAND_INS"
 """The variables by which they tell each role."""
@@ -15,11 +14,11 @@ VISITING = "TRIMTAB_DEV_VISITING"
 """Set by compose when the cluster is not its own, and will outlast it."""
 
 
-def folder_of(controller: Controller[Any]) -> Path:
+def folder_of(controller: Declaration) -> Path:
     return Path(os.environ[FILES], controller.name)
 
 
-def refuse_conversions_of_a_visitor(controllers: Iterable[Controller[Any]]) -> None:
+def refuse_conversions_of_a_visitor(controllers: Iterable[Declaration]) -> None:
     for controller in controllers:
         if controller.conversions and os.getenv(VISITING):
             raise ConfigError(
@@ -28,7 +27,7 @@ def refuse_conversions_of_a_visitor(controllers: Iterable[Controller[Any]]) -> N
             )
 
 
-def development_defaults(controller: Controller[Any]) -> JSON:
+def development_defaults(controller: Declaration) -> JSON:
     if not (controller.dev_defaults and os.getenv(FILES) and os.getenv(STAND_INS)):
         return {}
     url = f"{os.environ[STAND_INS]}/{controller.name}"

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from trimtab.errors import ConfigError, explain, field_path
 from trimtab.kube.codec import JSON
-from trimtab.kube.documents import load_documents
+from trimtab.kube.yaml_reader import load_documents
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -61,11 +61,14 @@ def _without_blanks(value: Any) -> Any:
 
 
 def checked(
-    model: type[ModelT], values: JSON, locate: Callable[[Sequence[int | str]], str]
+    model: type[ModelT],
+    values: JSON,
+    locate: Callable[[Sequence[int | str]], str],
+    context: object = None,
 ) -> ModelT:
     """`values` as a model. `locate` names the flag, variable or key that a field came from."""
     try:
-        return model(**values)
+        return model.model_validate(values, context=context)
     except ValidationError as error:
         problems = (f"{locate(each['loc'])}: {explain(model, each)}" for each in error.errors())
         raise ConfigError("; ".join(problems)) from None

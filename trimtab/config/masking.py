@@ -18,7 +18,7 @@ def effective(setup: Setup) -> JSON:
     theirs = {
         each.name: each.settings.model_dump(mode="json", fallback=lambda _: MASK)
         | {"concurrency": each.concurrency}
-        for each in setup.families
+        for each in setup.roots
     }
     controllers = {name: _masked(section, by_name=True) for name, section in theirs.items()}
     return {name: _masked(value) for name, value in ours.items()} | {"controllers": controllers}

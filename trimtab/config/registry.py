@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from importlib.metadata import EntryPoint, distributions, entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
-from trimtab.engine.controller import Controller
 from trimtab.errors import ConfigError, unknown
+from trimtab.sdk.controller import Controller, declaration_of
+from trimtab.spec.declarations import Declaration
 
 ENTRY_POINTS = "trimtab.controllers"
 _OF_AN_EXTRA = re.compile(r"""(?P<name>[\w.-]+)[^;]*; *extra == ['"](?P<extra>[\w.-]+)['"]""")
@@ -31,17 +31,18 @@ def _lacks(entry: EntryPoint) -> bool:
     return not all(any(distributions(name=name)) for name in names)
 
 
-def find_controllers(names: Sequence[str], loads: Sequence[str]) -> list[Controller[Any]]:
+def find_controllers(names: Sequence[str], loads: Sequence[str]) -> list[Declaration]:
     """The named controllers. Loaded ones are all enabled, unless `names` picks among them."""
-    loaded = {each.name: each for each in _unique([c for load in loads for c in _load(load)])}
+    roots = _unique([each for load in loads for each in _load(load)])
+    loaded = {each.name: each for each in roots}
     chosen = [loaded.get(name) or _installed(name, list(loaded)) for name in dict.fromkeys(names)]
     if not loaded.keys() & set(names):
         chosen += loaded.values()
-    _unique([part for each in chosen for part in (each, *each.parts)])
+    _unique([part for each in chosen for part in each.with_parts])
     return chosen
 
 
-def _installed(name: str, loaded: Sequence[str]) -> Controller[Any]:
+def _installed(name: str, loaded: Sequence[str]) -> Declaration:
     for entry in entry_points(group=ENTRY_POINTS, name=name):
         if entry.dist and _lacks(entry):
             extras = ",".join(entry.extras)
@@ -52,13 +53,13 @@ def _installed(name: str, loaded: Sequence[str]) -> Controller[Any]:
             raise ConfigError(f"controller {name} cannot be imported: {error}") from None
         if not isinstance(controller, Controller) or controller.name != name:
             raise ConfigError(f"entry point {entry.value} is not a Controller named {name}")
-        return controller
+        return declaration_of(controller)
     raise ConfigError(
         f"--controllers {name}: {unknown('controller', name, [*installed(), *loaded])}"
     )
 
 
-def _load(target: str) -> list[Controller[Any]]:
+def _load(target: str) -> list[Declaration]:
     try:
         module = _import_file(Path(target)) if is_path(target) else _import_module(target)
     except ConfigError as error:
@@ -72,7 +73,7 @@ def _load(target: str) -> list[Controller[Any]]:
     found = [each for each in vars(module).values() if isinstance(each, Controller)]
     if not found:
         raise ConfigError(f"--load {target}: it defines no Controller at its top level")
-    return [each.parent or each for each in found]
+    return [declaration_of(each) for each in found]
 
 
 def is_path(target: str) -> bool:
@@ -108,9 +109,9 @@ def _search_last(directory: Path) -> None:
         sys.path.append(str(directory))
 
 
-def _unique(controllers: Sequence[Controller[Any]]) -> list[Controller[Any]]:
-    by_name: dict[str, Controller[Any]] = {}
+def _unique(controllers: Sequence[Declaration]) -> list[Declaration]:
+    by_name: dict[str, Declaration] = {}
     for controller in controllers:
-        if by_name.setdefault(controller.name, controller) is not controller:
+        if by_name.setdefault(controller.name, controller) != controller:
             raise ConfigError(f"two controllers are named {controller.name}; rename one")
     return list(by_name.values())

@@ -21,7 +21,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from trimtab.config.redis_url import Sentinels, parse_redis_url
 from trimtab.config.tls import openssl_cipher
-from trimtab.engine.settings import DnsLabel, Duration
+from trimtab.spec.settings import DnsLabel, Duration
 
 _ADDRESS = re.compile(r"(?:\[(?P<v6>[0-9A-Fa-f:.]+)\]|(?P<host>[\w.-]*)):(?P<port>\d{1,5})")
 

@@ -1,1 +1,1 @@
-"""Declares controllers, and runs one claimed key. Knows neither Celery nor Redis."""
+"""Runs one claimed key. Knows neither Celery nor Redis."""

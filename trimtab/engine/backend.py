@@ -1,23 +1,24 @@
-"""The one seam between the engine and whatever holds its cache and its lease."""
+"""The one seam between the engine and the world: the cluster, the cache and the fleet's state.
 
-import hashlib
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
-from typing import NamedTuple
+A worker's implementation is in `store/`. `plan` and the test harness each have their own.
+"""
 
-from trimtab.engine.approvals import Approvals
-from trimtab.engine.declarations import Counter, Histogram
-from trimtab.engine.enabled import Enabled
-from trimtab.engine.pauses import PauseList
-from trimtab.errors import NotFound
-from trimtab.kube.client import Api
-from trimtab.kube.codec import JSON, encode
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple, final
+
+from trimtab.engine.approval.verifier import Approvals
+from trimtab.engine.listers import Lister
+from trimtab.kube.client import Api, Forward, Request
+from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key, Kind
-from trimtab.kube.selectors import Selector
+from trimtab.spec.controller import ControllerSpec
+from trimtab.spec.declarations import Counter, Histogram
 
-MOST_SETTLED = 8
-"""How many answers of the server's are kept for one object and controller."""
-SETTLED_SECONDS = 24 * 3600
+MOST_NOOPS = 8
+"""How many writes that would change nothing are remembered for one object and controller."""
+NOOP_SECONDS = 24 * 3600
 """For how long, if the object is not cached. Otherwise they last as long as it does."""
 
 
@@ -32,97 +33,89 @@ class Change(NamedTuple):
     """False if the object was found as wanted, which the cache may not know yet."""
 
 
-class Backend:
-    """Reads from the live API, under no lease. The store's subclass adds the cache and a lease."""
+class Backend(ABC):
+    """Serves one pass over one key.
 
-    def __init__(self, enabled: Enabled, api: Api) -> None:
-        self.enabled = enabled
-        self.api = api
+    A pass can act in three ways: through `api`, after `may`, and with `share`. This class checks
+    the claim before each of them, so neither a caller nor an implementation can forget to.
+    """
+
+    def __init__(self, spec: ControllerSpec, api: Api) -> None:
+        self.spec = spec
+        self.api = replace(api, gate=self._before_attempt, intercept=self.send)
+
+    @final
+    def _before_attempt(self) -> None:
+        self.throttle()
+        self.check_claim()  # Last, since the claim may run out during the wait.
+
+    @final
+    def may(self, action: str) -> bool:
+        """Whether to change something outside Kubernetes."""
+        self.check_claim()
+        return self._allows(action)
+
+    @final
+    def share(self, name: str, value: object, seconds: float) -> None:
+        """Keep a value for later passes. It may be lost at any time."""
+        self.check_claim()
+        self._keep_shared(name, value, seconds)
+
+    @abstractmethod
+    def check_claim(self) -> None:
+        """Raise unless this pass still holds its key."""
+
+    @abstractmethod
+    def throttle(self) -> None:
+        """Wait until the rate limit allows one more request."""
+
+    @abstractmethod
+    def send(self, request: Request, forward: Forward) -> JSON:
+        """Is handed every request of `api`. `forward` sends it to the API server."""
 
     @property
-    def approvals(self) -> Approvals:
-        return Approvals(self.enabled, self.api)
+    @abstractmethod
+    def lister(self) -> Lister:
+        """Its reads show every change that was given to `record`."""
 
-    def is_paused(self, body: JSON) -> bool:
-        return self._pauses.holds(body)
+    @property
+    @abstractmethod
+    def approvals(self) -> Approvals: ...
 
-    @cached_property
-    def _pauses(self) -> PauseList:
-        return PauseList.read(self.api, self.enabled.home)
+    @abstractmethod
+    def is_paused(self, body: JSON) -> bool: ...
 
-    def get(self, kind: Kind, key: Key) -> JSON | None:
-        return self.api.get(kind, key)
-
-    def primary(self, key: Key) -> JSON | None:
-        """The object to reconcile, unless it is gone or outside what the controller watches."""
-        kind = self.enabled.controller.primary.kind
-        body = self.api.get(kind, key) if self.enabled.streams_for(kind, key.namespace) else None
-        return body if body and self.enabled.primary_selector.matches(body) else None
-
-    def select(self, kind: Kind, namespace: str, selector: Selector) -> list[JSON]:
-        """Matching objects in one namespace, or in all that the controller may see."""
-        everywhere = self.enabled.settings.namespaces if kind.namespaced else []
-        scopes = [namespace] if namespace else everywhere or [""]
-        return distinct(body for scope in scopes for body in self._list(kind, scope, selector))
-
-    def find(self, kind: Kind, namespace: str, index: str, value: str) -> list[JSON]:
-        return distinct(
-            body
-            for stream in self.enabled.streams_for(kind, namespace)
-            for body in self._list(kind, namespace or stream.namespace, stream.selector)
-            if (index, value) in stream.index_entries(body)
-        )
-
+    @abstractmethod
     def record(self, change: Change) -> None:
-        """Make a write visible to later reads. Live reads see it already."""
+        """Make a write visible to later reads."""
 
-    def doubt(self) -> None:
-        """Note a write whose outcome is unknown. Live reads will show it."""
+    @abstractmethod
+    def note_unconfirmed_write(self) -> None:
+        """A write may or may not have been stored, so a cache may lack it."""
 
-    def may(self, action: str) -> bool:
-        """Whether to change something outside Kubernetes. Raises if a lease was lost."""
-        return True
+    @abstractmethod
+    def is_noop(self, kind: Kind, body: JSON, facts: object) -> bool:
+        """Whether `note_noop` was told these facts about this object. It may forget."""
 
-    def count(self, counter: Counter, labels: Mapping[str, str]) -> None:
-        """Add one to a fleet-wide counter. Without a store there is none."""
-
-    def observe(self, histogram: Histogram, value: float, labels: Mapping[str, str]) -> None:
-        """Add a sample to a fleet-wide histogram. Without a store there is none."""
-
-    def share(self, name: str, value: object, seconds: float) -> None:
-        """Keep a value for a while. Without a store it is lost at once, as it always may be."""
-
-    def shared(self, name: str) -> object:
-        return None
-
-    def is_settled(self, kind: Kind, body: JSON, facts: object) -> bool:
-        """Whether `note_settled` was told these facts about this object. It may forget."""
-        return _digest(facts) in self._settled(body)
-
-    def note_settled(self, kind: Kind, body: JSON, facts: object) -> None:
+    @abstractmethod
+    def note_noop(self, kind: Kind, body: JSON, facts: object) -> None:
         """Remember that a write would change nothing while `facts` hold. They may be secret."""
-        kept = [_digest(facts), *self._settled(body)][:MOST_SETTLED]
-        self.share(f"@settled {body['metadata']['uid']}", kept, SETTLED_SECONDS)
 
-    def _settled(self, body: JSON) -> list[str]:
-        kept = self.shared(f"@settled {body['metadata']['uid']}")
-        return kept if isinstance(kept, list) else []
+    @abstractmethod
+    def shared(self, name: str) -> object: ...
 
+    @abstractmethod
+    def count(self, counter: Counter, labels: Mapping[str, str]) -> None: ...
+
+    @abstractmethod
+    def observe(self, histogram: Histogram, value: float, labels: Mapping[str, str]) -> None: ...
+
+    @abstractmethod
     def note_stuck(self, reasons: Mapping[Key, str]) -> None:
-        """Say which objects the controller's test finds stuck. Without a store nobody asks."""
+        """Say which objects the controller's test finds stuck."""
 
-    def _list(self, kind: Kind, namespace: str, selector: Selector) -> Sequence[JSON]:
-        try:
-            return self.api.list(kind, namespace, str(selector))
-        except NotFound:
-            return []  # Its CRD is not installed.
+    @abstractmethod
+    def _allows(self, action: str) -> bool: ...
 
-
-def _digest(facts: object) -> str:
-    return hashlib.sha256(encode(facts, canonical=True)).hexdigest()
-
-
-def distinct(bodies: Iterable[JSON]) -> list[JSON]:
-    """Each object once, in order of namespace and name."""
-    by_key = {Key.of(body): body for body in bodies}
-    return [by_key[key] for key in sorted(by_key)]
+    @abstractmethod
+    def _keep_shared(self, name: str, value: object, seconds: float) -> None: ...

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from trimtab.errors import AlreadyExists, Fault, Invalid
 from trimtab.kube.codec import JSON, encode
-from trimtab.kube.compare import merged
 from trimtab.kube.drift import builtin_schema, without_nulls
 from trimtab.kube.kinds import Kind
+from trimtab.kube.merge_patch import merged
 from trimtab.kube.objects import Object, controlling_owner, reference_to
 
 SLOT = "trimtab/slot"

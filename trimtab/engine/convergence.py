@@ -15,10 +15,10 @@ from trimtab.engine.writer import Writer, substance_of
 from trimtab.errors import ApiError, Conflict
 from trimtab.kube import drift
 from trimtab.kube.codec import JSON
-from trimtab.kube.compare import merge_diff, merged
 from trimtab.kube.drift import Difference, Path
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.managed_fields import is_untouched
+from trimtab.kube.merge_patch import merge_diff, merged
 from trimtab.kube.schema import Schema
 
 OLDER_CRD_SECONDS = 600
@@ -40,7 +40,7 @@ class Convergence:
             after = self._with_empty_parts(kind, after, intent, schema)
             differences = drift.from_intent(after, intent, schema)
         if differences:
-            self._backend.note_settled(kind, after, _apply_facts(intent, differences))
+            self._backend.note_noop(kind, after, _apply_facts(intent, differences))
         return after
 
     def repair(
@@ -49,7 +49,7 @@ class Convergence:
         """Apply over an object that differs from the intent, unless that would change nothing."""
         if any(each.path == _MARK and each.live for each in found):  # Another intent was applied.
             return self.apply(kind, live, intent, schema)
-        if self._backend.is_settled(kind, live, _apply_facts(intent, found)):
+        if self._backend.is_noop(kind, live, _apply_facts(intent, found)):
             return live
         try:
             if self._needs_repair(kind, live, intent, schema, found):
@@ -58,7 +58,7 @@ class Convergence:
             is_immutable = error.status == HTTPStatus.UNPROCESSABLE_ENTITY
             if not (is_immutable and self._is_as_admitted(kind, live, found)):
                 raise
-        self._backend.note_settled(kind, live, _apply_facts(intent, found))
+        self._backend.note_noop(kind, live, _apply_facts(intent, found))
         return live
 
     def impose(
@@ -67,10 +67,10 @@ class Convergence:
         if before is None or "managedFields" in before["metadata"]:
             return self._writer.impose(kind, before, body, manager, replace)
         # The cache does not say who owns the fields, so no dry run could look the same as it.
-        if self._backend.is_settled(kind, before, [manager, replace, body, substance_of(before)]):
+        if self._backend.is_noop(kind, before, [manager, replace, body, substance_of(before)]):
             return before
         after = self._writer.impose(kind, self._with_owners(kind, before), body, manager, replace)
-        self._backend.note_settled(kind, after, [manager, replace, body, substance_of(after)])
+        self._backend.note_noop(kind, after, [manager, replace, body, substance_of(after)])
         return after
 
     def patch(self, kind: Kind, before: JSON, changes: JSON) -> JSON:
@@ -83,11 +83,11 @@ class Convergence:
 
         if not (found := differences(before)):
             return before
-        if not drift.is_sure(found) and self._backend.is_settled(kind, before, facts(before)):
+        if not drift.is_sure(found) and self._backend.is_noop(kind, before, facts(before)):
             return before
         after = self._writer.patch(kind, before, changes)
         if (found := differences(after)) and not drift.is_sure(found):
-            self._backend.note_settled(kind, after, facts(after))
+            self._backend.note_noop(kind, after, facts(after))
         return after
 
     def set_status(
@@ -97,11 +97,11 @@ class Convergence:
         if not (found := _status_differences(before, status)):
             return before
         facts = _status_facts(before, status, found)
-        if facts and self._backend.is_settled(kind, before, facts):
+        if facts and self._backend.is_noop(kind, before, facts):
             return before
         after = write(merge_diff(before.get("status") or {}, status))
         if facts := _status_facts(after, status, _status_differences(after, status)):
-            self._backend.note_settled(kind, after, facts)
+            self._backend.note_noop(kind, after, facts)
         return after
 
     def _with_empty_parts(self, kind: Kind, live: JSON, intent: JSON, schema: Schema) -> JSON:

@@ -8,19 +8,17 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from trimtab.engine.home import Home
 from trimtab.errors import AlreadyExists, ConfigError, NotFound
 from trimtab.kube.builtin import ConfigMap
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.conditions import timestamp
 from trimtab.kube.kinds import Key, Kind
+from trimtab.spec.installation import Home
 
 PAUSE_LIST = "paused"
 HANDED_BACK = " (handed back)"
 """Ends the entry of a paused controller that also keeps off its Lease."""
-MARK = "trimtab/paused"
-"""Shows on an object that it is paused. Up to 0.1.0, this annotation was the pause."""
 MAX_PAUSED = 2000
 """So many of the longest names fit in the ConfigMap."""
 
@@ -37,10 +35,6 @@ class ObjectPause(NamedTuple):
     @property
     def key(self) -> Key:
         return Key(self.namespace, self.name)
-
-
-def is_marked(body: JSON) -> bool:
-    return (body["metadata"].get("annotations") or {}).get(MARK) == "true"
 
 
 def is_handed_back(entry: str) -> bool:

@@ -12,8 +12,8 @@ from trimtab.errors import AlreadyExists, ApiError, NotFound, UnknownField
 from trimtab.kube import unknown_fields
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
-from trimtab.kube.compare import merged
 from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.merge_patch import merged
 from trimtab.kube.schema import Schema
 from trimtab.logs import log
 
@@ -30,7 +30,7 @@ Request = Callable[[Api], JSON]
 class Writer:
     """Adds preconditions, and tells the backend of each outcome, known or not.
 
-    The backend's `Api` checks the lease, the deadline and the rate before each request.
+    It sends through `Backend.api`, which checks the claim before every attempt.
     An unknown field is refused, unless that would hold up a deletion.
     """
 
@@ -38,7 +38,7 @@ class Writer:
         self._backend = backend
         self._api = dataclasses.replace(backend.api, strict=True)
         self._successors: dict[tuple[str, str], JSON] = {}
-        self.manager = f"trimtab-{backend.enabled.name}"
+        self.manager = f"trimtab-{backend.spec.name}"
         self.wrote = False
         self.dropped = False
         """Whether a write has gone ahead without an unknown field."""
@@ -166,11 +166,11 @@ class Writer:
 
     def _warn(self, kind: Kind, about: JSON, note: str) -> None:
         facts = [note, time.time() // WARN_AGAIN_SECONDS]
-        if not self._backend.is_settled(kind, about, facts):
+        if not self._backend.is_noop(kind, about, facts):
             log.warning("an unknown field is dropped", why=note)
-            reporter = self._backend.enabled.family
+            reporter = self._backend.spec.root
             events.emit(self._backend.api, reporter, about, "UnknownField", note, warning=True)
-            self._backend.note_settled(kind, about, facts)
+            self._backend.note_noop(kind, about, facts)
 
     def _send(self, write: JSON, request: Callable[[], JSON]) -> JSON:
         try:
@@ -178,7 +178,7 @@ class Writer:
         except ApiError as error:
             self.attempts.append(write | {"failed": error.summary})
             if error.outcome_unknown:
-                self._backend.doubt()
+                self._backend.note_unconfirmed_write()
             raise
         self.attempts.append(write)
         return reply

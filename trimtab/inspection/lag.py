@@ -9,44 +9,48 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
 
-from trimtab.errors import TrimtabError
-from trimtab.inspection.sight import Sight
+from trimtab.errors import KnownError
+from trimtab.inspection.connections import Connections
 from trimtab.kube.kinds import is_newer
-from trimtab.store.survey import NO_SUCH_KIND, Watched
+from trimtab.store.status import NO_SUCH_KIND, Watched
 
 GRACE_SECONDS = 1
 MOST_COUNTED = 1000
 MOST_AT_ONCE = 32
 
 
-def events_behind(sight: Sight) -> Mapping[str, int]:
+def events_behind(connections: Connections) -> Mapping[str, int]:
     """By stream: events that have had a second to reach Redis, and have not. Absent if unknown."""
     checkpoints = {
         id: (state.about.streams[id], stream.checkpoint)
-        for state in sight.survey.controllers.values()
+        for state in connections.fleet.controllers.values()
         for id, stream in state.streams.items()
         if stream.checkpoint and stream.checkpoint != NO_SUCH_KIND
     }
-    if not (checkpoints and sight.api_server.ok):
+    if not (checkpoints and connections.api_server.ok):
         return {}
     with ThreadPoolExecutor(MOST_AT_ONCE) as pool:
-        asked = {id: pool.submit(_versions_after, sight, *each) for id, each in checkpoints.items()}
+        asked = {
+            id: pool.submit(_versions_after, connections, *each) for id, each in checkpoints.items()
+        }
     return {
         id: sum(is_newer(version, stream.checkpoint) for version in versions)
-        for state in sight.upkeep.survey().controllers.values()
+        for state in connections.maintenance.fleet_state().controllers.values()
         for id, stream in state.streams.items()
         if id in asked and stream.checkpoint and (versions := asked[id].result()) is not None
     }
 
 
-def _versions_after(sight: Sight, stream: Watched, checkpoint: str) -> list[str] | None:
+def _versions_after(connections: Connections, stream: Watched, checkpoint: str) -> list[str] | None:
     where = stream.namespace, stream.selector
     try:
-        latest = sight.api.latest_version(stream.kind, stream.namespace)
-        watch = sight.api.watch(stream.kind, checkpoint, GRACE_SECONDS, *where, metadata_only=True)
+        latest = connections.api.latest_version(stream.kind, stream.namespace)
+        watch = connections.api.watch(
+            stream.kind, checkpoint, GRACE_SECONDS, *where, metadata_only=True
+        )
         with closing(watch):
             events = (event for event in islice(watch, MOST_COUNTED) if event.type != "BOOKMARK")
             versions = [event.body["metadata"]["resourceVersion"] for event in events]
-    except TrimtabError:
+    except KnownError:
         return None
     return [version for version in versions if not is_newer(version, latest)]

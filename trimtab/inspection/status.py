@@ -7,14 +7,13 @@ from pydantic import BaseModel, Field
 
 from trimtab.engine.pauses import is_handed_back
 from trimtab.errors import StoreUnavailable
-from trimtab.inspection.elections import election_problems
+from trimtab.inspection.connections import Connections, Layer
+from trimtab.inspection.failures import Trouble, failing_groups, stuck_groups
 from trimtab.inspection.lag import events_behind
-from trimtab.inspection.sight import Layer, Sight
-from trimtab.inspection.troubles import Trouble, failing_groups, stuck_groups
+from trimtab.inspection.leases import election_problems
 from trimtab.inspection.webhooks import WebhookStatus, webhook_servers
-from trimtab.store import presence
-from trimtab.store.permits import Standing
-from trimtab.store.survey import NO_SUCH_KIND, ControllerState, StreamState
+from trimtab.store import heartbeat
+from trimtab.store.status import NO_SUCH_KIND, ControllerState, LeaseStatus, StreamState
 
 FULL_SHARE = 0.9
 
@@ -45,7 +44,7 @@ class ControllerStatus(BaseModel):
     paused: bool
     permitted: bool = True
     """The fleet holds its Leases."""
-    lease: Standing | None = None
+    lease: LeaseStatus | None = None
     """A part's is shown on the controller that it belongs to."""
     queued: int
     longest_wait_seconds: float
@@ -80,13 +79,13 @@ class Status(BaseModel):
     troubles: list[Trouble] = Field(default_factory=list)
 
 
-def fleet_status(sight: Sight, namespace: str = "") -> Status:
+def fleet_status(connections: Connections, namespace: str = "") -> Status:
     """A namespace narrows the objects that are paused or in trouble, and nothing else."""
-    pauses = sight.pauses()
+    pauses = connections.pauses()
     status = Status(
-        api_server=sight.api_server,
-        redis=sight.redis,
-        webhooks=webhook_servers(sight),
+        api_server=connections.api_server,
+        redis=connections.redis,
+        webhooks=webhook_servers(connections),
         paused=pauses.controllers,
         paused_objects=[
             PausedObject(**each._asdict())
@@ -94,35 +93,41 @@ def fleet_status(sight: Sight, namespace: str = "") -> Status:
             if namespace in ("", each.namespace)
         ],
     )
-    if sight.redis.ok:
+    if connections.redis.ok:
         try:
-            _add_from_redis(status, sight, namespace)
+            _add_from_redis(status, connections, namespace)
         except StoreUnavailable as error:
-            sight.redis.ok, sight.redis.problem = False, str(error)
-    status.problems = [*sight.broken_layers(), *_problems(status)]
+            connections.redis.ok, connections.redis.problem = False, str(error)
+    status.problems = [*connections.broken_layers(), *_problems(status)]
     return status
 
 
-def _add_from_redis(status: Status, sight: Sight, namespace: str) -> None:
-    states, upkeep, behind = sight.survey.controllers, sight.upkeep, events_behind(sight)
-    memory = upkeep.memory()
+def _add_from_redis(status: Status, connections: Connections, namespace: str) -> None:
+    states, maintenance, behind = (
+        connections.fleet.controllers,
+        connections.maintenance,
+        events_behind(connections),
+    )
+    memory = maintenance.memory()
     status.redis_memory_bytes, status.redis_memory_limit_bytes = memory.used, memory.limit or None
     status.processes = [
         ProcessStatus(
             **each.model_dump(include={"role", "name", "version", "controllers"}),
             started_at=datetime.fromtimestamp(int(each.started_at), UTC),
         )
-        for each in presence.present(sight.store.redis, sight.config)
+        for each in heartbeat.present(connections.store.redis, connections.config)
     ]
     status.running = sum(state.running for state in states.values())
     status.limit = max((state.fleet_limit for state in states.values()), default=0) or None
-    status.delayed = sight.survey.delayed
+    status.delayed = connections.fleet.delayed
     for name, state in sorted(states.items()):
         status.controllers.append(_controller(name, state, behind))
-        failing = (each for each in upkeep.failing(name) if namespace in ("", each.key.namespace))
-        judged = upkeep.judged_stuck(name) if state.judged_stuck else {}
+        failing = (
+            each for each in maintenance.failing(name) if namespace in ("", each.key.namespace)
+        )
+        judged = maintenance.judged_stuck(name) if state.judged_stuck else {}
         stuck = {key: why for key, why in judged.items() if namespace in ("", key.namespace)}
-        status.troubles += failing_groups(name, failing, sight.config.stuck_after)
+        status.troubles += failing_groups(name, failing, connections.config.stuck_after)
         status.troubles += stuck_groups(name, stuck)
     status.troubles.sort(key=lambda each: (not each.stuck, -len(each.objects)))
 
@@ -144,7 +149,7 @@ def _controller(name: str, state: ControllerState, behind: Mapping[str, int]) ->
         name=name,
         **state.model_dump(include={"leader", "synced", "served", "paused", "limit", "failing"}),
         permitted=state.permitted,
-        lease=state.standing if name == state.about.family else None,
+        lease=state.standing if name == state.about.root else None,
         queued=state.fresh + state.low,
         longest_wait_seconds=state.longest_wait,
         running=state.running,

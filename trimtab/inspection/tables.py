@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 from tabulate import tabulate
 
-from trimtab.inspection.explanation import Account, Explanation
-from trimtab.inspection.sight import Layer
+from trimtab.inspection.connections import Layer
+from trimtab.inspection.explain import Account, Explanation
+from trimtab.inspection.failures import Trouble
 from trimtab.inspection.status import ControllerStatus, Status
-from trimtab.inspection.troubles import Trouble
 from trimtab.inspection.units import duration, megabytes
 from trimtab.kube.codec import JSON
 from trimtab.logs.escapes import printable

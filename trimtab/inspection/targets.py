@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from trimtab.errors import ConfigError, unknown
-from trimtab.inspection.sight import Sight
+from trimtab.inspection.connections import Connections
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.kubeconfig import default_namespace
-from trimtab.store.survey import ControllerState
+from trimtab.store.status import ControllerState
 
 _EVERY_KIND = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
 
@@ -19,11 +19,11 @@ class Target(NamedTuple):
     def __str__(self) -> str:
         return f"{self.kind.name} {str(self.key).removeprefix('/')}"
 
-    def controllers(self, sight: Sight) -> dict[str, ControllerState]:
+    def controllers(self, connections: Connections) -> dict[str, ControllerState]:
         """Those that reconcile objects of this kind."""
         return {
             name: state
-            for name, state in sorted(sight.survey.controllers.items())
+            for name, state in sorted(connections.fleet.controllers.items())
             if state.about.primary.resource == self.kind.resource
         }
 
@@ -35,24 +35,26 @@ def split_words(first: str, second: str | None) -> tuple[str, str]:
     return parts[0].lower(), parts[1]
 
 
-def find_target(sight: Sight, word: str, name: str, namespace: str | None) -> Target:
-    ours = [state.about.primary for state in sight.survey.controllers.values()]
-    if not (ours or sight.api_server.ok):
-        raise ConfigError("; ".join(sight.broken_layers()))
-    known = list(_served(sight)) if sight.api_server.ok else [(kind, []) for kind in ours]
+def find_target(connections: Connections, word: str, name: str, namespace: str | None) -> Target:
+    ours = [state.about.primary for state in connections.fleet.controllers.values()]
+    if not (ours or connections.api_server.ok):
+        raise ConfigError("; ".join(connections.broken_layers()))
+    known = (
+        list(_served(connections)) if connections.api_server.ok else [(kind, []) for kind in ours]
+    )
     matches = [kind for kind, short_names in known if word in spellings(kind, short_names)]
     if not matches:
         choices = sorted({kind.name.lower() for kind, _ in known})
         problem = unknown("kind", word, choices).partition("; choose")[0]
-        raise ConfigError("; ".join([f"{word}: {problem}", *sight.broken_layers()]))
+        raise ConfigError("; ".join([f"{word}: {problem}", *connections.broken_layers()]))
     reconciled = {kind.resource for kind in ours}
     kind = min(matches, key=lambda each: each.resource not in reconciled)
     return Target(kind, Key((namespace or default_namespace()) if kind.namespaced else "", name))
 
 
-def _served(sight: Sight) -> Iterator[tuple[Kind, list[str]]]:
+def _served(connections: Connections) -> Iterator[tuple[Kind, list[str]]]:
     for path in ("/api", "/apis"):
-        for group in sight.api.request("GET", path, accept=_EVERY_KIND).get("items", []):
+        for group in connections.api.request("GET", path, accept=_EVERY_KIND).get("items", []):
             for version in group["versions"]:
                 for each in version.get("resources", []):
                     where = group["metadata"].get("name", ""), version["version"]

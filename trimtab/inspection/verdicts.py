@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from trimtab.inspection.elections import why_barred
+from trimtab.inspection.leases import why_barred
 from trimtab.inspection.units import duration
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key, is_newer
 from trimtab.kube.selectors import Selector
-from trimtab.store.survey import ControllerState, KeyState
+from trimtab.store.status import ControllerState, KeyState
 
 
 class Verdict(NamedTuple):

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 import urllib3
 from pydantic import BaseModel
 
-from trimtab.errors import ApiError, ConfigError, TrimtabError
-from trimtab.inspection.sight import Sight
+from trimtab.errors import ApiError, ConfigError, KnownError
+from trimtab.inspection.connections import Connections
 from trimtab.kube.builtin import MutatingWebhookConfiguration, ValidatingWebhookConfiguration
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Kind
@@ -30,30 +30,32 @@ class WebhookStatus(BaseModel):
     detail: str
 
 
-def webhook_servers(sight: Sight) -> list[WebhookStatus]:
+def webhook_servers(connections: Connections) -> list[WebhookStatus]:
     """Empty if there is no webhook, or if the user may not look."""
-    if sight.api_server.ok:
-        with suppress(TrimtabError):
-            clients = {_address(client): client for client in _clients(sight)}
-            return [_check(sight, address, client) for address, client in sorted(clients.items())]
+    if connections.api_server.ok:
+        with suppress(KnownError):
+            clients = {_address(client): client for client in _clients(connections)}
+            return [
+                _check(connections, address, client) for address, client in sorted(clients.items())
+            ]
     return []
 
 
-def _clients(sight: Sight) -> Iterator[JSON]:
+def _clients(connections: Connections) -> Iterator[JSON]:
     for adjective, kind in _KINDS.items():
-        for configuration in _configurations(sight, adjective, kind):
-            if configuration["metadata"]["name"].startswith(f"{sight.config.installation}-"):
+        for configuration in _configurations(connections, adjective, kind):
+            if configuration["metadata"]["name"].startswith(f"{connections.config.installation}-"):
                 yield from (each["clientConfig"] for each in configuration.get("webhooks", []))
 
 
-def _configurations(sight: Sight, adjective: str, kind: Kind) -> Iterator[JSON]:
+def _configurations(connections: Connections, adjective: str, kind: Kind) -> Iterator[JSON]:
     try:
-        yield from sight.api.list(kind, selector=_OURS)
+        yield from connections.api.list(kind, selector=_OURS)
     except ApiError:  # A watcher's account may only get ours, by name.
-        for controller in sight.survey.controllers:
-            name = f"{sight.config.installation}-{controller}-{adjective}"
+        for controller in connections.fleet.controllers:
+            name = f"{connections.config.installation}-{controller}-{adjective}"
             with suppress(ApiError):
-                yield sight.api.request("GET", kind.path("", name))
+                yield connections.api.request("GET", kind.path("", name))
 
 
 def _address(client: JSON) -> str:
@@ -62,22 +64,22 @@ def _address(client: JSON) -> str:
     return f"https://{urlsplit(client['url']).netloc}"
 
 
-def _check(sight: Sight, address: str, client: JSON) -> WebhookStatus:
+def _check(connections: Connections, address: str, client: JSON) -> WebhookStatus:
     if not client.get("caBundle"):
         ok, detail = False, "no webhook server has written its authority yet"
     elif service := client.get("service"):
-        ready = _ready_endpoints(sight, service)
+        ready = _ready_endpoints(connections, service)
         ok, detail = ready > 0, f"{ready} ready"
     else:
         ok, detail = _ask(address, base64.b64decode(client["caBundle"]).decode(errors="replace"))
     return WebhookStatus(address=address, ok=ok, detail=detail)
 
 
-def _ready_endpoints(sight: Sight, service: JSON) -> int:
+def _ready_endpoints(connections: Connections, service: JSON) -> int:
     selector = f"kubernetes.io/service-name={service['name']}"
     return sum(
         endpoint.get("conditions", {}).get("ready", True)
-        for each in sight.api.list(_SLICES, service["namespace"], selector)
+        for each in connections.api.list(_SLICES, service["namespace"], selector)
         for endpoint in each.get("endpoints") or []
     )
 

@@ -6,7 +6,7 @@ from trimtab.admission.registration import CONFIGURATION_KINDS, is_registered_by
 from trimtab.config.setup import Setup
 from trimtab.errors import ApiError, ConfigError, NotFound, unknown
 from trimtab.install.labels import INSTANCE, MANAGED_BY, MANAGER, NAME
-from trimtab.install.removal import Part, deployed_controllers
+from trimtab.install.uninstall import Part, deployed_controllers
 from trimtab.kube import builtin
 from trimtab.kube.builtin import ConfigMap, Deployment, Pod, Secret, ServiceAccount
 from trimtab.kube.client import Api

@@ -7,8 +7,6 @@ from typing import NamedTuple
 from trimtab.admission.conversion import converted_kinds, converter_of
 from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
-from trimtab.engine.round_trip import faults_of_storing
-from trimtab.engine.versions import ConversionFailed, Versions
 from trimtab.errors import ApiError, ConfigError, Conflict, Invalid
 from trimtab.install.crds.ownership import is_ours
 from trimtab.install.labels import MANAGER
@@ -23,6 +21,8 @@ from trimtab.kube.structural.crds import (
     stored_versions,
 )
 from trimtab.logs.escapes import printable
+from trimtab.spec.round_trip import faults_of_storing
+from trimtab.spec.versions import ConversionFailed, Versions
 
 SHOWN_OBJECTS = 5
 MAX_PROBLEM = 500

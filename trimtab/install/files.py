@@ -13,7 +13,7 @@ from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError, field_path
 from trimtab.install.layout import Component, Layout
 from trimtab.kube.codec import JSON
-from trimtab.kube.compare import merged
+from trimtab.kube.merge_patch import merged
 
 FOLDER = "/etc/trimtab"
 MAX_BYTES = 200_000
@@ -67,7 +67,7 @@ def _config_file(config: Config, component: Component) -> str:
     def sections(mode: str) -> JSON:
         return {
             each.name: each.settings.model_dump(mode=mode, exclude_unset=True, by_alias=True)
-            for each in component.families
+            for each in component.roots
         }
 
     for steps in _secrets_in(given | {"controllers": sections("python")}):

@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any
 
-from trimtab.engine.controller import Controller
 from trimtab.errors import ApiError, NotFound
-from trimtab.install.removal import Part
+from trimtab.install.uninstall import Part
 from trimtab.kube.client import Api
 from trimtab.kube.kinds import Key, Kind
+from trimtab.spec.declarations import Declaration
 
 
 def report_finalizers(
-    api: Api, controllers: Sequence[Controller[Any]], deployed: Collection[str]
+    api: Api, controllers: Sequence[Declaration], deployed: Collection[str]
 ) -> Iterator[str]:
     if lines := list(_held_objects(api, controllers)):
         yield "Deleting these will wait until a controller, or you, removes their finalizers:"
@@ -23,10 +22,10 @@ def report_finalizers(
         yield f"The finalizers of {name} are not known here; give its code with --load."
 
 
-def finalizers_of(controllers: Iterable[Controller[Any]]) -> dict[Kind, set[str]]:
+def finalizers_of(controllers: Iterable[Declaration]) -> dict[Kind, set[str]]:
     ours: dict[Kind, set[str]] = defaultdict(set)
     for controller in controllers:
-        for part in (controller, *controller.parts):
+        for part in controller.with_parts:
             if finalizer := part.finalizer:
                 ours[part.primary.kind] |= {finalizer.name, *finalizer.replaces}
             for model, name in part.manual_finalizers.items():
@@ -34,7 +33,7 @@ def finalizers_of(controllers: Iterable[Controller[Any]]) -> dict[Kind, set[str]
     return ours
 
 
-def _held_objects(api: Api, controllers: Iterable[Controller[Any]]) -> Iterator[str]:
+def _held_objects(api: Api, controllers: Iterable[Declaration]) -> Iterator[str]:
     """A line for each, in every namespace, and one for each kind that cannot be listed."""
     for kind, names in finalizers_of(controllers).items():
         try:

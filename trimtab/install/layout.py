@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from trimtab.config.setup import Setup
-from trimtab.engine.enabled import Enabled
-from trimtab.engine.permissions import Permission
 from trimtab.errors import ConfigError, unknown
+from trimtab.spec.controller import ControllerSpec
+from trimtab.spec.permissions import Permission
 
 # In full: CRI-O refuses a name without a registry.
 REDIS_IMAGE = "docker.io/library/redis:8"
@@ -37,11 +37,11 @@ class Component:
     name: str
     role: str
     replicas: int | None
-    controllers: Sequence[Enabled]
+    controllers: Sequence[ControllerSpec]
 
     @property
-    def families(self) -> list[Enabled]:
-        return [each for each in self.controllers if each.name == each.family]
+    def roots(self) -> list[ControllerSpec]:
+        return [each for each in self.controllers if each.name == each.root]
 
     @property
     def uses_api(self) -> bool:
@@ -64,9 +64,9 @@ def as_deployed(setup: Setup) -> Setup:
     return replace(setup, config=setup.config.model_copy(update={"metrics": metrics}))
 
 
-def may_do_anything(enabled: Enabled) -> bool:
-    declared = enabled.controller.permissions
-    return any(map(_is_wide, declared(enabled.settings) if callable(declared) else declared))
+def may_do_anything(spec: ControllerSpec) -> bool:
+    declared = spec.controller.permissions
+    return any(map(_is_wide, declared(spec.settings) if callable(declared) else declared))
 
 
 def _is_wide(permission: Permission) -> bool:
@@ -77,18 +77,18 @@ def _is_wide(permission: Permission) -> bool:
 
 
 def components(setup: Setup, layout: Layout) -> list[Component]:
-    everyone, families = list(setup.controllers.values()), [each.name for each in setup.families]
-    for name in sorted(layout.pools.keys() - set(families)):
-        raise ConfigError(f"--worker-pool {name}: {unknown('controller', name, families)}")
+    everyone, roots = list(setup.controllers.values()), [each.name for each in setup.roots]
+    for name in sorted(layout.pools.keys() - set(roots)):
+        raise ConfigError(f"--worker-pool {name}: {unknown('controller', name, roots)}")
 
     # One that is alone has the shared workers to itself.
-    wide = [each.family for each in everyone if len(families) > 1 and may_do_anything(each)]
+    wide = [each.root for each in everyone if len(roots) > 1 and may_do_anything(each)]
     pools = dict.fromkeys(wide, layout.workers) | dict(layout.pools)
     found = [Component("watch", "watch", 2, everyone)]
-    if shared := [each for each in everyone if each.family not in pools]:
+    if shared := [each for each in everyone if each.root not in pools]:
         found.append(Component("worker", "worker", layout.workers, shared))
     for name, replicas in sorted(pools.items()):
-        own = [each for each in everyone if each.family == name]
+        own = [each for each in everyone if each.root == name]
         found.append(Component(f"worker-{name}", "worker", replicas, own))
     if any(each.hooks or each.controller.conversions for each in everyone):
         found.append(Component("webhook", "webhook", 2, everyone))

@@ -8,8 +8,6 @@ from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
-from trimtab.engine.round_trip import faults_of_trip
-from trimtab.engine.versions import ConversionFailed, Versions
 from trimtab.errors import ApiError, Conflict, Invalid, NotFound
 from trimtab.install.crds.ownership import is_ours
 from trimtab.install.labels import MANAGER
@@ -27,6 +25,8 @@ from trimtab.kube.structural.crds import (
 )
 from trimtab.kube.structural.managers import managed_versions, managed_without
 from trimtab.kube.structural.narrowing import narrowings
+from trimtab.spec.round_trip import faults_of_trip
+from trimtab.spec.versions import ConversionFailed, Versions
 
 THREADS = 8
 CONFLICT_RETRIES = 5

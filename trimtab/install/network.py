@@ -10,7 +10,7 @@ from trimtab.install.layout import Component, Layout
 from trimtab.install.roles import METRICS_LABEL
 from trimtab.kube.builtin import NetworkPolicy, NetworkPolicySpec, Service, ServiceSpec
 from trimtab.kube.codec import JSON
-from trimtab.kube.compare import merged
+from trimtab.kube.merge_patch import merged
 from trimtab.kube.objects import View
 
 # A policy sees the port behind the Service, and OpenShift's DNS pods listen on 5353.

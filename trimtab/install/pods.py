@@ -4,7 +4,7 @@ from trimtab.config.schema import Config
 from trimtab.install.labels import labels_of, metadata_of, name_of
 from trimtab.kube.builtin import Deployment, DeploymentSpec, PodSpec
 from trimtab.kube.codec import JSON
-from trimtab.kube.compare import merged
+from trimtab.kube.merge_patch import merged
 
 LOCKED_DOWN = {
     "allowPrivilegeEscalation": False,

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
-from trimtab.engine.permissions import Permission
 from trimtab.install.labels import metadata_of, name_of
 from trimtab.install.layout import Component, may_do_anything
-from trimtab.install.needs import needs_of
+from trimtab.install.permissions import needs_of
 from trimtab.kube.builtin import (
     ClusterRole,
     ClusterRoleBinding,
@@ -18,6 +17,7 @@ from trimtab.kube.builtin import (
     ServiceAccount,
 )
 from trimtab.kube.objects import View
+from trimtab.spec.permissions import Permission
 
 
 def rbac(setup: Setup, components: Sequence[Component]) -> Iterator[View]:

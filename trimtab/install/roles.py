@@ -89,7 +89,7 @@ def _grace(component: Component) -> int:
 
 def _settings(setup: Setup, layout: Layout, component: Component) -> list[JSON]:
     """Variables and not flags, so that `kubectl exec ... trimtab status` has them too."""
-    names = [each.name for each in component.families]
+    names = [each.name for each in component.roots]
     values = {
         "TRIMTAB_CONFIG": f"{FOLDER}/{config_name(setup, component)}",
         "TRIMTAB_CONTROLLERS": ",".join(names),
@@ -102,7 +102,7 @@ def _settings(setup: Setup, layout: Layout, component: Component) -> list[JSON]:
 
 def needs_loading(component: Component, load: Sequence[str]) -> bool:
     """Loading enables everything that is loaded, unless some of it is named."""
-    names = [each.name for each in component.families]
+    names = [each.name for each in component.roots]
     return any(each.name in names for each in find_controllers([], load))
 
 

@@ -5,7 +5,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, Literal, NamedTuple, final
 from urllib.parse import urlencode
 
 import urllib3
@@ -20,7 +21,7 @@ from trimtab.errors import (
 )
 from trimtab.kube import unknown_fields
 from trimtab.kube.codec import JSON, decode, encode
-from trimtab.kube.exchange import Reply
+from trimtab.kube.connections import Reply
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.redaction import notice_secrets
 from trimtab.kube.server_warnings import log_warnings
@@ -32,6 +33,7 @@ RETRIES = 10
 """As many as kubectl makes."""
 MERGE_PATCH = "application/merge-patch+json"
 _JSON_PATCH = "application/json-patch+json"
+APPLY_PATCH = "application/apply-patch+yaml"
 _METADATA = "application/json;g=meta.k8s.io;v=v1;as=PartialObjectMetadata"
 
 
@@ -41,6 +43,34 @@ class Page(NamedTuple):
     """Empty from a server that keeps none, such as metrics-server."""
 
 
+class Operation(NamedTuple):
+    """What a request does to one object. The key is empty for a create."""
+
+    verb: Literal["get", "create", "patch", "edit", "apply", "replace", "delete"]
+    kind: Kind
+    key: Key
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    body: Any = None
+    query: Mapping[str, str] = {}
+    content_type: str = "application/json"
+    accept: str = "application/json"
+    operation: Operation | None = None
+    """Absent from lists, discovery and the like."""
+
+    @property
+    def is_dry_run(self) -> bool:
+        return bool(self.query.get("dryRun"))
+
+
+Forward = Callable[[], JSON]
+"""Sends the request that is being intercepted."""
+
+
+@final
 @dataclass(frozen=True)
 class Api:
     """Cheap to copy with `dataclasses.replace`: copies share the transport."""
@@ -48,7 +78,9 @@ class Api:
     transport: Transport
     user_agent: str = "trimtab"
     gate: Callable[[], None] | None = None
-    """Called before every request. It may wait, or raise to prevent the request."""
+    """Called before every attempt, retries too. It may wait, or raise to prevent the attempt."""
+    intercept: Callable[[Request, Forward], JSON] | None = None
+    """Is handed every request but a watch, to forward it or to answer in the server's place."""
     deadline: float | None = None
     """On the monotonic clock."""
     strict: bool = False
@@ -56,7 +88,7 @@ class Api:
 
     def get(self, kind: Kind, key: Key) -> JSON | None:
         try:
-            return self.request("GET", kind.path(*key))
+            return self.send(Request("GET", kind.path(*key), operation=Operation("get", kind, key)))
         except NotFound:
             return None
 
@@ -90,7 +122,8 @@ class Api:
 
     def create(self, kind: Kind, body: JSON, manager: str = "") -> JSON:
         path = kind.path(body["metadata"].get("namespace", ""))
-        return self.request("POST", path, body, query={"fieldManager": manager})
+        operation = Operation("create", kind, Key("", ""))
+        return self.send(Request("POST", path, body, _options(manager), operation=operation))
 
     def patch(
         self,
@@ -102,29 +135,28 @@ class Api:
         *,
         dry_run: bool = False,
     ) -> JSON:
-        path = kind.path(*key, subresource)
-        query = {"fieldManager": manager, "dryRun": "All" if dry_run else ""}
-        return self.request("PATCH", path, patch, query=query, content_type=MERGE_PATCH)
+        path, query = kind.path(*key, subresource), _options(manager, dry_run)
+        operation = Operation("patch", kind, key)
+        return self.send(Request("PATCH", path, patch, query, MERGE_PATCH, operation=operation))
 
     def edit(self, kind: Kind, key: Key, operations: Sequence[JSON]) -> JSON:
         """A JSON Patch."""
-        return self.request("PATCH", kind.path(*key), operations, content_type=_JSON_PATCH)
+        path, operation = kind.path(*key), Operation("edit", kind, key)
+        return self.send(Request("PATCH", path, operations, {}, _JSON_PATCH, operation=operation))
 
     def apply(self, kind: Kind, body: JSON, manager: str, *, dry_run: bool = False) -> JSON:
-        return self.request(
-            "PATCH",
-            kind.path(*Key.of(body)),
-            body,
-            query={"fieldManager": manager, "force": "true", "dryRun": "All" if dry_run else ""},
-            content_type="application/apply-patch+yaml",
-        )
+        key, query = Key.of(body), _options(manager, dry_run) | {"force": "true"}
+        path, operation = kind.path(*key), Operation("apply", kind, key)
+        return self.send(Request("PATCH", path, body, query, APPLY_PATCH, operation=operation))
 
     def replace(self, kind: Kind, body: JSON, manager: str, *, dry_run: bool = False) -> JSON:
-        query = {"fieldManager": manager, "dryRun": "All" if dry_run else ""}
-        return self.request("PUT", kind.path(*Key.of(body)), body, query=query)
+        key, query = Key.of(body), _options(manager, dry_run)
+        operation = Operation("replace", kind, key)
+        return self.send(Request("PUT", kind.path(*key), body, query, operation=operation))
 
     def delete(self, kind: Kind, key: Key, options: JSON | None = None) -> JSON:
-        return self.request("DELETE", kind.path(*key), options)
+        operation = Operation("delete", kind, key)
+        return self.send(Request("DELETE", kind.path(*key), options, operation=operation))
 
     def watch(
         self,
@@ -146,7 +178,9 @@ class Api:
         headers = {"Accept": _METADATA if metadata_only else "application/json"}
         # The server ends the watch on time, so a longer silence means a dead connection.
         patience = seconds + min(seconds, 5)
-        response = self._send(kind.path(namespace), query, headers, patience, self.transport.stream)
+        response = self._with_retries(
+            kind.path(namespace), query, headers, patience, self.transport.stream
+        )
         return Watch(response, kind, self.transport)
 
     def request(
@@ -159,18 +193,27 @@ class Api:
         content_type: str = "application/json",
         accept: str = "application/json",
     ) -> JSON:
+        return self.send(Request(method, path, body, dict(query or {}), content_type, accept))
+
+    def send(self, request: Request) -> JSON:
+        if self.intercept:
+            return self.intercept(request, partial(self._forward, request))
+        return self._forward(request)
+
+    def _forward(self, request: Request) -> JSON:
+        method, path, body, query, content_type, accept, _ = request
         headers = {"Accept": accept, "Content-Type": content_type}
         data = None if body is None else encode(body)
         is_secret = "/secrets" in path
         if is_secret:
             notice_secrets(body)
         if self.strict and method in ("POST", "PUT", "PATCH"):
-            query = (query or {}) | {"fieldValidation": "Strict"}
+            query = {**query, "fieldValidation": "Strict"}
 
         def send(target: str, headers: Mapping[str, str], timeout: float) -> Reply:
             return self.transport.send(method, target, headers, data, timeout)
 
-        response = self._send(path, query or {}, headers, REQUEST_SECONDS, send)
+        response = self._with_retries(path, query, headers, REQUEST_SECONDS, send)
         try:
             reply: JSON = decode(response.data)
         except ValueError:
@@ -179,10 +222,10 @@ class Api:
             notice_secrets(reply)
         return reply
 
-    def _send(
+    def _with_retries(
         self,
         path: str,
-        query: dict[str, str],
+        query: Mapping[str, str],
         headers: dict[str, str],
         timeout: float,
         send: Callable[[str, Mapping[str, str], float], Answer],
@@ -250,10 +293,10 @@ class Watch:
         self._closed = False
 
     def __iter__(self) -> Iterator[WatchEvent]:
-        partial = b""
+        unfinished = b""
         try:
             while chunk := self._response.read1(1 << 16):
-                *lines, partial = (partial + chunk).split(b"\n")
+                *lines, unfinished = (unfinished + chunk).split(b"\n")
                 yield from map(self._event, filter(None, lines))
         except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
             if not self._closed:
@@ -273,6 +316,10 @@ class Watch:
         self._closed = True
         with suppress(ValueError, RuntimeError, OSError):  # It had already ended.
             self._response.shutdown()
+
+
+def _options(manager: str, dry_run: bool = False) -> dict[str, str]:
+    return {"fieldManager": manager, "dryRun": "All" if dry_run else ""}
 
 
 def _typed(item: JSON, kind: Kind) -> JSON:

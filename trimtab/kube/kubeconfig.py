@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from trimtab.errors import ConfigError, field_path, unknown
-from trimtab.kube.documents import load_documents
 from trimtab.kube.forward_proxy import is_loopback, proxy_for
 from trimtab.kube.tls import ClientCertificate
+from trimtab.kube.yaml_reader import load_documents
 
 CONTEXT_VARIABLE = "TRIMTAB_CONTEXT"
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")

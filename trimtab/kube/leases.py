@@ -9,9 +9,9 @@ from trimtab.errors import ApiError, NotFound
 from trimtab.kube.builtin import Lease
 from trimtab.kube.client import Api, Watch
 from trimtab.kube.codec import JSON
-from trimtab.kube.compare import merged
 from trimtab.kube.conditions import timestamp
 from trimtab.kube.kinds import Key
+from trimtab.kube.merge_patch import merged
 
 _WATCH_GRACE_SECONDS = 5
 

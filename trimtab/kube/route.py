@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 import urllib3
 
-from trimtab.kube.exchange import Connections, Reply
+from trimtab.kube.connections import Connections, Reply
 from trimtab.kube.kubeconfig import Server
 from trimtab.kube.tls import ClientCertificate, client_context
 

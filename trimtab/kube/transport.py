@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 import urllib3
 
 from trimtab.errors import ApiError, ConfigError
-from trimtab.kube.exchange import Reply
+from trimtab.kube.connections import Reply
 from trimtab.kube.exec_plugin import Credential, cache_for
 from trimtab.kube.kubeconfig import CONTEXT_VARIABLE, Access, read_access
 from trimtab.kube.route import Route

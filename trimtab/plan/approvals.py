@@ -3,17 +3,17 @@
 from functools import lru_cache
 from typing import Any
 
-from trimtab.engine.approval_secret import PART, ApprovalSecret
-from trimtab.engine.approvals import Approvals
-from trimtab.engine.author import Author
-from trimtab.engine.declarations import Authorization
-from trimtab.engine.home import Home
-from trimtab.engine.signatures import APPROVAL_ANNOTATION
+from trimtab.engine.approval.author import Author
+from trimtab.engine.approval.secret import PART, ApprovalSecret
+from trimtab.engine.approval.verifier import Approvals
 from trimtab.errors import ApiError
 from trimtab.kube.builtin import Secret
 from trimtab.kube.client import Api
 from trimtab.kube.objects import Object
 from trimtab.kube.transport import Transport
+from trimtab.spec.annotations import APPROVAL_ANNOTATION
+from trimtab.spec.declarations import Authorization
+from trimtab.spec.installation import Home
 
 
 class ForeseenApprovals(Approvals):
@@ -21,9 +21,9 @@ class ForeseenApprovals(Approvals):
         pass
 
     def author_of(self, declared: Authorization[Any], obj: Object, fields: object) -> Author | None:
-        secret, is_readable = _secret(self._api.transport, self._enabled.home)
+        secret, is_readable = _secret(self._api.transport, self._spec.home)
         if secret:
-            goes_on = secret.vouches_for(self._enabled.family, declared, obj, fields)
+            goes_on = secret.vouches_for(self._spec.root, declared, obj, fields)
         else:
             goes_on = declared.begun(obj) or (
                 not is_readable and APPROVAL_ANNOTATION in obj.annotations

@@ -6,9 +6,9 @@ from typing import Any
 import yaml
 
 from trimtab.kube.codec import JSON
-from trimtab.kube.compare import merged
+from trimtab.kube.merge_patch import merged
 from trimtab.kube.redaction import redacted
-from trimtab.plan.rehearsal import Step
+from trimtab.plan.recorder import Step
 
 _SERVER_FIELDS = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields")
 _Dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)

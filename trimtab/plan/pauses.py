@@ -3,18 +3,19 @@
 from contextlib import suppress
 from functools import lru_cache
 
-from trimtab.engine.enabled import Enabled
-from trimtab.engine.home import Home
-from trimtab.engine.pauses import PauseList, is_marked
+from trimtab.engine.pauses import PauseList
 from trimtab.errors import ApiError
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.transport import Transport
+from trimtab.spec.annotations import is_marked_paused
+from trimtab.spec.controller import ControllerSpec
+from trimtab.spec.installation import Home
 
 
-def would_be_paused(enabled: Enabled, transport: Transport, body: JSON) -> bool:
-    listed = _pause_list(transport, enabled.home)
-    return listed.holds(body) or (is_marked(body) and not listed.has_carried_over(enabled.name))
+def would_be_paused(spec: ControllerSpec, transport: Transport, body: JSON) -> bool:
+    listed = _pause_list(transport, spec.home)
+    return listed.holds(body) or (is_marked_paused(body) and not listed.has_carried_over(spec.name))
 
 
 @lru_cache(maxsize=1)

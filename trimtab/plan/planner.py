@@ -1,4 +1,4 @@
-"""List what the controllers watch, rehearse a pass of every key, and gather what they would do."""
+"""List what the controllers watch, run a pass of every key, and gather what they would do."""
 
 import threading
 import time
@@ -9,32 +9,35 @@ from contextlib import suppress
 from http import HTTPStatus
 from typing import NamedTuple
 
+from trimtab.config import config_maps
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
-from trimtab.engine.declarations import SWEEP_NAMESPACE
-from trimtab.engine.enabled import Enabled
 from trimtab.engine.outcome import Outcome
-from trimtab.engine.run import run
-from trimtab.engine.settings import ConfigMapSettings
+from trimtab.engine.reconcile import run
+from trimtab.engine.standalone import Memory
 from trimtab.errors import ApiError, ConfigError, Invalid, NotFound
 from trimtab.install import manifests
 from trimtab.install.conversions import try_conversions
 from trimtab.install.crds.updating import Update, review
 from trimtab.kube.builtin import CustomResourceDefinition
+from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON, encode
-from trimtab.kube.compare import merge_diff
 from trimtab.kube.crd import crd_for
 from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.merge_patch import merge_diff
 from trimtab.kube.redaction import redacting
 from trimtab.kube.structural.crds import served_versions
 from trimtab.kube.transport import Transport
 from trimtab.plan import schemas
+from trimtab.plan.backend import PlanBackend
 from trimtab.plan.crd_updates import findings_of, findings_of_trial
 from trimtab.plan.diffs import diff_of
-from trimtab.plan.rehearsal import Notes, Rehearsal, Step
+from trimtab.plan.recorder import Notes, Recorder, Step
 from trimtab.plan.report import Call, Denial, Plan, Subject, Trouble, Verb, Write
-from trimtab.plan.snapshot import Listing, SnapshotBackend
-from trimtab.store.items import cacheable
+from trimtab.plan.snapshot import Listing
+from trimtab.spec.controller import ControllerSpec
+from trimtab.spec.declarations import SWEEP_NAMESPACE
+from trimtab.store.cache_entries import cacheable
 
 Progress = Callable[[str, int, int | None], None]
 """Told what is under way, how many are done, and of how many if that is known."""
@@ -57,18 +60,19 @@ class Planner:
     ) -> None:
         self._allow_data_loss = allow_data_loss
         self._progress = progress
-        self._api = Rehearsal(Transport(), USER_AGENT)
+        recorder = Recorder(Api(Transport(), USER_AGENT))
+        self._api, self._notes = recorder.api, recorder.notes
         self._api.request("GET", "/version")  # Loading the settings would wait out an outage.
         self._unconfigured = False
         try:
             self.setup = Setup.load(options, api=self._api)
         except ConfigError:
-            if not self._api.notes.denials:
+            if not self._notes.denials:
                 raise
             self.setup, self._unconfigured = Setup.load(options), True
         self._plan = Plan()
         self._listings: dict[str, Listing] = {}
-        self._shared: dict[tuple[str, str], bytes] = {}
+        self._memory: Memory = {}
         self._denials: set[Denial] = set()
         controllers = (each.controller for each in self.setup.controllers.values())
         self._models = {model.kind: model for each in controllers for model in each.defines}
@@ -77,20 +81,20 @@ class Planner:
     def plan(self) -> Plan:
         plan = self._plan
         self._list_streams()
-        enabled = self.setup.controllers.values()
-        readable = list(filter(self._can_read, enabled))
-        plan.skipped_controllers = [each.name for each in enabled if each not in readable]
+        spec = self.setup.controllers.values()
+        readable = list(filter(self._can_read, spec))
+        plan.skipped_controllers = [each.name for each in spec if each not in readable]
         work = [(each, key) for each in readable for key in self._keys_of(each)]
         plan.objects = len({s for e, key in work if (s := _subject(e, key)).kind != "sweep"})
 
-        diffs = [diff_of(step) for step in self._api.notes.steps]
+        diffs = [diff_of(step) for step in self._notes.steps]
         start_up = Subject(kind="start-up", name="settings")
-        self._gather("trimtab", start_up, _Pass(Outcome("success"), self._api.notes, diffs))
+        self._gather("trimtab", start_up, _Pass(Outcome("success"), self._notes, diffs))
         pool = ThreadPoolExecutor(self.setup.config.threads)
         try:
-            passes = pool.map(lambda each: self._rehearse(*each), work)
-            for done, ((each, key), rehearsed) in enumerate(zip(work, passes, strict=True), 1):
-                self._gather(each.name, _subject(each, key), rehearsed)
+            passes = pool.map(lambda each: self._plan_pass(*each), work)
+            for done, ((each, key), planned) in enumerate(zip(work, passes, strict=True), 1):
+                self._gather(each.name, _subject(each, key), planned)
                 self._progress("Planning", done, len(work))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
@@ -100,20 +104,20 @@ class Planner:
         except ApiError as error:
             if error.status != HTTPStatus.FORBIDDEN:
                 raise
-        denials = self._denials | self._api.notes.denials
+        denials = self._denials | self._notes.denials
         plan.missing_permissions = sorted(denials, key=lambda d: (d.resource, d.verb, d.namespace))
         return plan
 
     def _list_streams(self) -> None:
         """Streams of several controllers that select the same objects share one list."""
         alike: defaultdict[tuple[Kind, str, str], list[tuple[str, Listing]]] = defaultdict(list)
-        for enabled in self.setup.controllers.values():
-            for stream in enabled.streams:
+        for spec in self.setup.controllers.values():
+            for stream in spec.streams:
                 where = stream.kind, stream.namespace, str(stream.selector)
-                alike[where].append((enabled.name, Listing(stream)))
+                alike[where].append((spec.name, Listing(stream)))
         for (kind, namespace, selector), readers in alike.items():
             try:
-                with suppress(NotFound), self._api.notes.needing("list", kind, namespace):
+                with suppress(NotFound), self._notes.needing("list", kind, namespace):
                     for body in self._bodies(kind, namespace, selector):
                         self._keep(kind, body, readers)
             except ApiError as error:
@@ -139,17 +143,17 @@ class Planner:
         for _, listing in readers:
             listing.add(body, encoded)
 
-    def _can_read(self, enabled: Enabled) -> bool:
+    def _can_read(self, spec: ControllerSpec) -> bool:
         """A list that was refused must never look like "there are no children"."""
-        if self._unconfigured and isinstance(enabled.settings, ConfigMapSettings):
+        if self._unconfigured and config_maps.is_configured_by_one(spec):
             return False
-        return all(stream.id in self._listings for stream in enabled.streams)
+        return all(stream.id in self._listings for stream in spec.streams)
 
-    def _keys_of(self, enabled: Enabled) -> list[Key]:
+    def _keys_of(self, spec: ControllerSpec) -> list[Key]:
         """Those that would be enqueued as the fleet starts, and the sweeps that beat would send."""
-        listings = [self._listings[stream.id] for stream in enabled.streams]
+        listings = [self._listings[stream.id] for stream in spec.streams]
         routed = {key for listing in listings for key in listing.routed}
-        primary = enabled.controller.primary.kind, enabled.primary_selector
+        primary = spec.controller.primary.kind, spec.primary_selector
         keys = {
             key
             for listing in listings
@@ -159,35 +163,39 @@ class Planner:
         }
         sweeps = [
             key
-            for sweep in enabled.controller.sweeps.values()
+            for sweep in spec.controller.sweeps.values()
             if str(key := Key(SWEEP_NAMESPACE, sweep.name)) in routed
-            or sweep.interval(enabled.settings)
+            or sweep.interval(spec.settings)
         ]
         return [*sorted(keys), *sweeps]
 
-    def _rehearse(self, enabled: Enabled, key: Key) -> _Pass:
-        rehearsed = self._within_timeout(enabled, key, self._listings)
-        if rehearsed.outcome.result == "conflict":  # The snapshot may be behind by now.
-            return self._within_timeout(enabled, key, {})
-        return rehearsed
+    def _plan_pass(self, spec: ControllerSpec, key: Key) -> _Pass:
+        planned = self._within_timeout(spec, key, self._listings)
+        if planned.outcome.result == "conflict":  # The snapshot may be behind by now.
+            return self._within_timeout(spec, key, {})
+        return planned
 
-    def _within_timeout(self, enabled: Enabled, key: Key, listings: dict[str, Listing]) -> _Pass:
+    def _within_timeout(
+        self, spec: ControllerSpec, key: Key, listings: dict[str, Listing]
+    ) -> _Pass:
         """In a thread that can be left behind, so that a reconcile that hangs stops no other."""
-        timeout, finished = enabled.settings.timeout, []
-        api = Rehearsal(self._api.transport, USER_AGENT, deadline=time.monotonic() + timeout)
+        timeout, finished = spec.settings.timeout, []
+        deadline = time.monotonic() + timeout
+        recorder = Recorder(Api(self._api.transport, USER_AGENT, deadline=deadline))
+        notes = recorder.notes
 
         def one_pass() -> None:
             with redacting():
-                outcome = run(SnapshotBackend(enabled, api, listings, self._shared), key)
-                finished.append(_Pass(outcome, api.notes, [diff_of(s) for s in api.notes.steps]))
+                outcome = run(PlanBackend(spec, recorder, listings, self._memory), key)
+                finished.append(_Pass(outcome, notes, [diff_of(s) for s in notes.steps]))
 
         thread = threading.Thread(target=one_pass, daemon=True)
         thread.start()
         thread.join(timeout + _GRACE_SECONDS)
         return finished[0] if finished else _Pass(Outcome.overdue(timeout), Notes())
 
-    def _gather(self, controller: str, subject: Subject, rehearsed: _Pass) -> None:
-        plan, (outcome, notes, diffs) = self._plan, rehearsed
+    def _gather(self, controller: str, subject: Subject, planned: _Pass) -> None:
+        plan, (outcome, notes, diffs) = self._plan, planned
         about = {"controller": controller, "reconciling": subject}
         self._denials |= notes.denials
         plan.paused += outcome.result == "paused"
@@ -235,10 +243,10 @@ class Planner:
         self._plan.crds += schemas.gaps_in(installed, ours, kind, self._written[kind])
 
 
-def _subject(enabled: Enabled, key: Key) -> Subject:
+def _subject(spec: ControllerSpec, key: Key) -> Subject:
     if key.namespace == SWEEP_NAMESPACE:
         return Subject(kind="sweep", name=key.name)
-    return _named(enabled.controller.primary.kind.name, key)
+    return _named(spec.controller.primary.kind.name, key)
 
 
 def _named(kind: str, key: Key) -> Subject:

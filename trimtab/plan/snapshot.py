@@ -3,16 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from trimtab.engine.approvals import Approvals
-from trimtab.engine.backend import Backend, distinct
-from trimtab.engine.enabled import Enabled
-from trimtab.engine.streams import Stream
-from trimtab.kube.codec import JSON, decode, encode
+from trimtab.engine.listers import Lister, LiveLister, distinct
+from trimtab.kube.client import Api
+from trimtab.kube.codec import JSON, decode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.selectors import Selector
-from trimtab.plan.approvals import ForeseenApprovals
-from trimtab.plan.pauses import would_be_paused
-from trimtab.plan.rehearsal import Rehearsal, is_in
+from trimtab.plan.recorder import Notes, is_in
+from trimtab.spec.controller import ControllerSpec
+from trimtab.spec.streams import Stream
 
 
 class Listing:
@@ -51,55 +49,59 @@ class Listing:
         return self._by_index.get((index, value), [])
 
 
-class SnapshotBackend(Backend):
+class RecordedLister(LiveLister):
+    """Lists live, with the pass's withheld writes laid over the answer."""
+
+    def __init__(self, spec: ControllerSpec, api: Api, notes: Notes) -> None:
+        super().__init__(spec, api)
+        self._notes = notes
+
+    def _list(self, kind: Kind, namespace: str, selector: Selector) -> Sequence[JSON]:
+        with self._notes.needing("list", kind, namespace):
+            live = super()._list(kind, namespace, selector)
+        return self._notes.amend(kind, live, lambda e: is_in(namespace, e) and selector.matches(e))
+
+
+class SnapshotLister(Lister):
     """With no listings, it reads live."""
 
-    api: Rehearsal
-
     def __init__(
-        self,
-        enabled: Enabled,
-        api: Rehearsal,
-        listings: Mapping[str, Listing],
-        shared: dict[tuple[str, str], bytes],
+        self, spec: ControllerSpec, api: Api, notes: Notes, listings: Mapping[str, Listing]
     ) -> None:
-        super().__init__(enabled, api)
+        super().__init__(spec, api)
+        self._notes = notes
         self._listings = listings
-        self._shared = shared
 
     @property
-    def approvals(self) -> Approvals:
-        return ForeseenApprovals(self.enabled, self.api)
-
-    def is_paused(self, body: JSON) -> bool:
-        return would_be_paused(self.enabled, self.api.transport, body)
+    def live(self) -> LiveLister:
+        return RecordedLister(self.spec, self.api, self._notes)
 
     def primary(self, key: Key) -> JSON | None:
-        kind = self.enabled.controller.primary.kind
+        kind = self.spec.controller.primary.kind
         body = self.get(kind, key)
-        return body if body and self.enabled.primary_selector.matches(body) else None
+        return body if body and self.spec.primary_selector.matches(body) else None
 
     def get(self, kind: Kind, key: Key) -> JSON | None:
-        if (kind, key) not in self.api.notes.written:
+        if (kind, key) not in self._notes.written:
             for listing in self._of(kind, key.namespace):
                 if encoded := listing.bodies.get(key):
                     return dict(decode(encoded))
                 # A miss in a narrowed stream is no proof of absence.
                 if not listing.stream.selector:
                     return None
-        return super().get(kind, key)
+        return self.live.get(kind, key)
 
     def select(self, kind: Kind, namespace: str, selector: Selector) -> list[JSON]:
         covering = [e for e in self._of(kind, namespace) if selector.implies(e.stream.selector)]
         if not covering:
-            return super().select(kind, namespace, selector)
+            return self.live.select(kind, namespace, selector)
         found = _read(covering, namespace, lambda each: each.candidates(namespace, selector))
         return self._amended(kind, namespace, filter(selector.matches, found), selector.matches)
 
     def find(self, kind: Kind, namespace: str, index: str, value: str) -> list[JSON]:
         listings = self._of(kind, namespace)
         if not listings:
-            return super().find(kind, namespace, index, value)
+            return self.live.find(kind, namespace, index, value)
 
         def belongs(body: JSON) -> bool:
             streams = (each.stream for each in listings if each.stream.matches(body))
@@ -108,25 +110,14 @@ class SnapshotBackend(Backend):
         found = _read(listings, namespace, lambda each: each.indexed(index, value))
         return self._amended(kind, namespace, found, belongs)
 
-    def may(self, action: str) -> bool:
-        if action:
-            self.api.notes.calls.append(action)
-        return False
-
-    def share(self, name: str, value: object, seconds: float) -> None:
-        self._shared[self.enabled.family, name] = encode(value)
-
-    def shared(self, name: str) -> object:
-        return decode(self._shared.get((self.enabled.family, name), b"null"))
-
     def _of(self, kind: Kind, namespace: str) -> list[Listing]:
-        streams = self.enabled.streams_for(kind, namespace)
+        streams = self.spec.streams_for(kind, namespace)
         return [self._listings[s.id] for s in streams if self._listings and not s.metadata_only]
 
     def _amended(
         self, kind: Kind, namespace: str, found: Iterable[JSON], belongs: Callable[[JSON], bool]
     ) -> list[JSON]:
-        amend = self.api.notes.amend
+        amend = self._notes.amend
         return distinct(amend(kind, found, lambda body: is_in(namespace, body) and belongs(body)))
 
 

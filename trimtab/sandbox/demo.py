@@ -7,7 +7,7 @@ from contextlib import suppress
 from trimtab.config.setup import Setup
 from trimtab.errors import AlreadyExists, ApiError
 from trimtab.kube.client import Api
-from trimtab.kube.compare import merged
+from trimtab.kube.merge_patch import merged
 from trimtab.kube.objects import Object
 
 NARRATED_SECONDS = 120
@@ -22,9 +22,9 @@ class Demo:
         self._created: list[Object] = []
         self._news_at = time.monotonic()
         self._said: set[str] = set()
-        for enabled in setup.families:
-            if demo := enabled.controller.demo:
-                namespace = next(iter(enabled.settings.namespaces), "default")
+        for spec in setup.roots:
+            if demo := spec.controller.demo:
+                namespace = next(iter(spec.settings.namespaces), "default")
                 placed = {"metadata": {"namespace": namespace}} if demo.kind.namespaced else {}
                 self._waiting.append(demo.from_json(merged(demo.to_json(), placed)))
 

@@ -19,10 +19,12 @@ from trimtab.config import development
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
-from trimtab.install.applying import Caveat, install
+from trimtab.install.apply import Caveat, install
 from trimtab.logs.escapes import printable
+from trimtab.roles.startup import join_fleet
 from trimtab.sandbox.control_plane import ControlPlane
 from trimtab.sandbox.demo import Demo
+from trimtab.sandbox.load_check import users_files
 from trimtab.sandbox.metrics import serve_sum_of
 from trimtab.sandbox.pods.network import ClusterNetwork
 from trimtab.sandbox.pods.settings import ProcessPods
@@ -32,11 +34,9 @@ from trimtab.sandbox.programs import find_programs
 from trimtab.sandbox.redis_server import RedisServer
 from trimtab.sandbox.reloading import Reloader, Sources
 from trimtab.sandbox.roles import Roles
-from trimtab.sandbox.trial_load import users_files
-from trimtab.serving.role import join_fleet
-from trimtab.store.queue import Queue
-from trimtab.store.script import Store
-from trimtab.store.upkeep import Upkeep
+from trimtab.store.client import Store
+from trimtab.store.maintenance import Maintenance
+from trimtab.store.workqueue import WorkQueue
 
 POLL_SECONDS = 0.2
 RESTART_PAUSE_SECONDS = 2
@@ -101,8 +101,8 @@ class Dev:
             for folder in (state, self._files, logs):
                 shutil.rmtree(folder, ignore_errors=True)
                 folder.mkdir(mode=0o700)
-            for enabled in self._setup.families:
-                development.folder_of(enabled.controller).mkdir()
+            for spec in self._setup.roots:
+                development.folder_of(spec.controller).mkdir()
         except Timeout:
             raise ConfigError(
                 f"a sandbox is running in {self._directory}; pass another --dir"
@@ -124,21 +124,25 @@ class Dev:
         webhook = config.webhook.model_copy(update={"url": self._roles.webhook_url})
         here = {"webhook": webhook, "redis_url": SecretStr(self._redis.url)}
         setup = replace(self._setup, config=config.model_copy(update=here))
-        # First, because a new Redis hands out no work until one lease has passed.
+        # First, because a new Redis hands out no work until old claims must have lapsed.
         self._store = Store(setup.config, join_fleet(setup.config, self._plane.api))
-        upkeep = Upkeep(self._store)
+        maintenance = Maintenance(self._store)
         for line in install(self._plane.api, setup, allow_data_loss=self._allow_data_loss):
             if isinstance(line, Caveat):
                 self._say(printable(line))
 
-        self._say(f"Starting Trimtab with {', '.join(each.name for each in setup.families)}")
-        if any(each.controller.dev_application for each in setup.families):
+        self._say(f"Starting Trimtab with {', '.join(each.name for each in setup.roots)}")
+        if any(each.controller.dev_application for each in setup.roots):
             self._roles.start_stand_ins(self._stand_ins_port)
         for role in ("watch", *["worker"] * workers, "webhook", "beat", "flower"):
             self._roles.start(role)
         self._roles.await_ready()
         self._plane.await_ready()
-        await_ready("the fleet", lambda: upkeep.survey().serves(setup.controllers), self._processes)
+        await_ready(
+            "the fleet",
+            lambda: maintenance.fleet_state().serves(setup.controllers),
+            self._processes,
+        )
 
     @property
     def _processes(self) -> list[Process]:
@@ -181,7 +185,7 @@ class Dev:
         except ConfigError as error:
             outcome = str(error)
         # Only now, as listing objects may need the webhook server to convert them.
-        reloader.requeue_all(self._plane.api, Queue(self._store))
+        reloader.requeue_all(self._plane.api, WorkQueue(self._store))
         self._say(outcome)
 
     def _write_summary(self) -> None:
@@ -200,13 +204,13 @@ class Dev:
         draft.replace(self._directory / SUMMARY)
 
     def _welcome(self, seconds: float, logs: Path, pods: ProcessPods | None) -> str:
-        kinds = [model.kind.plural for e in self._setup.families for model in e.controller.defines]
+        kinds = [model.kind.plural for e in self._setup.roots for model in e.controller.defines]
         listed = ",".join([*kinds, "jobs", "pods"])
         fate = "Pods are simulated."
         if pods:
             globs = " or ".join(map(shlex.quote, pods.images))
             fate = f"Pods whose images match {globs} run as local processes. Others are simulated."
-        if served := [e.name for e in self._setup.families if e.controller.dev_application]:
+        if served := [e.name for e in self._setup.roots if e.controller.dev_application]:
             fate += (
                 f"\nDevelopment stand-ins play the services that {', '.join(served)} would call."
             )

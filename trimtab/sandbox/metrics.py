@@ -9,9 +9,9 @@ from prometheus_client.core import Metric
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.registry import Collector
 
+from trimtab.http_server import Response, serve
+from trimtab.metrics.server import PATH
 from trimtab.sandbox.ports import free_port
-from trimtab.serving.http import Response, serve
-from trimtab.serving.scraping import PATH
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from trimtab.errors import ConfigError, TrimtabError
+from trimtab.errors import ConfigError, KnownError
 
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
@@ -97,7 +97,7 @@ def await_ready(
     deadline = time.monotonic() + seconds
     needed = list(needs)
     while True:
-        with suppress(TrimtabError, OSError):
+        with suppress(KnownError, OSError):
             if is_ready():
                 return
         for process in needed:

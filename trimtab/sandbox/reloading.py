@@ -10,11 +10,11 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from trimtab.errors import TrimtabError
+from trimtab.errors import KnownError
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key, Kind
-from trimtab.store.queue import Queue
+from trimtab.store.workqueue import WorkQueue
 
 TRIAL_SECONDS = 60
 RETRY_PAUSES = (2, 5, 15, 30)
@@ -105,7 +105,7 @@ class Reloader:
             self.outcome = "The new code is running, but under someone else's CRD"
         return True
 
-    def requeue_all(self, api: Api, queue: Queue) -> None:
+    def requeue_all(self, api: Api, queue: WorkQueue) -> None:
         """Call it once the old workers have ended. No event would bring objects to the new ones."""
         try:
             for primary in self._primaries:
@@ -114,11 +114,11 @@ class Reloader:
                 for namespace in primary["namespaces"]:
                     for body in api.list(Kind(**primary["kind"]), namespace, primary["selector"]):
                         queue.requeue(primary["controller"], Key.of(body))
-        except TrimtabError as error:
+        except KnownError as error:
             self._say(f"Existing objects will wait for their next change: {error}")
 
     def _try(self) -> JSON:
-        command = [sys.executable, "-P", "-m", "trimtab.sandbox.trial_load"]
+        command = [sys.executable, "-P", "-m", "trimtab.sandbox.load_check"]
         try:
             result = subprocess.run(
                 [*command, *self._arguments],

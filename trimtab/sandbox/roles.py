@@ -96,7 +96,14 @@ class Roles:
     def start_stand_ins(self, port: int) -> None:
         if self._network:
             self._network.admit(port)
-        command = [sys.executable, "-P", "-m", "trimtab.sandbox.stand_ins", "127.0.0.1", str(port)]
+        command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "trimtab.sandbox.dev_services",
+            "127.0.0.1",
+            str(port),
+        ]
         process = Process("stand-ins", command, self._logs / "stand-ins.log", self.env)
         self.processes.append(process)
         self._readiness[process] = f"http://127.0.0.1:{port}/readyz"

@@ -1,1 +1,1 @@
-"""Everything in Redis: the queue, the cache, leases and wake-ups."""
+"""Everything in Redis: the work queue, the cache, leader locks and wake-ups."""

@@ -1,117 +1,86 @@
-"""The engine's backend for a claimed key: the cache where it can be trusted, the API elsewhere."""
+"""A worker's backend: one claimed key, with the cache and the fleet's state in Redis."""
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
-from typing import Literal
 
-from trimtab.engine.backend import Backend, Change, distinct
-from trimtab.engine.declarations import Counter, Histogram
-from trimtab.engine.enabled import Enabled
-from trimtab.engine.pauses import is_marked
-from trimtab.engine.streams import Stream
+from trimtab.engine.approval.verifier import Approvals
+from trimtab.engine.backend import Backend, Change
+from trimtab.engine.listers import Lister
+from trimtab.engine.pauses import PauseList
 from trimtab.errors import DeadlineExceeded, NotFound, StoreUnavailable
-from trimtab.kube.client import Api
+from trimtab.kube.client import Api, Forward, Request
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key, Kind
-from trimtab.kube.selectors import Selector
-from trimtab.logs import log
-from trimtab.store import declared, items, settled
-from trimtab.store.feed import BATCH_BYTES, BATCH_ITEMS
+from trimtab.spec.annotations import is_marked_paused
+from trimtab.spec.controller import ControllerSpec
+from trimtab.spec.declarations import Counter, Histogram
+from trimtab.spec.streams import Stream
+from trimtab.store import cache_entries, metrics, noop_writes, shared
+from trimtab.store.cache import By, CacheLister
+from trimtab.store.cache_writer import BATCH_BYTES, BATCH_ITEMS
+from trimtab.store.client import Store
 from trimtab.store.history import MAX_ERROR_LENGTH
-from trimtab.store.queue import UNKNOWN, Claim, Queue, Sealed, Written
-from trimtab.store.rate import rate_limit
-from trimtab.store.script import Store
-from trimtab.store.survey import MOST_FAILING
+from trimtab.store.ratelimit import rate_limit
+from trimtab.store.status import MOST_FAILING
+from trimtab.store.workqueue import UNKNOWN, Claim, Sealed, WorkQueue, Written
 
 PRELOAD_FRESH_SECONDS = 0.5
 """After this, a slow pass reads the cache as it is now, and not as it was at the claim."""
 
-By = Literal["name", "members", "index"]
 
-
-class _CannotAnswer(Exception):
-    """The cache cannot be trusted with this read."""
-
-
-class CachedBackend(Backend):
-    def __init__(self, enabled: Enabled, api: Api, store: Store, claim: Claim, deadline: float):
+class RedisBackend(Backend):
+    def __init__(self, spec: ControllerSpec, api: Api, store: Store, claim: Claim, deadline: float):
+        super().__init__(spec, replace(api, user_agent=spec.user_agent, deadline=deadline))
         self._store = store
-        self._queue = Queue(store)
+        self._queue = WorkQueue(store)
         self._claim = claim
         self._deadline = deadline
-        self._inherited_doubt = claim.doubt == UNKNOWN
-        self._preload_stale_at = time.monotonic() + PRELOAD_FRESH_SECONDS
+        self._lister = _ClaimLister(spec, self.api, store, claim, self.flush)
         self._writing = threading.Lock()
-        gated = replace(api, user_agent=enabled.user_agent, gate=self._gate, deadline=deadline)
-        super().__init__(enabled, gated)
 
-    @classmethod
-    def for_reading(cls, enabled: Enabled, api: Api, store: Store, seconds: float) -> Backend:
-        """Outside any reconcile. Hand it to a `Reader` only: it holds no lease."""
-        unclaimed = Claim(enabled.name, Key("", ""), "", valid_until=float("inf"))
-        return cls(enabled, api, store, unclaimed, time.monotonic() + seconds)
+    def check_claim(self) -> None:
+        self._queue.check_claim(self._claim)
 
-    def _gate(self) -> None:
-        rate_limit(self._store, self.enabled).wait(self._deadline)
-        self._queue.check_lease(self._claim)
+    def throttle(self) -> None:
+        rate_limit(self._store, self.spec).wait(self._deadline)
 
-    def primary(self, key: Key) -> JSON | None:
-        kind, selector = self.enabled.controller.primary.kind, self.enabled.primary_selector
-        streams = self.enabled.streams_for(kind, key.namespace)
-        with suppress(_CannotAnswer):
-            found = self._read([s for s in streams if s.selector == selector], "name", str(key))
-            return found[0] if found else None
-        return super().primary(key)
+    def send(self, request: Request, forward: Forward) -> JSON:
+        return forward()
+
+    @property
+    def lister(self) -> Lister:
+        return self._lister
+
+    @property
+    def approvals(self) -> Approvals:
+        return Approvals(self.spec, self.api)
 
     def is_paused(self, body: JSON) -> bool:
         """The claim tells for its own key, unless the annotation says that Redis may be behind."""
         if Key.of(body) != self._claim.key:
-            return super().is_paused(body)
+            return self._pauses.holds(body)
         paused = self._claim.paused == body["metadata"]["uid"]
-        return paused or (is_marked(body) and super().is_paused(body))
-
-    def get(self, kind: Kind, key: Key) -> JSON | None:
-        with suppress(_CannotAnswer):
-            for stream in self.enabled.streams_for(kind, key.namespace):
-                if found := self._read([stream], "name", str(key)):
-                    return found[0]
-                # A miss in a narrowed stream is no proof of absence.
-                if not stream.selector:
-                    return None
-        return super().get(kind, key)
-
-    def select(self, kind: Kind, namespace: str, selector: Selector) -> list[JSON]:
-        streams = self.enabled.streams_for(kind, namespace)
-        if covering := [stream for stream in streams if selector.implies(stream.selector)]:
-            with suppress(_CannotAnswer):
-                found = self._read(covering, "members", _prefix(namespace))
-                return _in(namespace, found, selector.matches)
-        return super().select(kind, namespace, selector)
-
-    def find(self, kind: Kind, namespace: str, index: str, value: str) -> list[JSON]:
-        if streams := self.enabled.streams_for(kind, namespace):
-            with suppress(_CannotAnswer):
-                entry = items.index_entry(index, value)
-                found = self._read(streams, "index", f"{entry}\0{_prefix(namespace)}")
-                # Index entries are not sealed, so only the body can vouch for them.
-                entries_of = streams[0].index_entries
-                return _in(namespace, found, lambda body: (index, value) in entries_of(body))
-        return super().find(kind, namespace, index, value)
+        return paused or (is_marked_paused(body) and self._pauses.holds(body))
 
     def record(self, change: Change) -> None:
-        after = items.cacheable(change.kind, change.after)
-        streams = self.enabled.streams_for(change.kind)
+        after = cache_entries.cacheable(change.kind, change.after)
+        streams = self.spec.streams_for(change.kind)
         concerned = [item for stream in streams if (item := _as_item(stream, change, after))]
         if not concerned:
             return
-        described = {"kind": items.shelf(change.kind), "items": concerned, "ours": change.ours}
-        body = b"" if change.gone else items.sealed(self._store.seal, change.kind, after)
+        described = {
+            "kind": cache_entries.kind_key(change.kind),
+            "items": concerned,
+            "ours": change.ours,
+        }
+        body = b"" if change.gone else cache_entries.sealed(self._store.seal, change.kind, after)
         with self._writing:
-            self._preload_stale_at = 0
+            self._lister.preload_stale_at = 0
             written = self._claim.written
             written.append(Written(described, body))
             full = len(written) >= BATCH_ITEMS or sum(len(w.body) for w in written) >= BATCH_BYTES
@@ -124,80 +93,85 @@ class CachedBackend(Backend):
             if not self._claim.written:
                 return
             try:
-                self._queue.write_through(self.enabled, self._claim, self._claim.written)
+                self._queue.write_through(self.spec, self._claim, self._claim.written)
             except StoreUnavailable:
-                self.doubt()
+                self.note_unconfirmed_write()
             self._claim.written = []
 
-    def doubt(self) -> None:
-        self._claim.doubt, self._inherited_doubt = UNKNOWN, False
-
-    def may(self, action: str) -> bool:
-        self._queue.check_lease(self._claim)
-        if time.monotonic() >= self._deadline:
-            raise DeadlineExceeded("the deadline passed before a call outside Kubernetes")
-        return True
+    def note_unconfirmed_write(self) -> None:
+        self._claim.unconfirmed_write, self._lister.awaits_earlier_pass = UNKNOWN, False
 
     def count(self, counter: Counter, labels: Mapping[str, str]) -> None:
-        declared.count(self._store, counter, labels)
+        metrics.count(self._store, counter, labels)
 
     def observe(self, histogram: Histogram, value: float, labels: Mapping[str, str]) -> None:
-        declared.observe(self._store, histogram, value, labels)
-
-    def share(self, name: str, value: object, seconds: float) -> None:
-        self._queue.check_lease(self._claim)
-        declared.share(self._store, self.enabled.family, name, value, seconds)
+        metrics.observe(self._store, histogram, value, labels)
 
     def shared(self, name: str) -> object:
-        return declared.shared(self._store, self.enabled.family, name)
+        return shared.shared(self._store, self.spec.root, name)
 
-    def is_settled(self, kind: Kind, body: JSON, facts: object) -> bool:
-        return settled.holds(self._store, self.enabled.name, kind, body, facts)
+    def is_noop(self, kind: Kind, body: JSON, facts: object) -> bool:
+        return noop_writes.holds(self._store, self.spec.name, kind, body, facts)
 
-    def note_settled(self, kind: Kind, body: JSON, facts: object) -> None:
+    def note_noop(self, kind: Kind, body: JSON, facts: object) -> None:
         self.flush()  # The answer is kept with the cached object, which may be new.
         with suppress(StoreUnavailable):
-            settled.note(self._store, self.enabled.name, kind, body, facts)
+            noop_writes.note(self._store, self.spec.name, kind, body, facts)
 
     def note_stuck(self, reasons: Mapping[Key, str]) -> None:
         named = {
             str(key): why[:MAX_ERROR_LENGTH] for key, why in islice(reasons.items(), MOST_FAILING)
         }
-        sealed = self._store.seal.close(f"stuck:{self.enabled.name}", encode(named))
-        request = {"controller": self.enabled.name, "count": len(reasons)}
+        sealed = self._store.seal.close(f"stuck:{self.spec.name}", encode(named))
+        request = {"controller": self.spec.name, "count": len(reasons)}
         self._store.exchange("note_stuck", request, [sealed])
+
+    def _allows(self, action: str) -> bool:
+        if time.monotonic() >= self._deadline:
+            raise DeadlineExceeded("the deadline passed before a call outside Kubernetes")
+        return True
+
+    def _keep_shared(self, name: str, value: object, seconds: float) -> None:
+        shared.share(self._store, self.spec.root, name, value, seconds)
+
+    @cached_property
+    def _pauses(self) -> PauseList:
+        return PauseList.read(self.api, self.spec.home)
+
+
+class _ClaimLister(CacheLister):
+    """Adds what came with the claim, and keeps a key's reads from missing its own writes."""
+
+    def __init__(
+        self, spec: ControllerSpec, api: Api, store: Store, claim: Claim, flush: Callable[[], None]
+    ) -> None:
+        super().__init__(spec, api, store)
+        self._claim = claim
+        self._flush = flush
+        self.awaits_earlier_pass = claim.unconfirmed_write == UNKNOWN
+        self.preload_stale_at = time.monotonic() + PRELOAD_FRESH_SECONDS
+
+    def _is_current(self) -> bool:
+        self._flush()
+        if self.awaits_earlier_pass:
+            self._claim.unconfirmed_write = self._versions_to_await()
+            self.awaits_earlier_pass = False
+        return not self._claim.unconfirmed_write
+
+    def _fetch(self, stream: Stream, by: By, query: str) -> Sealed:
+        sealed = self._preloaded(stream, by, query)
+        return super()._fetch(stream, by, query) if sealed is None else sealed
 
     def _versions_to_await(self) -> str:
         """Once every stream has passed the present, it holds whatever those writes did."""
         versions = {}
-        for stream in self.enabled.streams:
+        for stream in self.spec.streams:
             with suppress(NotFound):
                 versions[stream.id] = self.api.latest_version(stream.kind, stream.namespace)
         return encode(versions).decode()
 
-    def _read(self, streams: Sequence[Stream], by: By, query: str) -> list[JSON]:
-        self.flush()
-        if self._inherited_doubt:
-            self._claim.doubt, self._inherited_doubt = self._versions_to_await(), False
-        if self._claim.doubt or any(stream.kind.is_secret for stream in streams):
-            raise _CannotAnswer
-        found = []
-        for stream in streams:
-            sealed = self._preloaded(stream, by, query)
-            for name, data in (
-                self._fetch(stream, by, query) if sealed is None else sealed
-            ).items():
-                body = items.opened(self._store.seal, stream.kind, name, data)
-                if body is None or (by == "name" and name != query):
-                    log.warning("a cached object failed to open; reading live", cached=name)
-                    raise _CannotAnswer
-                # The body is shared, and another stream may have seen it leave this one.
-                if stream.matches(body):
-                    found.append(body)
-        return distinct(found)
-
     def _preloaded(self, stream: Stream, by: By, query: str) -> Sealed | None:
-        if time.monotonic() > self._preload_stale_at:
+        if time.monotonic() > self.preload_stale_at:
             return None
         reads = self._claim.preloaded
         if by == "name":
@@ -206,33 +180,12 @@ class CachedBackend(Backend):
                     return {query: sealed[query]}
         return reads.get((stream.id, query))
 
-    def _fetch(self, stream: Stream, by: By, query: str) -> Sealed:
-        request = {"controller": self.enabled.name, "fingerprint": self.enabled.fingerprint}
-        request |= {"stream": stream.id, "kind": items.shelf(stream.kind), "by": by, "query": query}
-        sealed: Sealed = {}
-        while True:
-            result, bodies = self._store.exchange("read", request)
-            if "unsynced" in result:
-                raise _CannotAnswer
-            sealed |= zip(result["names"], bodies, strict=True)
-            if "after" not in result:
-                return sealed
-            request["after"] = result["after"]
-
-
-def _prefix(namespace: str) -> str:
-    return f"{namespace}/" if namespace else ""
-
-
-def _in(namespace: str, bodies: Sequence[JSON], wanted: Callable[[JSON], bool]) -> list[JSON]:
-    return [body for body in bodies if namespace in ("", Key.of(body).namespace) and wanted(body)]
-
 
 def _as_item(stream: Stream, change: Change, after: JSON) -> JSON | None:
     """What a write means to one stream, if anything."""
     if not change.gone and stream.matches(after):
-        return items.present(stream, after) | {"stream": stream.id}
+        return cache_entries.present(stream, after) | {"stream": stream.id}
     if change.before and stream.matches(change.before):
         gone = "deleted" if change.gone else "left"
-        return items.identity_of(after) | {"stream": stream.id, "gone": gone}
+        return cache_entries.identity_of(after) | {"stream": stream.id, "gone": gone}
     return None

@@ -121,7 +121,7 @@ def check_access(client: redis.Redis, config: Config) -> None:
     if policy != "noeviction":
         raise ConfigError(
             f"Redis at {address_of(config)} evicts keys (maxmemory-policy {policy}), which would "
-            "lose queued work and leases; set maxmemory-policy to noeviction"
+            "lose queued work and claims; set maxmemory-policy to noeviction"
         )
 
 

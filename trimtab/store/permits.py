@@ -2,30 +2,13 @@
 
 import hashlib
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import ValidationError
 
+from trimtab.store.cache_writer import CacheWriter
+from trimtab.store.client import Store, milliseconds
 from trimtab.store.connection import translated_errors
-from trimtab.store.script import Store, milliseconds
-
-if TYPE_CHECKING:
-    from trimtab.store.feed import Lead
-
-
-class Standing(BaseModel):
-    """Where a controller stands in its election. Part of `trimtab status -o json`."""
-
-    state: str = "unknown"
-    """`held`, `waiting` or `handed back`, once its watcher has looked."""
-    fleet: str = ""
-    """What this fleet calls itself in a Lease."""
-    holders: dict[str, str] = Field(default_factory=dict)
-    """By Lease: ourselves, or those whom we wait for."""
-    namesakes: dict[str, str] = Field(default_factory=dict)
-    """Holders of Leases of the same name, in namespaces that the settings leave alone."""
-    problem: str = ""
-    """Why the latest attempt failed."""
+from trimtab.store.status import LeaseStatus
 
 
 def redis_id(store: Store) -> str:
@@ -40,29 +23,29 @@ def redis_id(store: Store) -> str:
 
 
 class Permit:
-    """Covers a controller and its parts. Every method raises `LeaseLost` once the lead is lost."""
+    """Covers a controller and its parts. Only its leading watcher may use it."""
 
-    def __init__(self, lead: "Lead") -> None:
+    def __init__(self, lead: CacheWriter) -> None:
         self._lead = lead
 
     def clock(self) -> float:
         """Redis's, in seconds. Read before a renewal, so that delays only shorten the permit."""
         return float(self._lead.call("clock")["now"] / 1000)
 
-    def standing(self) -> Standing:
+    def standing(self) -> LeaseStatus:
         """As it was last noted, perhaps by another watcher."""
         with suppress(ValidationError):
-            return Standing.model_validate_json(self._lead.call("standing").get("standing", ""))
-        return Standing()
+            return LeaseStatus.model_validate_json(self._lead.call("standing").get("standing", ""))
+        return LeaseStatus()
 
-    def grant(self, standing: Standing, tenure: str, until: float) -> None:
+    def grant(self, standing: LeaseStatus, tenure: str, until: float) -> None:
         """A new `tenure` means that someone else may have written, so streams are listed again."""
         request = {"tenure": tenure, "ends": milliseconds(until)}
         self._lead.call("grant", standing=standing.model_dump_json(), **request)
 
-    def withdraw(self, standing: Standing) -> int:
+    def withdraw(self, standing: LeaseStatus) -> int:
         """Returns how many reconciles are still running."""
         return int(self._lead.call("withdraw", standing=standing.model_dump_json())["running"])
 
-    def report(self, standing: Standing) -> None:
+    def report(self, standing: LeaseStatus) -> None:
         self._lead.call("note_standing", standing=standing.model_dump_json())

@@ -15,7 +15,7 @@ from trimtab.store.connection import ROOT, SOCKET_OPTIONS, sentinel_options, ser
 RECONCILE_TASK = "trimtab.reconcile"
 BROKER_PREFIX = f"{ROOT}broker:"
 QUEUE_PREFIX = "reconcile."
-UPKEEP_QUEUE = "upkeep"
+MAINTENANCE_QUEUE = "upkeep"
 
 
 def queue_of(controller: str) -> str:

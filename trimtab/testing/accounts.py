@@ -9,7 +9,7 @@ from trimtab.install import MANAGER, Layout
 from trimtab.install.credentials import empty_secrets, fill_secrets, generated_in
 from trimtab.install.labels import name_of
 from trimtab.install.layout import Component, as_deployed, components
-from trimtab.install.listing import empty_pause_list
+from trimtab.install.manifests import empty_pause_list
 from trimtab.install.rbac import rbac
 from trimtab.kube.builtin import ServiceAccount
 from trimtab.kube.kinds import Key

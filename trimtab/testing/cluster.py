@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from trimtab.kube.builtin import CustomResourceDefinition, Event, Namespace
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
-from trimtab.kube.compare import merged
 from trimtab.kube.discovery import Discovery, await_served
 from trimtab.kube.kinds import Key
+from trimtab.kube.merge_patch import merged
 from trimtab.kube.objects import Object
 
 

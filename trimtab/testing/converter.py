@@ -19,14 +19,14 @@ from trimtab.admission.conversion import (
 )
 from trimtab.config.schema import Tls
 from trimtab.config.setup import Setup
-from trimtab.engine.versions import Versions
 from trimtab.errors import ApiError
 from trimtab.install import MANAGER
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.client import Api
-from trimtab.kube.compare import merged
 from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.merge_patch import merged
 from trimtab.kube.structural.crds import client_of, trusting
+from trimtab.spec.versions import Versions
 from trimtab.testing.waiting import eventually
 
 _HOST = "127.0.0.1"

@@ -12,20 +12,20 @@ from structlog.testing import capture_logs
 
 from trimtab.errors import ConfigError
 from trimtab.kube.client import Api
-from trimtab.testing import rest
+from trimtab.testing import quiescence
 from trimtab.testing.cluster import Cluster
-from trimtab.testing.likeness import Likeness, Unrepeatable
-from trimtab.testing.loop import NeverQuiet
-from trimtab.testing.trials import (
+from trimtab.testing.fault_runs import (
     AtWrite,
     Differs,
     Expected,
+    FaultKind,
+    FaultRun,
     Hurried,
-    Mishap,
     Repeating,
     Replay,
-    Trial,
 )
+from trimtab.testing.state_diff import ExpectedState, Unrepeatable
+from trimtab.testing.workqueue import NeverQuiet
 
 MOST_CLEAN_RUNS = 4
 SHOWN_LINES = 6
@@ -82,8 +82,8 @@ class _Check:
         self._api = api
         self._test = test
         self._ignore = ignore
-        self._clean: list[Trial] = []
-        self._likenesses: list[Likeness] = []
+        self._clean: list[FaultRun] = []
+        self._expected_states: list[ExpectedState] = []
 
     def run(self, only: str) -> None:
         __tracebackhide__ = True
@@ -113,9 +113,9 @@ class _Check:
 
     def _learn(self) -> None:
         __tracebackhide__ = True
-        trial = Trial(self._api, self._ignore, is_first=not self._clean)
+        fault_run = FaultRun(self._api, self._ignore, is_first=not self._clean)
         try:
-            trial.play(self._test)
+            fault_run.play(self._test)
         except Exception as error:
             if self._clean:
                 error.add_note(
@@ -123,18 +123,18 @@ class _Check:
                     "with the same fixtures: reset, in the test, whatever it keeps outside."
                 )
             raise
-        trial.steps.pop()
-        if not trial.steps:
+        fault_run.steps.pop()
+        if not fault_run.steps:
             raise ConfigError(
                 "check_faults: in the test itself, make a Harness on `cluster` and call settle()"
             )
-        self._clean.append(trial)
-        if len(trial.steps) != len(self._clean[0].steps):
+        self._clean.append(fault_run)
+        if len(fault_run.steps) != len(self._clean[0].steps):
             raise AssertionError("two runs with no fault call settle() a different number of times")
-        self._likenesses = []
+        self._expected_states = []
         for steps in zip(*(each.steps for each in self._clean), strict=True):
             try:
-                self._likenesses.append(Likeness(*(each.state for each in steps)))
+                self._expected_states.append(ExpectedState(*(each.state for each in steps)))
             except Unrepeatable as error:
                 problem = f"two runs with no fault differ at {steps[0].where}: {error}"
                 raise AssertionError(problem) from None
@@ -149,10 +149,10 @@ class _Check:
             return made
 
         for number, (spot, write) in enumerate(clean.writes.items(), 1):
-            for mishap in get_args(Mishap):
-                if mishap != "missed events after" or rest.runs_pods(write.kind):
-                    name = f"{mishap} write {number} ({write}, at {clean.steps[spot.step].where})"
-                    yield _Fault(name, partial(replay, AtWrite, mishap=mishap, spot=spot))
+            for fault in get_args(FaultKind):
+                if fault != "missed events after" or quiescence.runs_pods(write.kind):
+                    name = f"{fault} write {number} ({write}, at {clean.steps[spot.step].where})"
+                    yield _Fault(name, partial(replay, AtWrite, fault=fault, spot=spot))
         yield _Fault("repeated reconciles", partial(replay, Repeating))
         for index, step in enumerate(clean.steps[:-1]):
             if step.changes and clean.steps[index + 1].changes:
@@ -178,8 +178,8 @@ class _Check:
         steps = zip(*(each.steps for each in self._clean), strict=True)
         seconds = (min(each.seconds for each in step) for step in steps)
         expected = [
-            Expected(likeness, slack * 1.5 * usual)
-            for likeness, usual in zip(self._likenesses, seconds, strict=True)
+            Expected(expected_state, slack * 1.5 * usual)
+            for expected_state, usual in zip(self._expected_states, seconds, strict=True)
         ]
         replay = fault.replay(expected, **fields)
         try:

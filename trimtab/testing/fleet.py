@@ -11,25 +11,25 @@ from trimtab.admission.conversion import converted_kinds
 from trimtab.admission.registration import configurations
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
-from trimtab.engine.holders import holder_on, holder_stem
-from trimtab.engine.streams import Stream
+from trimtab.engine.lease_identity import holder_on, holder_stem
 from trimtab.errors import ApiError, Conflict, NotFound, StoreUnavailable
 from trimtab.install import install
 from trimtab.install.roles import needs_loading
 from trimtab.kube.builtin import Lease
 from trimtab.kube.codec import JSON
-from trimtab.kube.compare import merged
 from trimtab.kube.kinds import is_newer
 from trimtab.kube.leases import release
+from trimtab.kube.merge_patch import merged
+from trimtab.roles.startup import join_fleet
 from trimtab.sandbox.control_plane import ControlPlane
 from trimtab.sandbox.processes import Process, await_ready
 from trimtab.sandbox.programs import find_programs
 from trimtab.sandbox.redis_server import RedisServer
 from trimtab.sandbox.roles import Roles
-from trimtab.serving.role import join_fleet
+from trimtab.spec.streams import Stream
+from trimtab.store.client import Store
+from trimtab.store.maintenance import Maintenance
 from trimtab.store.permits import redis_id
-from trimtab.store.script import Store
-from trimtab.store.upkeep import Upkeep
 from trimtab.testing.accounts import deployments_of, grant_accounts
 from trimtab.testing.converter import take_over_conversions
 from trimtab.testing.waiting import eventually
@@ -61,7 +61,7 @@ class Fleet:
         self.setup = Setup.load(options)
         self.redis.await_ready()
         self.store = Store(self.setup.config, join_fleet(self.setup.config, plane.api))
-        self.upkeep = Upkeep(self.store)
+        self.maintenance = Maintenance(self.store)
         self._redis_ids = {redis_id(self.store)}
 
     def install(self) -> None:
@@ -93,15 +93,17 @@ class Fleet:
             return
         for pool in (each for each in deployments_of(self.setup) if each.role == role):
             env = {"KUBECONFIG": str(self.kubeconfigs[pool.name])}
-            if len(pool.families) < len(self.setup.families):
-                env["TRIMTAB_CONTROLLERS"] = ",".join(each.name for each in pool.families)
+            if len(pool.roots) < len(self.setup.roots):
+                env["TRIMTAB_CONTROLLERS"] = ",".join(each.name for each in pool.roots)
                 if not needs_loading(pool, self.roles.options.load):
                     env["TRIMTAB_LOAD"] = ""
             yield env
 
     def await_serving(self) -> None:
         names = self.setup.controllers
-        await_ready("the fleet", lambda: self.upkeep.survey().serves(names), [self.redis.process])
+        await_ready(
+            "the fleet", lambda: self.maintenance.fleet_state().serves(names), [self.redis.process]
+        )
 
     def await_delivery(self, controller: str) -> None:
         """Until the watcher has stored the present version of every object that it watches."""
@@ -118,13 +120,13 @@ class Fleet:
         self.await_delivery(controller)
 
         def idle() -> bool:
-            state = self.upkeep.survey().controllers[controller]
+            state = self.maintenance.fleet_state().controllers[controller]
             return not (state.fresh or state.low or state.running)
 
         eventually(idle)
 
     def _has_reached(self, stream: Stream, version: str) -> bool:
-        checkpoint = self.upkeep.checkpoint(stream)
+        checkpoint = self.maintenance.checkpoint(stream)
         return checkpoint is not None and not is_newer(version, checkpoint)
 
     def processes(self, role: str) -> list[Process]:
@@ -156,7 +158,7 @@ class Fleet:
             self._redis_ids.add(redis_id(self.store))
         ours = {
             holder_on(holder_stem(config.namespace, config.installation, each.name), id)
-            for each in self.setup.families
+            for each in self.setup.roots
             for id in self._redis_ids
         }
 

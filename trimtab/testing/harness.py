@@ -1,27 +1,27 @@
 """Controllers in the test's own process, against a real API server."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 from trimtab.config.files import checked, in_file
 from trimtab.config.registry import find_controllers
 from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
-from trimtab.engine.controller import Controller
-from trimtab.engine.declarations import Requeue
-from trimtab.engine.enabled import Enabled
-from trimtab.engine.settings import ConfigMapSettings
 from trimtab.errors import ConfigError, NotFound
 from trimtab.kube.builtin import ServiceAccount
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import Object
+from trimtab.sdk.controller import Controller, declaration_of
+from trimtab.spec.controller import ControllerSpec, specs_of
+from trimtab.spec.declarations import Requeue
+from trimtab.spec.installation import Home
+from trimtab.spec.settings import SettingsContext
+from trimtab.testing.backend import Pass
 from trimtab.testing.cluster import Cluster
-from trimtab.testing.loop import Probe
-from trimtab.testing.observer import Item
-from trimtab.testing.passes import Pass
 from trimtab.testing.runs import Run, RunCluster
 from trimtab.testing.waiting import eventually
+from trimtab.testing.watcher import Item
+from trimtab.testing.workqueue import Probe
 from trimtab.testing.writes import Write
 
 
@@ -43,11 +43,11 @@ class Harness:
         settings: JSON | None = None,
     ) -> None:
         self._cluster = cluster
-        config = Config.model_construct()
-        sections = [(controller, settings or {}), *((each, {}) for each in others)]
-        enabled = [part for each in sections for part in _enabled(*each, config, cluster.namespace)]
+        specs = _specs(controller, settings or {}, cluster.namespace)
+        for other in others:
+            specs |= _specs(other, {}, cluster.namespace)
         self._run = cluster.run if isinstance(cluster, RunCluster) else Run()
-        self._loop = self._run.start(cluster, Setup(config, {each.name: each for each in enabled}))
+        self._queue = self._run.start(cluster, Setup(Config.model_construct(), specs))
         # Until a new namespace has this, it refuses pods.
         eventually(lambda: cluster.exists(ServiceAccount, "default"))
 
@@ -58,24 +58,24 @@ class Harness:
         """
         __tracebackhide__ = True
         item = self._item_of(obj)
-        attempt, outcome = self._loop.run(item)
-        if attempt.error:
-            raise attempt.error
+        backend, outcome = self._queue.run(item)
+        if backend.error:
+            raise backend.error
         if outcome.result == "gone":
-            kind = attempt.enabled.controller.primary.kind.name
+            kind = backend.spec.controller.primary.kind.name
             raise NotFound(f"{item.controller} sees no {kind} {item.key}; create it first", 404)
         requeue = Requeue(outcome.delay) if outcome.result == "requeue_after" else None
-        return Pass(attempt.writes, requeue)
+        return Pass(backend.writes, requeue)
 
     def settle(self, until: Probe | None = None, *, timeout: float = 120) -> list[Write]:
         """Reconcile as a fleet would until all is quiet and `until()` holds, for the writes."""
         __tracebackhide__ = True
-        return self._run.settle(self._loop, until, timeout)
+        return self._run.settle(self._queue, until, timeout)
 
     def _item_of(self, obj: str | Object | JSON) -> Item:
         body = obj.to_json() if isinstance(obj, Object) else obj
-        for name, enabled in self._loop.controllers.items():
-            kind = enabled.controller.primary.kind
+        for name, spec in self._queue.controllers.items():
+            kind = spec.controller.primary.kind
             if isinstance(body, str) or body["kind"] == kind.name:
                 key = Key("", body) if isinstance(body, str) else Key.of(body)
                 namespace = (key.namespace or self._cluster.namespace) if kind.namespaced else ""
@@ -84,18 +84,14 @@ class Harness:
         raise ConfigError(f"no controller of this Harness reconciles a {body['kind']}")
 
 
-def _enabled(
-    given: Controller[Any] | str, section: JSON, config: Config, namespace: str
-) -> Iterator[Enabled]:
-    found: Sequence[object] = find_controllers([given], []) if isinstance(given, str) else [given]
-    if not isinstance(found[0], Controller):
+def _specs(
+    given: Controller[Any] | str, section: JSON, namespace: str
+) -> dict[str, ControllerSpec]:
+    if not isinstance(given, Controller | str):
         raise ConfigError(f"Harness takes a Controller or the name of one, not {given!r}")
-    controller = found[0].parent or found[0]
+    root = find_controllers([given], [])[0] if isinstance(given, str) else declaration_of(given)
     wishes = {"namespaces": [namespace], **section, "register_webhooks": False}
-    settings = checked(controller.settings, wishes, in_file(None, "settings"))
+    settings = checked(root.settings, wishes, in_file(None, "settings"), SettingsContext(Home()))
     if why := settings.lacks():
-        raise ConfigError(f"{controller.name}: {why}")
-    if isinstance(settings, ConfigMapSettings):
-        settings._installation, settings._home = config.installation, config.namespace
-    for each in (controller, *controller.parts):
-        yield Enabled(each, settings)
+        raise ConfigError(f"{root.name}: {why}")
+    return specs_of(root, settings, Home())

@@ -1,10 +1,11 @@
 """Reads a request to the API server as RBAC does: a verb on a resource. Pure."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
-from trimtab.engine.permissions import Permission
+from trimtab.kube.client import Request
+from trimtab.spec.permissions import Permission
 
 _VERBS = {"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
 
@@ -30,24 +31,17 @@ class Target(NamedTuple):
         )
 
 
-class Request(NamedTuple):
-    method: str
-    path: str
-    body: object
-    options: dict[str, Any]
-
-    @property
-    def target(self) -> Target | None:
-        """None for discovery, and for other paths that name no resource."""
-        _, root, *steps = map(unquote, self.path.split("/"))
-        group = steps.pop(0) if root == "apis" and steps else ""
-        if root not in ("api", "apis") or len(steps) < 2:
-            return None
-        version, namespace = steps.pop(0), ""
-        if steps[0] == "namespaces" and steps[2:] not in ([], ["status"], ["finalize"]):
-            _, namespace, *steps = steps
-        plural, name, subresource, *_ = *steps, "", ""
-        verb = _VERBS[self.method]
-        if not name:
-            verb = {"get": "list", "delete": "deletecollection"}.get(verb, verb)
-        return Target(verb, group, version, namespace, plural, name, subresource)
+def target_of(request: Request) -> Target | None:
+    """None for discovery, and for other paths that name no resource."""
+    _, root, *steps = map(unquote, request.path.split("/"))
+    group = steps.pop(0) if root == "apis" and steps else ""
+    if root not in ("api", "apis") or len(steps) < 2:
+        return None
+    version, namespace = steps.pop(0), ""
+    if steps[0] == "namespaces" and steps[2:] not in ([], ["status"], ["finalize"]):
+        _, namespace, *steps = steps
+    plural, name, subresource, *_ = *steps, "", ""
+    verb = _VERBS[request.method]
+    if not name:
+        verb = {"get": "list", "delete": "deletecollection"}.get(verb, verb)
+    return Target(verb, group, version, namespace, plural, name, subresource)

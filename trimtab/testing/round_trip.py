@@ -5,15 +5,15 @@ from contextlib import suppress
 from random import Random
 from typing import Any
 
-from trimtab.engine.controller import Controller
-from trimtab.engine.round_trip import faults_of_storing, faults_of_trip
-from trimtab.engine.versions import ConversionFailed, Versions, versions_in
 from trimtab.errors import ConfigError, Fault, Invalid
 from trimtab.kube.codec import JSON, clone, encode
 from trimtab.kube.crd import version_schema
 from trimtab.kube.models import Resource
 from trimtab.kube.objects import as_json
 from trimtab.kube.structural.nodes import as_served
+from trimtab.sdk.controller import Controller, declaration_of
+from trimtab.spec.round_trip import faults_of_storing, faults_of_trip
+from trimtab.spec.versions import ConversionFailed, Versions, versions_in
 from trimtab.testing.samples import fields_without_a_value, sample
 
 SHOWN_FAULTS = 10
@@ -31,8 +31,8 @@ def check_round_trip(
             One that a conversion refuses by raising `Invalid` is passed over.
     """
     __tracebackhide__ = True
-    root = controller.parent or controller
-    kinds = [each for each in versions_in([root, *root.parts]).values() if each.conversions]
+    declared = declaration_of(controller).with_parts
+    kinds = [each for each in versions_in(declared).values() if each.conversions]
     if not kinds:
         raise ConfigError(f"check_round_trip: controller {controller.name} has no conversions")
     given: list[JSON] = as_json(list(examples))

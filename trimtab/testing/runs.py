@@ -3,14 +3,13 @@
 from trimtab.config.setup import Setup
 from trimtab.install import install
 from trimtab.install.layout import Component
-from trimtab.install.needs import needs_of
-from trimtab.kube.client import Api
+from trimtab.install.permissions import needs_of
+from trimtab.kube.client import Api, Forward, Request
 from trimtab.kube.codec import JSON
 from trimtab.testing.cluster import Cluster
 from trimtab.testing.converter import converting_here, take_over_conversions
-from trimtab.testing.loop import Loop, Probe
-from trimtab.testing.requests import Request
-from trimtab.testing.writes import Send, WitnessedApi, Write
+from trimtab.testing.workqueue import Probe, WorkQueue
+from trimtab.testing.writes import Write, WriteTap
 
 
 class Run:
@@ -18,7 +17,7 @@ class Run:
 
     installs_crds = True
 
-    def start(self, cluster: Cluster, setup: Setup) -> Loop:
+    def start(self, cluster: Cluster, setup: Setup) -> WorkQueue:
         plain = Cluster(Api(cluster.api.transport, cluster.api.user_agent), cluster.namespace)
         controllers = list(setup.controllers.values())
         # Objects that earlier tests left in the control plane must not hold up another schema.
@@ -27,19 +26,16 @@ class Run:
         list(install(plain.api, here, crds=self.installs_crds, allow_data_loss=crds))
         take_over_conversions(plain.api, setup)
         needs = needs_of(setup, Component("worker", "worker", 1, controllers))
-        theirs = WitnessedApi(
-            plain.api.transport,
-            witness=self.controller_writes,
-            permissions=[each.permission for each in needs],
-        )
-        return Loop(plain, controllers, theirs)
+        permissions = [each.permission for each in needs]
+        tap = WriteTap(plain.api.transport, self.controller_writes, permissions)
+        return WorkQueue(plain, controllers, tap)
 
-    def controller_writes(self, write: Write, request: Request, send: Send) -> JSON:
-        return send()
+    def controller_writes(self, write: Write, request: Request, forward: Forward) -> JSON:
+        return forward()
 
-    def settle(self, loop: Loop, until: Probe | None, timeout: float) -> list[Write]:
+    def settle(self, queue: WorkQueue, until: Probe | None, timeout: float) -> list[Write]:
         __tracebackhide__ = True
-        return loop.settle(until, timeout)
+        return queue.settle(until, timeout)
 
 
 class RunCluster(Cluster):

@@ -4,11 +4,11 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from trimtab.errors import TrimtabError
+from trimtab.errors import KnownError
 
 T = TypeVar("T")
 
-NOT_YET = (AssertionError, LookupError, TrimtabError)
+NOT_YET = (AssertionError, LookupError, KnownError)
 
 
 def eventually(probe: Callable[[], T | None], timeout: float = 60) -> T:

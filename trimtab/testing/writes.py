@@ -1,17 +1,17 @@
-"""An API client that shows each write to someone who may record it, or make it go wrong."""
+"""Shows each write to someone who may record it, or make it go wrong."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, Self
 
-from trimtab.engine.permissions import Permission
 from trimtab.errors import ApiError, NotFound
-from trimtab.kube.client import Api
+from trimtab.kube.client import APPLY_PATCH, Api, Forward, Request
 from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.transport import Transport
-from trimtab.testing.requests import Request, Target
+from trimtab.spec.permissions import Permission
+from trimtab.testing.requests import Target, target_of
 
 
 class Write(str):
@@ -31,36 +31,35 @@ class Write(str):
         return write
 
 
-Send = Callable[[], JSON]
-Witness = Callable[[Write, Request, Send], JSON]
+OnWrite = Callable[[Write, Request, Forward], JSON]
 
 
-@dataclass(frozen=True, kw_only=True)
-class WitnessedApi(Api):
-    """Dry runs, reviews and Events are no writes. With `permissions`, it refuses all else."""
+@dataclass(frozen=True)
+class WriteTap:
+    """Intercepts an `Api`. Dry runs, reviews and Events are no writes."""
 
-    witness: Witness
+    transport: Transport
+    on_write: OnWrite
     permissions: Sequence[Permission] | None = None
+    """If given, all else is refused."""
 
-    def request(self, method: str, path: str, body: object = None, **options: Any) -> JSON:
+    def __call__(self, request: Request, forward: Forward) -> JSON:
         __tracebackhide__ = True
-        request = Request(method, path, body, options)
-        send = partial(super().request, method, path, body, **options)
-        if not (target := request.target):
-            return send()
+        if not (target := target_of(request)):
+            return forward()
         kind = _kind_of(self.transport, target.group, target.version, target.plural)
         if not (self.permissions is None or target.is_allowed_by(self.permissions)):
             raise _forbidden(target, kind)
-        is_dry = (options.get("query") or {}).get("dryRun")
-        if method == "GET" or is_dry or kind.name == "Event" or kind.name.endswith("Review"):
-            return send()
-        return self.witness(_write_in(request, target, kind), request, send)
+        is_unstored = request.is_dry_run or kind.name == "Event" or kind.name.endswith("Review")
+        if request.method == "GET" or is_unstored:
+            return forward()
+        return self.on_write(_write_in(request, target, kind), request, forward)
 
 
 def _write_in(request: Request, target: Target, kind: Kind) -> Write:
     metadata = request.body.get("metadata", {}) if isinstance(request.body, dict) else {}
     name = target.name or metadata.get("name") or metadata.get("generateName", "")
-    verb = "apply" if "apply-patch" in request.options.get("content_type", "") else target.verb
+    verb = "apply" if request.content_type == APPLY_PATCH else target.verb
     return Write.of(verb, kind, Key(target.namespace, name), target.subresource, request.body)
 
 

@@ -174,7 +174,7 @@ class Lifecycle:
         assert "running" not in both.runs(Succeeded=1, pending=1).status
         site.settle()
         written = len(site.writes())
-        site.fleet.upkeep.resync("codeflare")
+        site.fleet.maintenance.resync("codeflare")
         both.age(1)
         site.settle()
         assert site.writes()[written:] == []

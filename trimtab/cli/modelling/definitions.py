@@ -7,8 +7,8 @@ from typing import Any, BinaryIO, Literal, NamedTuple
 from pydantic import Field, ValidationError
 
 from trimtab.errors import ConfigError, Invalid, unknown
-from trimtab.kube.documents import MAX_DEPTH, load_documents
 from trimtab.kube.models import Model
+from trimtab.kube.yaml_reader import MAX_DEPTH, load_documents
 
 MAX_BYTES = 16 << 20
 MAX_VALUES = 1_000_000

@@ -13,12 +13,14 @@ from trimtab.controllers.eno.portable.revisions import revision_of
 
 RECHECK_SECONDS = 60
 
+CONCURRENCY = 4
+
 inputs = Controller(
     "eno-inputs",
     Composition,
     parent=compositions,
     changes=lambda composition: composition.generation,
-    concurrency=4,
+    concurrency=CONCURRENCY,
     permissions=access.to_read_inputs,
 )
 
@@ -94,7 +96,7 @@ def record_revisions(composition: Composition, ctx: Context) -> Requeue | None:
 def _keep_pace(settings: EnoSettings) -> None:
     """Only so many passes run at once in the fleet, so the length of each bounds their rate."""
     if settings.input_qps:
-        time.sleep((settings.concurrency or inputs.concurrency) / settings.input_qps)
+        time.sleep((settings.concurrency or CONCURRENCY) / settings.input_qps)
 
 
 def revisions_of(

@@ -11,8 +11,8 @@ from trimtab.install.labels import MANAGER
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON, clone
-from trimtab.kube.compare import merge_diff, merged
 from trimtab.kube.kinds import Key
+from trimtab.kube.merge_patch import merge_diff, merged
 from trimtab.kube.structural.crds import client_of, converts, trusting
 from trimtab.logs.escapes import printable
 
@@ -78,7 +78,7 @@ def _refusal(update: Update, allowed: Collection[str]) -> Iterator[str]:
         )
 
 
-def rehearse(api: Api, update: Update) -> None:
+def dry_run_update(api: Api, update: Update) -> None:
     """Raises if the API server would refuse the update."""
     if update.live and not update.is_kept and update.differs:
         _patch(api, update.live, update.wanted, dry_run=True)

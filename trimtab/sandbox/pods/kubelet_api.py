@@ -97,7 +97,7 @@ class _Request(BaseHTTPRequestHandler):
 def _output_of(pod: RunningPod | None, name: str, container: str, previous: bool) -> Output:
     if pod is None:
         raise LookupError(f'pod "{name}" has no logs: it is simulated, or was not run by this node')
-    state = pod.board.container(container)
+    state = pod.shared.container(container)
     outputs = pod.containers[container].outputs if container in pod.containers else []
     # Between two runs, the one that has just ended is both the latest and the previous.
     back = 2 if previous and (state.running or state.terminated) else 1
@@ -105,7 +105,7 @@ def _output_of(pod: RunningPod | None, name: str, container: str, previous: bool
         return outputs[-back]
     if previous:
         raise LookupError(f'previous terminated container "{container}" in pod "{name}" not found')
-    default = "PodInitializing" if "initContainers" in pod.board.pod.spec else "ContainerCreating"
+    default = "PodInitializing" if "initContainers" in pod.shared.pod.spec else "ContainerCreating"
     reason = state.waiting["reason"] if state.waiting else default
     raise LookupError(f'container "{container}" in pod "{name}" is waiting to start: {reason}')
 

@@ -14,11 +14,11 @@ import yaml
 
 from trimtab.errors import ConfigError
 from trimtab.sandbox.pods.addresses import LOOPBACK, NODE, PODS, SERVICES
-from trimtab.sandbox.pods.names import resolver_file
+from trimtab.sandbox.pods.cni import BRIDGE, hardware_address
+from trimtab.sandbox.pods.endpoints import resolver_file
 from trimtab.sandbox.pods.namespaces import NamespaceError, Network, run
 from trimtab.sandbox.pods.relay import Listener, dial, splice
 from trimtab.sandbox.pods.tunnel import Tunnel
-from trimtab.sandbox.pods.wiring import BRIDGE, hardware_address
 
 # A socket stays in the namespace where it was made, whoever holds it.
 _SEND_A_SOCKET = """

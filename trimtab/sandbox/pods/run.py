@@ -7,11 +7,11 @@ from typing import Any
 
 from trimtab.kube.codec import JSON
 from trimtab.sandbox.pods.actions import attempt
-from trimtab.sandbox.pods.board import Board
 from trimtab.sandbox.pods.environment import expand
 from trimtab.sandbox.pods.process import ContainerProcess
 from trimtab.sandbox.pods.recorder import Recorder
 from trimtab.sandbox.pods.relay import in_background
+from trimtab.sandbox.pods.shared_state import SharedState
 
 MIN_GRACE_SECONDS = 2
 """What a kubelet leaves between SIGTERM and SIGKILL, however long the preStop hook took."""
@@ -23,27 +23,27 @@ class Run:
         spec: JSON,
         variables: Mapping[str, str],
         process: ContainerProcess,
-        board: Board,
+        shared: SharedState,
         events: Recorder,
     ) -> None:
         self._spec = spec
         self._name = spec["name"]
         self._variables = variables
         self._process = process
-        self._board = board
+        self._shared = shared
         self._events = events
         self._exited = False
         self._deadline: float | None = None
         self.unhealthy = False
         """Whether it was stopped for failing a probe or hook."""
 
-    def attend(self, must_stop: Callable[[], bool]) -> int:
+    def supervise(self, must_stop: Callable[[], bool]) -> int:
         """Returns the exit code."""
         in_background(self._check_health)
         in_background(self._stop_when, must_stop)
         code = self._process.wait()
         self._exited = True
-        self._board.wake()
+        self._shared.wake()
         return code
 
     def _check_health(self) -> None:
@@ -75,7 +75,7 @@ class Run:
             probe = probe | {"exec": {"command": command}}
         due = began + probe.get("initialDelaySeconds", 0)
         passes = failures = 0
-        while not self._board.wait(lambda: self._exited, due - time.monotonic()):
+        while not self._shared.wait(lambda: self._exited, due - time.monotonic()):
             due = time.monotonic() + probe["periodSeconds"]
             problem = self._attempt(probe, probe["timeoutSeconds"])
             if self._exited:
@@ -87,21 +87,21 @@ class Run:
                 yield not problem
 
     def _post(self, **changes: Any) -> None:
-        with self._board.exclusively():
+        with self._shared.exclusively():
             if not self._exited:
-                self._board.post_container(self._name, **changes)
+                self._shared.post_container(self._name, **changes)
 
     def _condemn(self, check: str, probe: JSON) -> None:
-        if self._exited or self._board.stopping:
+        if self._exited or self._shared.stopping:
             return
         self._events.normal("Killing", f"Container {self._name} failed {check}")
-        usual: int = self._board.pod.spec["terminationGracePeriodSeconds"]
+        usual: int = self._shared.pod.spec["terminationGracePeriodSeconds"]
         self._deadline = time.monotonic() + probe.get("terminationGracePeriodSeconds", usual)
         self.unhealthy = True
-        self._board.wake()
+        self._shared.wake()
 
     def _stop_when(self, must_stop: Callable[[], bool]) -> None:
-        self._board.wait(lambda: self._exited or self.unhealthy or must_stop())
+        self._shared.wait(lambda: self._exited or self.unhealthy or must_stop())
         if self._exited:
             return
         if not self.unhealthy:
@@ -110,14 +110,14 @@ class Run:
         while hook.is_alive() and self._has_grace():
             hook.join(0.1)
         self._process.signal(signal.SIGTERM)
-        self._board.wait(lambda: self._exited, MIN_GRACE_SECONDS)
+        self._shared.wait(lambda: self._exited, MIN_GRACE_SECONDS)
         while self._has_grace():
-            self._board.wait(lambda: self._exited, 0.1)
+            self._shared.wait(lambda: self._exited, 0.1)
         self._process.signal(signal.SIGKILL)
 
     def _has_grace(self) -> bool:
         """Asked again and again, because a second deletion can shorten it."""
-        deadline = min(filter(None, [self._deadline, self._board.deadline]))
+        deadline = min(filter(None, [self._deadline, self._shared.deadline]))
         return not self._exited and time.monotonic() < deadline
 
     def _pre_stop(self) -> None:
@@ -130,4 +130,4 @@ class Run:
         return None if self._exited else problem
 
     def _attempt(self, action: JSON, seconds: float | None) -> str | None:
-        return attempt(action, self._spec, self._process, self._board.state.address, seconds)
+        return attempt(action, self._spec, self._process, self._shared.state.address, seconds)

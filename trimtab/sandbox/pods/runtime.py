@@ -10,16 +10,16 @@ from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key, Kind
 from trimtab.sandbox.pods.addresses import KUBELET_PORT, NODE
+from trimtab.sandbox.pods.cni import PodNetworks
 from trimtab.sandbox.pods.filesystem import HostFiles
 from trimtab.sandbox.pods.kubelet_api import serve_logs
 from trimtab.sandbox.pods.namespaces import run
 from trimtab.sandbox.pods.pod import RunningPod
+from trimtab.sandbox.pods.pod_sandbox import Facilities
 from trimtab.sandbox.pods.recorder import Recorder
 from trimtab.sandbox.pods.services import Services
 from trimtab.sandbox.pods.settings import NodeSetup, containers_of
-from trimtab.sandbox.pods.site import Facilities
 from trimtab.sandbox.pods.tunnel import Tunnel
-from trimtab.sandbox.pods.wiring import Wiring
 from trimtab.sandbox.simulation import MANUAL
 
 ENDPOINT_SLICES = Kind("discovery.k8s.io", "v1", "EndpointSlice", "endpointslices")
@@ -42,7 +42,7 @@ class Runtime:
             programs=setup.programs,
             folder=setup.state / "pods",
             host_files=HostFiles(setup.pods.paths, setup.programs["kubectl"], setup.state),
-            wiring=Wiring(setup.programs),
+            networks=PodNetworks(setup.programs),
             services=lambda: known(Service.kind),
         )
         self._services = Services(
@@ -68,7 +68,7 @@ class Runtime:
     def takes(self, pod: Pod, annotations: JSON) -> bool:
         """Whether the pod is ours to move. Once it has finished, the simulation removes it."""
         running = self._pods.get(pod.key)
-        if running and running.board.pod.uid == pod.uid:
+        if running and running.shared.pod.uid == pod.uid:
             running.observe(pod)
             return not pod.finished
         self._forget(pod.key)

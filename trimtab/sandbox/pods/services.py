@@ -17,7 +17,7 @@ import dns.rrset
 from trimtab.kube.codec import JSON
 from trimtab.logs import log
 from trimtab.sandbox.pods.addresses import API_SERVICE, LOOPBACK, NODE
-from trimtab.sandbox.pods.names import Address, Directory, directory_of
+from trimtab.sandbox.pods.endpoints import Address, Directory, directory_of
 from trimtab.sandbox.pods.relay import Listener, dial, in_background, splice
 
 _DNS = (NODE, 53)

@@ -4,13 +4,13 @@
 local function claim_and_preload(controller)
   local claimed = claim(controller, request.claim)
   if claimed then
-    claimed.preloaded = (claimed.doubt or claimed.isolate) and {} or preload(claimed.key, request.claim)
+    claimed.preloaded = (claimed.unconfirmed_write or claimed.isolate) and {} or preload(claimed.key, request.claim)
   end
   return claimed
 end
 
 -- A cache that is being built may have listed before these writes, and must not be trusted yet.
-local function doubt_key()
+local function mark_unconfirmed()
   redis.call('HSET', key('key', request.controller, request.key), 'doubt', '?')
 end
 
@@ -26,7 +26,7 @@ end
 
 function ops.write_through()
   if not write_through(request.controller, request.key) then
-    doubt_key()
+    mark_unconfirmed()
   end
   return {}
 end
@@ -37,7 +37,7 @@ local function others_await_a_thread(controller)
       return true
     end
   end
-  return redis.call('LLEN', fleet.upkeep_queue) > 0
+  return redis.call('LLEN', fleet.maintenance_queue) > 0
 end
 
 local function should_go_on(controller)
@@ -52,7 +52,7 @@ function ops.finish()
   local written = write_through(controller, request.key)
   finish(controller, request.key, request.done, ARGV[#ARGV])
   if not written then
-    doubt_key()
+    mark_unconfirmed()
   end
 
   local next_claim = should_go_on(controller) and claim_and_preload(controller)
@@ -66,17 +66,17 @@ function ops.finish()
 end
 
 function ops.renew()
-  for _, lease in ipairs(request.leases) do
-    if lease_left(lease) then
-      redis.call('ZADD', key('leases'), now + fleet.lease, member(lease.controller, lease.key))
+  for _, held in ipairs(request.claims) do
+    if claim_left(held) then
+      redis.call('ZADD', key('leases'), now + fleet.lease, member(held.controller, held.key))
     end
   end
   return {}
 end
 
 -- A pass that began before the Lease last changed hands has not seen what the other holder did.
-function ops.lease_left()
-  local left = lease_left(request)
+function ops.claim_left()
+  local left = claim_left(request)
   local permit = left and redis.call('HGET', key('controller', request.controller), 'permit')
   if permit then
     local started = tonumber(redis.call('HGET', key('key', request.controller, request.key), 'started'))

@@ -1,7 +1,7 @@
 -- Before any operation: is this our Redis, and has it kept all that we wrote?
 --
 -- A flush removes the meta hash. A restart, a restore and a failover each change the replication
--- id. Either way a new epoch opens, in which no key is claimed until old leases must have lapsed.
+-- id. Either way a new epoch opens, in which no key is claimed until old claims must have lapsed.
 --
 -- Versions with different layouts cannot share it. It stays with one for as long as that version has
 -- a watcher; then a watcher of the other opens a new epoch. Every layout must keep this rule.

@@ -3,10 +3,10 @@
 -- A permit's hash holds: ends, tenure (which changes when the Lease changes hands), began (when it
 -- last did) and standing (for people). Each controller names its own in `permit`.
 
-local function covered_by(family)
+local function covered_by(root)
   local covered = {}
   for _, controller in ipairs(redis.call('SMEMBERS', key('controllers'))) do
-    if redis.call('HGET', key('controller', controller), 'permit') == family then
+    if redis.call('HGET', key('controller', controller), 'permit') == root then
       table.insert(covered, controller)
     end
   end
@@ -24,19 +24,19 @@ as_leader('clock', function()
   return { now = now }
 end)
 
-as_leader('standing', function(family)
-  return { standing = redis.call('HGET', key('permit', family), 'standing') or nil }
+as_leader('standing', function(root)
+  return { standing = redis.call('HGET', key('permit', root), 'standing') or nil }
 end)
 
-as_leader('grant', function(family)
-  local permit = key('permit', family)
+as_leader('grant', function(root)
+  local permit = key('permit', root)
   local tenure = redis.call('HGET', permit, 'tenure')
   redis.call('HSET', permit, 'ends', request.ends, 'tenure', request.tenure, 'standing', request.standing)
   local changed_hands = tenure and tenure ~= request.tenure
   if changed_hands then
     redis.call('HSET', permit, 'began', now)
   end
-  for _, controller in ipairs(covered_by(family)) do
+  for _, controller in ipairs(covered_by(root)) do
     if changed_hands then
       list_again(controller)
     else
@@ -45,16 +45,16 @@ as_leader('grant', function(family)
   end
 end)
 
-as_leader('withdraw', function(family)
-  redis.call('HSET', key('permit', family), 'ends', 0, 'tenure', '', 'standing', request.standing)
+as_leader('withdraw', function(root)
+  redis.call('HSET', key('permit', root), 'ends', 0, 'tenure', '', 'standing', request.standing)
   local running = 0
-  for _, controller in ipairs(covered_by(family)) do
+  for _, controller in ipairs(covered_by(root)) do
     running = running + redis.call('SCARD', key('running', controller))
   end
   return { running = running }
 end)
 
-as_leader('note_standing', function(family)
-  redis.call('HSET', key('permit', family), 'standing', request.standing)
-  redis.call('HSETNX', key('permit', family), 'tenure', '')
+as_leader('note_standing', function(root)
+  redis.call('HSET', key('permit', root), 'standing', request.standing)
+  redis.call('HSETNX', key('permit', root), 'tenure', '')
 end)

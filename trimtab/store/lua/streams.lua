@@ -1,7 +1,7 @@
 -- What watchers do: lead a controller, and turn its streams into cache and queue entries.
 --
 -- A stream's hash holds: checkpoint, listing (while a list is unfinished), synced, resynced, heard
--- (from its follower), contact (with the API server) and problem.
+-- (from its reflector), contact (with the API server) and problem.
 
 local PRUNE_PAGE = 200
 
@@ -13,7 +13,7 @@ local function retire(controller_key)
   redis.call('HDEL', controller_key, 'synced', 'worker_seen', 'streams', 'fingerprint', 'named')
 end
 
--- Lists wait until the last epoch's leases must have lapsed, so that they hold all its writes.
+-- Lists wait until the last epoch's claims must have lapsed, so that they hold all its writes.
 -- Claims wait in turn, for the lists.
 function ops.lead()
   local controller = key('controller', request.controller)
@@ -45,7 +45,7 @@ function ops.lead()
   return { leading = true }
 end
 
--- Every other operation of a watcher is fenced by its lease.
+-- Every other operation of a watcher is fenced by its leader lock.
 local function as_leader(name, operation)
   ops[name] = function()
     if redis.call('GET', key('leader', request.controller)) ~= request.token then

@@ -73,7 +73,7 @@ def _replicas(pods: Sequence[Pod], size: int) -> list[_Replica]:
 
 
 def _without_twins(replicas: Sequence[_Replica]) -> list[_Replica]:
-    """A worker that stalled past its lease may have filled a place a second time."""
+    """A worker that stalled past its claim may have filled a place a second time."""
     by_place: dict[object, _Replica] = {}
     for each in replicas:
         first = each.pods[0]

@@ -1,0 +1,90 @@
+"""What an earlier `install` made, and this one does not want."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from trimtab.config.setup import Setup
+from trimtab.install.collisions import our_webhooks
+from trimtab.install.conversions import converted_for, refuse_stranding, retire_conversions
+from trimtab.install.labels import COMPONENT, MANAGED_BY, MANAGER, labels_of, name_of
+from trimtab.install.uninstall import Part, delete, stop
+from trimtab.kube import builtin
+from trimtab.kube.builtin import (
+    ClusterRoleBinding,
+    Deployment,
+    RoleBinding,
+    Secret,
+    Service,
+    ServiceAccount,
+)
+from trimtab.kube.client import Api
+from trimtab.kube.kinds import Key
+from trimtab.kube.objects import View
+from trimtab.kube.selectors import Selector
+
+STOP_SECONDS = 600
+_AT_HOME = (Deployment, builtin.PodDisruptionBudget, Service, builtin.NetworkPolicy, ServiceAccount)
+_ACCESS = (RoleBinding, builtin.Role, ClusterRoleBinding, builtin.ClusterRole)
+
+
+def remove_unserved_webhooks(
+    api: Api, setup: Setup, wanted: Sequence[View], dropping: Collection[str]
+) -> Iterator[str]:
+    """Before the servers change: a hook that they no longer serve refuses every request."""
+    converted = converted_for(api, setup.config, dropping)
+    refuse_stranding(converted)
+    yield from retire_conversions(api, converted)
+    kept = {Part(each.kind, each.key) for each in wanted}
+    for part, name, _ in our_webhooks(api, setup.config.installation):
+        spec = setup.controllers.get(name)
+        if name in dropping or (spec and spec.settings.register_webhooks):
+            yield from delete(api, {part} - kept)
+
+
+def stop_workers_that_lose_rights(api: Api, setup: Setup, wanted: Sequence[View]) -> Iterator[str]:
+    """Before their rights shrink: a controller may take a refusal for final, and fail an object."""
+    config = setup.config
+    next_run = {each.name: _controllers_of(each) for each in wanted if each.kind == Deployment.kind}
+    # A pool that is no longer asked for keeps its rights.
+    next_run = {name_of(config, f"worker-{e.name}"): {e.name} for e in setup.roots} | next_run
+    live = map(Deployment.from_json, api.list(Deployment.kind, config.namespace, _ours(setup)))
+    losing = [
+        Part(each.kind, each.key)
+        for each in live
+        if each.labels.get(COMPONENT, "").startswith("worker")
+        and _controllers_of(each) - next_run.get(each.name, set())
+    ]
+    yield from stop(api, losing, STOP_SECONDS)
+
+
+def _controllers_of(deployment: View) -> set[str]:
+    containers = deployment.spec["template"]["spec"]["containers"]
+    variables = (variable for each in containers for variable in each.get("env", []))
+    values = (each.get("value", "") for each in variables if each["name"] == "TRIMTAB_CONTROLLERS")
+    return {name for value in values for name in value.split(",")}
+
+
+def prune(api: Api, setup: Setup, wanted: Sequence[View]) -> Iterator[str]:
+    """Roles and rights go. What may still be in use, or cannot be made again, is only named."""
+    config = setup.config
+    # A forgotten flag must not remove a pool of workers, or the Redis that old pods still use.
+    in_doubt = {name_of(config, f"worker-{each.name}") for each in setup.roots}
+    in_doubt |= {name_of(config, "redis")}
+    in_doubt -= {each.name for each in wanted if each.kind == Deployment.kind}
+    for part in _leftovers(api, setup, wanted):
+        if part.kind == Secret.kind or part.key.name in in_doubt:
+            yield f"{part} is no longer needed; delete it"
+        else:
+            yield from delete(api, [part])
+
+
+def _ours(setup: Setup) -> str:
+    return str(Selector.of(labels_of(setup.config) | {MANAGED_BY: MANAGER}))
+
+
+def _leftovers(api: Api, setup: Setup, wanted: Sequence[View]) -> Iterator[Part]:
+    kept = {Part(each.kind, each.key) for each in wanted}
+    for model in (*_AT_HOME, Secret, *_ACCESS):
+        namespace = "" if model in _ACCESS else setup.config.namespace
+        for page in api.pages(model.kind, namespace, _ours(setup), metadata_only=True):
+            found = (Part(model.kind, Key.of(body)) for body in page.items)
+            yield from (part for part in found if part not in kept)

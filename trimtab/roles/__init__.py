@@ -1,0 +1,1 @@
+"""What every role does besides its work: start-up, heartbeats and probes."""

@@ -1,0 +1,1 @@
+"""The classes that authors call. Import them from `trimtab`."""

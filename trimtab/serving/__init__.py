@@ -1,1 +1,0 @@
-"""What a role serves besides its work: probes and metrics."""

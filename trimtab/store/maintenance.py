@@ -1,0 +1,55 @@
+"""Housekeeping in Redis."""
+
+from collections.abc import Mapping
+
+import redis
+
+from trimtab.config.schema import Config
+from trimtab.store.client import milliseconds
+from trimtab.store.connection import ROOT, translated_errors
+from trimtab.store.heartbeat import forget_missing
+from trimtab.store.status import StatusReader
+from trimtab.store.wakeups import BROKER_PREFIX, MAINTENANCE_QUEUE
+
+MAX_MAINTENANCE_BACKLOG = 100
+
+
+class Maintenance(StatusReader):
+    def depose_stalled(self, silence: float) -> list[str]:
+        return list(self._store.call("depose_stalled", silence=milliseconds(silence))["stalled"])
+
+    def resync(self, controller: str) -> None:
+        self._store.call("resync", controller=controller)
+
+    def pause(self, controller: str, paused: bool) -> None:
+        """Only spares the wait for the watcher, which copies pauses from the cluster."""
+        self._store.call("pause", controller=controller, paused=paused)
+
+    def pause_objects(self, controller: str, uids: Mapping[str, str]) -> None:
+        """As `pause`, for all of a controller's paused objects, by key."""
+        self._store.call("pause_objects", controller=controller, objects=uids)
+
+    def tally(self, totals: Mapping[str, int]) -> None:
+        self._store.call("tally", totals=totals)
+
+    def collect(self) -> None:
+        """Remove past epochs, retired streams, abandoned controllers and idle counters."""
+        forget_missing(self._store.redis, self._store.config)
+        cursor: str | None = "0"
+        while cursor:
+            cursor = self._store.call("collect", cursor=cursor).get("cursor")
+
+
+def take_turn(client: redis.Redis, config: Config, entry: str, period: float) -> bool:
+    """Whether this beat is the one to send a scheduled task in this period."""
+    with translated_errors(config):
+        if client.llen(BROKER_PREFIX + MAINTENANCE_QUEUE) >= MAX_MAINTENANCE_BACKLOG:
+            return False  # No worker is taking them.
+        # Slightly short, or a poll that comes on time could find the last turn still held.
+        held_for = max(milliseconds(period - min(period / 10, 1)), 1)
+        return bool(client.set(f"{ROOT}beat:{entry}", 1, nx=True, px=held_for))
+
+
+def return_turn(client: redis.Redis, config: Config, entry: str) -> None:
+    with translated_errors(config):
+        client.delete(f"{ROOT}beat:{entry}")

@@ -1,0 +1,75 @@
+"""One process's share of the fleet's rate limits."""
+
+import random
+import threading
+import time
+from functools import cache
+
+from trimtab.errors import DeadlineExceeded, StoreUnavailable
+from trimtab.kube.codec import JSON
+from trimtab.spec.controller import ControllerSpec
+from trimtab.store.client import Store
+
+MOST_TOKENS = 32
+LONGEST_HOLD_SECONDS = 0.1
+
+
+class RateLimit:
+    """Takes tokens from Redis a few at a time, and holds them only briefly.
+
+    A held token is spent later than it was taken, so each bucket is made smaller by what it
+    refills in that time. The configured burst then holds exactly.
+    """
+
+    def __init__(self, store: Store, spec: ControllerSpec) -> None:
+        config, settings = store.config, spec.settings
+        self._store = store
+        self._hold = min(LONGEST_HOLD_SECONDS, _half_refill(config.qps, config.burst))
+        self._buckets = [self._bucket("", config.qps, config.burst)]
+        if settings.qps:
+            self._hold = min(self._hold, _half_refill(settings.qps, settings.burst))
+            self._buckets.append(self._bucket(spec.root, settings.qps, settings.burst))
+        self._lock = threading.Lock()
+        self._spare = 0
+        self._spare_until = self._failed_until = 0.0
+
+    def wait(self, deadline: float = float("inf")) -> None:
+        while seconds := self._take() * random.uniform(1, 1.2):
+            if time.monotonic() + seconds > deadline:
+                raise DeadlineExceeded("the deadline would pass while waiting for the rate limit")
+            time.sleep(seconds)
+
+    def _bucket(self, name: str, qps: float, burst: int) -> JSON:
+        return {"name": name, "qps": qps, "size": burst - qps * self._hold}
+
+    def _take(self) -> float:
+        """Spend a token and return 0, or else the seconds until there will be one."""
+        # One thread asks for all: otherwise each would fetch a lot whenever the last ran out.
+        with self._lock:
+            now = time.monotonic()
+            if self._spare <= 0 or now >= self._spare_until:
+                if now < self._failed_until:
+                    raise StoreUnavailable("Redis has just failed to grant a request")
+                try:
+                    reply = self._store.call(
+                        "take_tokens", buckets=self._buckets, wanted=MOST_TOKENS
+                    )
+                except StoreUnavailable:
+                    # Or those who queued behind us would each wait out a timeout in turn.
+                    self._failed_until = time.monotonic() + LONGEST_HOLD_SECONDS
+                    raise
+                if "granted" not in reply:
+                    return float(reply["wait"] / 1000)
+                self._spare, self._spare_until = reply["granted"], now + self._hold
+            self._spare -= 1
+            return 0
+
+
+@cache
+def rate_limit(store: Store, spec: ControllerSpec) -> RateLimit:
+    """The one that all threads of this process share."""
+    return RateLimit(store, spec)
+
+
+def _half_refill(qps: float, burst: int) -> float:
+    return (burst - 1) / (2 * qps)

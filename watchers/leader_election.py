@@ -1,0 +1,138 @@
+"""Replicas elect a leader for each controller. Only the leader follows its streams."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from trimtab.errors import Interrupted, KnownError, LeaderLockLost, StoreUnavailable
+from trimtab.kube.client import Api
+from trimtab.logs import Outage, log
+from trimtab.roles.health import LivenessCheck
+from trimtab.spec.controller import ControllerSpec
+from trimtab.store.cache_writer import CacheWriter
+from trimtab.store.client import Store
+from trimtab.store.permits import redis_id
+from trimtab.store.ratelimit import rate_limit
+from watchers.dynamic_watches import DynamicWatches
+from watchers.operator_lease.elector import Elector
+from watchers.pauses import pauses_of
+from watchers.reflector import Reflector
+from watchers.sources import SourceRunner
+
+POLLS_PER_LEASE = 10
+
+
+class Term:
+    """What runs under one leader lock. Redis fences it, so stopping need not be prompt."""
+
+    def __init__(self, writer: CacheWriter, api: Api, redis_ids: Sequence[str]) -> None:
+        spec = writer.spec
+        self._ended = threading.Event()
+        api = replace(api, user_agent=spec.user_agent)
+        if spec.name == spec.root:
+            # Outside the rate limit, or a busy fleet could lose its Lease.
+            elect = partial(Elector(writer, api, redis_ids).run, self._ended)
+            threading.Thread(target=elect, name="elector", daemon=True).start()
+        api = replace(api, gate=rate_limit(writer.store, spec).wait)
+        self.writer = writer
+        self._reflectors = [Reflector(writer, stream, api) for stream in spec.streams]
+        self._api = api
+        self._named = DynamicWatches(writer, api, self._ended)
+        threading.Thread(target=self._run, name="term", daemon=True).start()
+
+    def _run(self) -> None:
+        # No key is claimed before the streams are synced, so a pause holds through a new epoch.
+        if self._mirror_pause():
+            for reflector in self._reflectors:
+                threading.Thread(target=reflector.run, name="reflector", daemon=True).start()
+            if self.writer.spec.controller.dynamic_watches:
+                threading.Thread(
+                    target=self._named.run, name="dynamic watches", daemon=True
+                ).start()
+            for source in self.writer.spec.controller.outside_sources.values():
+                runner = SourceRunner(self.writer, source, self._api, self._ended)
+                threading.Thread(target=runner.run, name="source", daemon=True).start()
+        while not self._ended.wait(self.writer.store.config.lease) and self._mirror_pause():
+            pass
+
+    def _mirror_pause(self) -> bool:
+        """Tries until it succeeds, or the term is over."""
+        outage = Outage(controller=self.writer.spec.name)
+        while not self._ended.is_set():
+            try:
+                self.writer.mirror_pause(partial(pauses_of, self.writer.spec, self._api))
+            except LeaderLockLost:
+                break
+            except KnownError as error:
+                self._ended.wait(outage.failed(error))
+            else:
+                outage.over()
+                return True
+        return False
+
+    def renew(self) -> None:
+        resyncs = self.writer.renew()
+        for reflector in (*self._reflectors, *self._named.reflectors.values()):
+            reflector.note_resyncs(resyncs)
+
+    def end(self) -> None:
+        self._ended.set()
+        for reflector in self._reflectors:
+            reflector.stop()
+
+
+class LeaderElector:
+    def __init__(
+        self, store: Store, api: Api, controllers: Sequence[ControllerSpec], holder: str
+    ) -> None:
+        self._store = store
+        self._api = api
+        self._controllers = controllers
+        self._holder = holder
+        self._terms: dict[str, Term] = {}
+        self._redis_ids: list[str] = []
+
+    def run(self, stop: threading.Event) -> None:
+        outage, liveness = Outage(), LivenessCheck("the election", self._store.config.lease)
+        while not stop.is_set():
+            liveness.beat()
+            try:
+                self._note_redis()
+                for spec in self._controllers:
+                    self._lead_or_stand_by(spec)
+                outage.over()
+            except StoreUnavailable as error:
+                outage.failed(error)
+            stop.wait(self._store.config.lease / POLLS_PER_LEASE)
+        self._resign()
+
+    def _lead_or_stand_by(self, spec: ControllerSpec) -> None:
+        if term := self._terms.get(spec.name):
+            try:
+                term.renew()
+            except LeaderLockLost:
+                log.warning("no longer leading", controller=spec.name)
+                self._terms.pop(spec.name).end()
+        elif writer := CacheWriter.take(self._store, spec, self._holder):
+            log.info("leading", controller=spec.name)
+            # Asked again: only what is read under the lock is sure to be of the lock's Redis.
+            self._terms[spec.name] = Term(writer, self._api, self._note_redis())
+
+    def _note_redis(self) -> list[str]:
+        """The present server's id, after those of the servers that it has replaced.
+
+        Standbys keep track too: after a restart of Redis, whoever leads need not wait for the
+        Leases to run out. A server that comes back has not replaced its successors.
+        """
+        if (present := redis_id(self._store)) not in self._redis_ids:
+            self._redis_ids.append(present)
+        return self._redis_ids[: self._redis_ids.index(present) + 1]
+
+    def _resign(self) -> None:
+        """Spares a standby the wait for the leader lock to run out."""
+        for term in self._terms.values():
+            term.end()
+            with suppress(Interrupted):
+                term.writer.resign()
