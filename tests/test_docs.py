@@ -14,7 +14,7 @@ import trimtab
 from tests.plan.support import run_plan
 from trimtab import ConfigMap, Context, Controller, go
 from trimtab.cli import trimtab as cli
-from trimtab.testing import Harness
+from trimtab.testing import Cluster, Harness
 
 CHECKOUT = Path(__file__).parents[1]
 PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")])
@@ -49,11 +49,51 @@ def test_the_readmes_controller_greets_and_is_planned_as_shown(control_plane, cl
     assert re.sub("intent: .*", "", printed) == re.sub("intent: .*", "", shown)
 
 
-def test_the_sdk_pages_check_asks_for_the_secret_that_is_named():
-    page, review = module_of("docs/sdk.md"), Mock()
+@pytest.fixture
+def guide():
+    return module_of("docs/sdk.md")
+
+
+def test_the_guides_site_follows_its_theme_and_is_purged(cluster, guide):
+    harness, guide.purge_from_cdn = Harness(cluster, guide.sites), Mock()
+    cluster.create(guide.Site(metadata={"name": "a"}, spec={"text": "hi", "theme": "dark"}))
+    harness.settle()
+    cluster.create(ConfigMap(metadata={"name": "dark"}, data={"style.css": "black"}))
+    harness.settle()
+    assert cluster.get(ConfigMap, "a")["data"] == {"index.html": "hi", "style.css": "black"}
+    cluster.delete(guide.Site, "a")
+    harness.settle()
+    guide.purge_from_cdn.assert_called_once_with((cluster.namespace, "a"))
+
+
+def test_the_guides_team_keeps_its_password_and_counts_pods_in_other_namespaces(cluster, guide):
+    name = cluster.namespace
+    home = Cluster(cluster.api, f"team-{name}")
+    harness = Harness(cluster, guide.teams, settings={"namespaces": [name, home.namespace]})
+    cluster.create(guide.Team(metadata={"name": name}))
+    harness.settle()
+    login = home.get(trimtab.Secret, "login")["data"]
+    spec = {"containers": [{"name": "a", "image": "example.invalid/a"}]}
+    cluster.create(trimtab.Pod(metadata={"name": "a", "labels": {"team": name}}, spec=spec))
+    harness.settle()
+    assert cluster.get(guide.Team, name)["status"] == {"pods": 1}
+    assert home.get(trimtab.Secret, "login")["data"] == login
+    cluster.delete(guide.Team, name)
+
+
+def test_the_guides_hook_refuses_only_a_change_of_theme(guide):
+    dark, light = (guide.Site(metadata={}, spec={"text": "", "theme": each}) for each in "ab")
+    guide.theme_is_fixed(dark, Mock(old=None))
+    guide.theme_is_fixed(dark, Mock(old=dark))
+    with pytest.raises(trimtab.Invalid, match=r"spec\.theme"):
+        guide.theme_is_fixed(light, Mock(old=dark))
+
+
+def test_the_guides_check_asks_for_the_secret_that_is_named(guide):
+    review, mirror = Mock(), guide.Mirror(metadata={}, spec={"namespace": "a", "secret": "b"})
     review.author.may.return_value = False
     with pytest.raises(trimtab.Denied):
-        page.may_read_it(page.Mirror(metadata={}, spec={"namespace": "a", "secret": "b"}), review)
+        guide.may_read_it(mirror, review)
     review.author.may.assert_called_once_with("get", trimtab.Secret, namespace="a", name="b")
 
 
@@ -122,11 +162,34 @@ def test_every_link_leads_somewhere():
     assert broken == []
 
 
-def test_the_sdk_page_has_every_public_name():
-    prose = re.sub(r"```.*?```", "", (CHECKOUT / "docs/sdk.md").read_text(), flags=re.DOTALL)
-    code = " ".join(re.findall(r"`([^`]+)`", prose))
+def test_the_reference_has_every_public_name():
+    code = " ".join(
+        re.findall(r"`([^`]+)`", (CHECKOUT / "docs/reference.md").read_text().replace("```", "`"))
+    )
     methods = [name for cls in (Context, Controller) for name in dir(cls) if name[0] != "_"]
     assert {*trimtab.__all__, *go.__all__, *methods} - set(re.findall(r"\w+", code)) == set()
+
+
+def test_every_path_that_the_docs_name_exists():
+    ours = r"`((?:trimtab|tasks|watchers|tests)/[a-z_/]*(?:\.py|\.jsonl|\.txt|/))`"
+    named = {path for page in PAGES for path in re.findall(ours, page.read_text())}
+    assert named
+    assert [path for path in named if not (CHECKOUT / path).exists()] == []
+
+
+def test_the_tree_has_a_line_for_each_folder():
+    (tree,) = blocks_in("CONTRIBUTING.md", "text")
+    shown, above = set(), []
+    for indent, name in re.findall(r"^( *)([\w.]+)/", tree, re.MULTILINE):
+        above[len(indent) // 2 :] = [name]
+        shown.add(CHECKOUT.joinpath(*above))
+    packages = {
+        each.parent
+        for top in ("trimtab", "tasks", "watchers")
+        for each in (CHECKOUT / top).rglob("__init__.py")
+    }
+    assert packages - shown == set()
+    assert [each for each in shown if not each.is_dir()] == []
 
 
 def test_the_page_of_commands_has_each_with_its_options():

@@ -62,6 +62,8 @@ class Struct(BaseModel):
 
 
 class ClientConnection(Struct):
+    """The `clientConnection` section of an operator's file."""
+
     qps: float | None = Field(default=None, allow_inf_nan=False)
     burst: int | None = Field(default=None, ge=0)
 
@@ -84,6 +86,8 @@ class Health(Struct):
 
 
 class LeaderElectionConfiguration(Struct):
+    """The `leaderElection` section of an operator's file."""
+
     leader_elect: bool | None = None
     lease_duration: _Period = None
     renew_deadline: _Period = None

@@ -1,25 +1,33 @@
-"""All that users' programs may rely on, one line each. Run this module to print it."""
+"""All that users' programs may rely on, one line each. Run this module to print it.
+
+A method or an attribute counts only if the docs or the examples show it.
+"""
 
 import inspect
 import re
+from functools import cache
 from importlib import import_module
+from itertools import chain
+from pathlib import Path
+from types import FunctionType
 from typing import get_args
 
 import click
 from pydantic import BaseModel
 
-from trimtab import Context, Reader, Review
+import trimtab
+from trimtab import Context, Counter, Histogram, Index, Reader, Review
 from trimtab.cli import trimtab as cli
 from trimtab.config.registry import find_controllers
 from trimtab.config.schema import Config
 from trimtab.plan.report import Plan
-from trimtab.spec.declarations import Index
 from trimtab.testing.backend import Pass
 from trimtab.testing.writes import Write
 
+CHECKOUT = Path(__file__).parents[2]
 MODULES = ("trimtab", "trimtab.go", "trimtab.testing", "trimtab.controllers.flyte")
 CONTROLLERS = ("codeflare", "eno", "flyte", "jobset", "ray")
-BUILT_BY_THE_ENGINE = (Context, Index, Pass, Reader, Review, Write)
+BUILT_BY_THE_ENGINE = (Context, Counter, Histogram, Index, Pass, Reader, Review, Write)
 CONSTRUCTORS = ("__init__", "__init_subclass__")
 
 
@@ -27,20 +35,47 @@ def surface():
     return [*_python(), *_commands(), *_settings(), *_keys("plan -o json: ", Plan)]
 
 
-def _python():
+def undocumented():
+    """The public classes and functions, and their methods and properties, with no docstring."""
+    for path, value in _exported():
+        if inspect.isclass(value) and _is_ours(value):
+            # Dataclasses and named tuples make one up from their signature.
+            if not value.__doc__ or value.__doc__.startswith(f"{value.__name__}("):
+                yield path
+            yield from (f"{path}.{name}" for name in _undocumented_members(value))
+        elif inspect.isfunction(value) and not value.__doc__:
+            yield path
+
+
+def _undocumented_members(cls):
+    """One that overrides another may share its docstring."""
+    members = [each for base in cls.__mro__ if _is_ours(base) for each in vars(base).items()]
+    code = [
+        (name, member)
+        for name, member in members
+        if isinstance(member, FunctionType | property | classmethod | staticmethod)
+        and not name.startswith(("_", "model_"))
+    ]
+    return sorted({name for name, _ in code} - {name for name, member in code if member.__doc__})
+
+
+def _exported():
     for module in map(import_module, MODULES):
         for name in module.__all__:
-            value = getattr(module, name)
-            if not inspect.ismodule(value):
-                yield from _described(f"{module.__name__}.{name}", value)
-    yield from _described("Index", Index)  # Users are handed one without importing it.
+            if not inspect.ismodule(value := getattr(module, name)):
+                yield f"{module.__name__}.{name}", value
+
+
+def _python():
+    for path, value in _exported():
+        yield from _described(path, value)
 
 
 def _described(path, value):
     if inspect.isfunction(value):
         yield path + _signature(value)
     elif inspect.isclass(value) and _is_ours(value):
-        bases = [base.__name__ for base in value.__mro__[1:] if _is_ours(base)]
+        bases = [base.__name__ for base in value.__mro__[1:] if base.__name__ in trimtab.__all__]
         is_error = issubclass(value, Exception) and bases
         yield path + (f"({bases[0]})" if is_error else "")
         yield from _members(path, value)
@@ -50,7 +85,7 @@ def _described(path, value):
 
 def _members(path, cls):
     """Those of a public base are listed under the base."""
-    public = [each for each in vars(import_module("trimtab")).values() if inspect.isclass(each)]
+    public = [each for each in vars(trimtab).values() if inspect.isclass(each)]
     inherited = {above for base in cls.__mro__[1:] if base in public for above in base.__mro__}
     members = {}
     for base in reversed([each for each in cls.__mro__ if _is_ours(each)]):
@@ -61,8 +96,23 @@ def _members(path, cls):
         members |= dict.fromkeys(re.findall(r"self\.(\w+)(?:: \w+)? = ", inspect.getsource(cls)))
     for name, member in sorted(members.items()):
         function = getattr(member, "__func__", member)
-        if name in CONSTRUCTORS or not name.startswith(("_", "model_")):
+        is_shown = name in _shown() or name in _fields(cls)
+        if name in CONSTRUCTORS or (is_shown and not name.startswith(("_", "model_"))):
             yield f"{path}.{name}" + (_signature(function) if inspect.isfunction(function) else "")
+
+
+def _fields(cls):
+    """Those of a record are its constructor's arguments, and those of an enum are its values."""
+    places = ("_fields", "model_fields", "__dataclass_fields__", "__members__")
+    return {name for place in places for name in getattr(cls, place, ())}
+
+
+@cache
+def _shown():
+    pages = [CHECKOUT / "README.md", *CHECKOUT.glob("docs/*.md")]
+    spans = [re.findall(r"`([^`]+)`", page.read_text().replace("```", "`")) for page in pages]
+    code = [*chain(*spans), *(each.read_text() for each in CHECKOUT.glob("examples/*.py"))]
+    return set(re.findall(r"\w+", " ".join(code)))
 
 
 def _is_ours(cls):
@@ -105,7 +155,7 @@ def _words(command):
 
 def _settings():
     yield from _keys("config: ", Config)
-    shared = list(_keys("", import_module("trimtab").Settings))
+    shared = list(_keys("", trimtab.Settings))
     yield from (f"config: controllers.*.{key}" for key in shared)
     for controller in find_controllers(CONTROLLERS, []):
         own = (key for key in _keys("", controller.settings) if key not in shared)

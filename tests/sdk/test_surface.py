@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.sdk.surface import surface
+from tests.sdk.surface import surface, undocumented
 
 PINNED = Path(__file__).with_name("surface.txt")
 
@@ -20,3 +20,7 @@ def test_nothing_public_is_removed_or_changed(present):
 def test_what_is_public_is_pinned(present):
     """To add to it: python -m tests.sdk.surface > tests/sdk/surface.txt"""
     assert present - set(PINNED.read_text().splitlines()) == set()
+
+
+def test_every_public_name_has_a_docstring():
+    assert list(undocumented()) == []

@@ -16,6 +16,7 @@ class Pod(View, version="v1"):
 
     @property
     def finished(self) -> bool:
+        """Whether it has succeeded or failed."""
         return self.phase in ("Succeeded", "Failed")
 
 
@@ -28,6 +29,7 @@ class Job(View, group="batch", version="v1"):
     succeeded = At("status.succeeded", 0)
 
     def true_condition(self, type: str) -> Condition | None:
+        """The condition of this type, such as `Complete`, if its status is "True"."""
         for condition in self.status.get("conditions") or []:
             if condition["type"] == type and condition["status"] == "True":
                 return Condition.model_validate({"reason": "", "message": ""} | condition)

@@ -48,7 +48,10 @@ def named(name: str) -> object:
 @cache
 def _kind(name: str) -> type:
     definition = builtin_definition(name)
-    members: JSON = {"__module__": _MODULE}
+    members: JSON = {
+        "__module__": _MODULE,
+        "__doc__": f"Kubernetes' {name}, as a view of its JSON.",
+    }
     members |= {key: _attribute(*each) for key, each in attributes_of(definition).items()}
     base = getattr(accessors, name) if name in accessors.__all__ else View
     return new_class(name, (base,), definition["served"], lambda body: body.update(members))
@@ -59,7 +62,7 @@ def _attribute(field: str, absent: object) -> property:
         value = view.to_json().get(field)
         return copy(absent) if value is None else value
 
-    return property(read)
+    return property(read, doc=f"The field `{field}`.")
 
 
 @cache

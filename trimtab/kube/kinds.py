@@ -19,11 +19,13 @@ class Key(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Key":
+        """From `namespace/name`, as `str` writes it."""
         namespace, _, name = text.partition("/")
         return cls(namespace, name)
 
     @classmethod
     def of(cls, body: JSON) -> "Key":
+        """The key of an object's JSON."""
         metadata = body["metadata"]
         return cls(metadata.get("namespace", ""), metadata["name"])
 

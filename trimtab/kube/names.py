@@ -24,5 +24,6 @@ def is_label_value(text: str) -> bool:
 
 
 def is_label_key(text: str) -> bool:
+    """A label value that is not empty, perhaps after a DNS subdomain and a slash."""
     prefix, slash, name = text.rpartition("/")
     return bool(name) and is_label_value(name) and (not slash or is_dns_subdomain(prefix))

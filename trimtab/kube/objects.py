@@ -23,9 +23,11 @@ class Object:
 
     @classmethod
     def from_json(cls, body: JSON) -> Self:
+        """From a body as the API server sends it. A `Resource` raises `Invalid` for a bad one."""
         raise NotImplementedError
 
     def to_json(self) -> JSON:
+        """The body to send, in Kubernetes' spelling."""
         raise NotImplementedError
 
     def stored_json(self) -> JSON:
@@ -34,42 +36,52 @@ class Object:
 
     @property
     def name(self) -> str:
+        """Empty if it has only a `generateName` so far."""
         return str(self.metadata.get("name", ""))
 
     @property
     def namespace(self) -> str:
+        """Empty if it is cluster-scoped, or has not been given one."""
         return str(self.metadata.get("namespace", ""))
 
     @property
     def key(self) -> Key:
+        """Its namespace and name."""
         return Key(self.namespace, self.name)
 
     @property
     def uid(self) -> str:
+        """Empty until it has been created."""
         return str(self.metadata.get("uid", ""))
 
     @property
     def resource_version(self) -> str:
+        """Empty until it has been created."""
         return str(self.metadata.get("resourceVersion", ""))
 
     @property
     def generation(self) -> int:
+        """The server raises it when the spec changes. 0 if there is none."""
         return int(self.metadata.get("generation", 0))
 
     @property
     def labels(self) -> Mapping[str, str]:
+        """Empty if it has none."""
         return self.metadata.get("labels") or {}
 
     @property
     def annotations(self) -> Mapping[str, str]:
+        """Empty if it has none."""
         return self.metadata.get("annotations") or {}
 
     @property
     def finalizers(self) -> Sequence[str]:
+        """Empty if it has none."""
         return self.metadata.get("finalizers") or []
 
     @property
     def created_at(self) -> datetime:
+        """Raises `KeyError` until it has been created."""
         return datetime.fromisoformat(self.metadata["creationTimestamp"])
 
     @property
@@ -135,10 +147,12 @@ class View(Object):
 
     @property
     def spec(self) -> JSON:
+        """Empty if it has none."""
         return self._body.get("spec") or {}
 
     @property
     def status(self) -> JSON:
+        """Empty if it has none."""
         return self._body.get("status") or {}
 
     def __repr__(self) -> str:

@@ -73,14 +73,17 @@ class LeaderElection(BaseModel):
 
     @property
     def is_on(self) -> bool:
+        """Whether there is a Lease to hold."""
         return bool(self.names) and self.enabled is not False
 
     @property
     def is_ordered(self) -> bool:
+        """Whether the three periods fit inside each other, as client-go requires."""
         return self.lease_duration > self.renew_deadline > self.retry_period
 
     @property
     def likely_namespaces(self) -> list[str]:
+        """Where to hold the Lease even if none exists there yet."""
         return [self.namespace] if self.namespace else self.usual_namespaces
 
     @model_validator(mode="after")

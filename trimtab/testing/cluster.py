@@ -12,6 +12,8 @@ from trimtab.kube.objects import Object
 
 
 class Cluster:
+    """Reads and writes plain JSON as an administrator, within one namespace."""
+
     def __init__(self, api: Api, namespace: str) -> None:
         self.api = api
         self.namespace = namespace
@@ -19,10 +21,12 @@ class Cluster:
 
     @classmethod
     def in_new_namespace(cls, api: Api) -> "Cluster":
+        """Create a namespace with a generated name, and work in that."""
         body = Namespace(metadata={"generateName": "test-"}).to_json()
         return cls(api, api.create(Namespace.kind, body)["metadata"]["name"])
 
     def create(self, manifest: Object | JSON) -> JSON:
+        """Returns what was stored. For a CRD, it also waits until the kind is served."""
         manifest = manifest.to_json() if isinstance(manifest, Object) else manifest
         kind = self._discovery.kind(manifest["apiVersion"], manifest["kind"])
         namespace = self.namespace if kind.namespaced else None
@@ -36,19 +40,25 @@ class Cluster:
         return self.api.request("GET", kind.kind.path(self.namespace, name))
 
     def exists(self, kind: type[Object], name: str) -> bool:
+        """A terminating object still does."""
         return self.api.get(kind.kind, Key(self.namespace, name)) is not None
 
     def list(self, kind: type[Object], selector: str = "") -> Sequence[JSON]:
+        """The objects that have these labels."""
         return self.api.list(kind.kind, self.namespace, selector)
 
     def names(self, kind: type[Object], selector: str = "") -> Sequence[str]:
+        """The sorted names of the objects that have these labels."""
         return sorted(body["metadata"]["name"] for body in self.list(kind, selector))
 
     def patch(self, kind: type[Object], name: str, patch: JSON, subresource: str = "") -> JSON:
+        """Send a JSON merge patch, and return what was stored."""
         return self.api.patch(kind.kind, Key(self.namespace, name), patch, subresource)
 
     def delete(self, kind: type[Object], name: str, propagation: str = "Background") -> None:
+        """Ask for the deletion, without waiting for it."""
         self.api.delete(kind.kind, Key(self.namespace, name), {"propagationPolicy": propagation})
 
     def events(self, reason: str) -> Sequence[JSON]:
+        """The Events that have this reason."""
         return [event for event in self.list(Event) if event.get("reason") == reason]

@@ -100,6 +100,7 @@ class Fleet:
             yield env
 
     def await_serving(self) -> None:
+        """Wait until every controller has a leading watcher, and a worker that may claim."""
         names = self.setup.controllers
         await_ready(
             "the fleet", lambda: self.maintenance.fleet_state().serves(names), [self.redis.process]

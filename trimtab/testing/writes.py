@@ -25,6 +25,7 @@ class Write(str):
 
     @classmethod
     def of(cls, verb: str, kind: Kind, key: Key, subresource: str, body: object) -> Self:
+        """With a copy of the body, which its sender may go on to change."""
         write = cls(f"{verb} {'/'.join(filter(None, (kind.name, key.name, subresource)))}")
         write.verb, write.kind, write.key, write.subresource = verb, kind, key, subresource
         write.body = decode(encode(body))
