@@ -45,6 +45,7 @@ from trimtab.kube.spelling import canonical, same_meaning
 from trimtab.sdk.config_map_settings import ConfigMapSettings
 from trimtab.sdk.context import Context
 from trimtab.sdk.controller import Controller
+from trimtab.sdk.http_calls import NoAnswer, http_call
 from trimtab.sdk.ledger import Ledger
 from trimtab.sdk.reader import Reader
 from trimtab.sdk.review import Review
@@ -86,6 +87,7 @@ __all__ = [
     "Ledger",
     "Model",
     "Namespace",
+    "NoAnswer",
     "Node",
     "NotFound",
     "Object",
@@ -111,6 +113,7 @@ __all__ = [
     "as_json",
     "canonical",
     "format_quantity",
+    "http_call",
     "is_dns_label",
     "is_dns_subdomain",
     "is_label_key",

@@ -2,7 +2,9 @@
 
 import hashlib
 import socket
+from typing import NamedTuple
 
+from trimtab.engine.backend import Backend
 from trimtab.errors import AlreadyExists, ApiError, Interrupted
 from trimtab.kube.builtin import Event
 from trimtab.kube.client import Api
@@ -16,6 +18,14 @@ MAX_NOTE_BYTES = 1024
 MAX_REASON_LENGTH = 128
 
 
+class Throttle(NamedTuple):
+    """For `seconds` after an Event, others under this name are dropped while `value` is equal."""
+
+    name: str
+    seconds: float
+    value: object = True
+
+
 def emit(api: Api, reporter: str, about: JSON, reason: str, note: str, *, warning: bool) -> None:
     event = _event(reporter, about, reason, note, warning)
     try:
@@ -25,6 +35,14 @@ def emit(api: Api, reporter: str, about: JSON, reason: str, note: str, *, warnin
             _repeat(api, Key.of(event))
     except (ApiError, Interrupted) as error:
         log.info("could not record an Event", reason=reason, error=str(error))
+
+
+def emit_throttled(
+    backend: Backend, throttle: Throttle, about: JSON, reason: str, note: str, *, warning: bool
+) -> None:
+    if backend.shared(throttle.name) != throttle.value:
+        emit(backend.api, backend.spec.root, about, reason, note, warning=warning)
+        backend.share(throttle.name, throttle.value, throttle.seconds)
 
 
 def _event(reporter: str, about: JSON, reason: str, note: str, warning: bool) -> JSON:

@@ -42,8 +42,6 @@ def _has_started(backend: Backend, body: JSON) -> bool:
 
 
 def _warn(backend: Backend, body: JSON, faults: str) -> None:
-    name = f"typos {body['metadata']['uid']}"
-    if backend.shared(name) != faults:
-        note = f"It runs without these fields: {faults}"
-        events.emit(backend.api, backend.spec.root, body, "UnknownField", note, warning=True)
-        backend.share(name, faults, WARN_AGAIN_SECONDS)
+    throttle = events.Throttle(f"typos {body['metadata']['uid']}", WARN_AGAIN_SECONDS, faults)
+    note = f"It runs without these fields: {faults}"
+    events.emit_throttled(backend, throttle, body, "UnknownField", note, warning=True)

@@ -165,6 +165,7 @@ class Writer:
         return self._send(write, partial(request, self._backend.api))
 
     def _warn(self, kind: Kind, about: JSON, note: str) -> None:
+        # Not `emit_throttled`, which raises while Redis is down and would hold up a deletion.
         facts = [note, time.time() // WARN_AGAIN_SECONDS]
         if not self._backend.is_noop(kind, about, facts):
             log.warning("an unknown field is dropped", why=note)

@@ -9,6 +9,7 @@ from trimtab.errors import ApiError
 from trimtab.kube.client import Api
 
 MAX_REPLY_BYTES = 8 << 20
+TOO_LARGE = f"the reply is larger than {MAX_REPLY_BYTES >> 20} MiB"
 
 
 def proxied(
@@ -24,7 +25,7 @@ def proxied(
         while chunk := response.read1(1 << 16):
             data += chunk
             if len(data) > MAX_REPLY_BYTES:
-                raise ApiError(f"the reply is larger than {MAX_REPLY_BYTES >> 20} MiB")
+                raise ApiError(TOO_LARGE)
             if time.monotonic() > gives_up_at:
                 raise ApiError(f"the reply took more than {seconds:g} s")
     except (urllib3.exceptions.HTTPError, OSError) as error:

@@ -1,8 +1,9 @@
 """What a reconcile reads and writes through."""
 
 import contextvars
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
 from trimtab.engine import children, events, explanations
@@ -10,7 +11,15 @@ from trimtab.engine.approval.author import Author
 from trimtab.engine.backend import Change
 from trimtab.engine.convergence import is_other_status
 from trimtab.engine.pass_state import PassState
-from trimtab.errors import AlreadyExists, ConfigError, Conflict, NotFound, Unapproved
+from trimtab.errors import (
+    AlreadyExists,
+    ApiError,
+    ConfigError,
+    Conflict,
+    Interrupted,
+    NotFound,
+    Unapproved,
+)
 from trimtab.kube import drift
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
@@ -27,6 +36,7 @@ from trimtab.spec.streams import OWNER_INDEX
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Errors = type[Exception] | tuple[type[Exception], ...]
 
 MAX_PARALLEL = 50
 _NO_SUBRESOURCE = "the CRD of {} has no status subresource: give its class status_subresource=False"
@@ -198,6 +208,24 @@ class Context(Reader):
         if not before["metadata"].get("deletionTimestamp"):
             self._writer.delete(obj.kind, before, propagation)
 
+    def add_finalizer(self, obj: ObjectT, name: str) -> ObjectT:
+        """Add a finalizer, unless the object has it. Declare it in `manual_finalizers`.
+
+        For clean-up of the reconciled object itself, `Controller.finalize` does this for you.
+        """
+        latest = obj.from_json(self._writer.latest(obj.stored_json()))
+        if name in latest.finalizers:
+            return latest
+        return self.patch(latest, {"metadata": {"finalizers": [*latest.finalizers, name]}})
+
+    def remove_finalizer(self, obj: ObjectT, name: str) -> ObjectT:
+        """Remove a finalizer, if the object has it. The others stay, in their order."""
+        latest = obj.from_json(self._writer.latest(obj.stored_json()))
+        if name not in latest.finalizers:
+            return latest
+        others = [each for each in latest.finalizers if each != name]
+        return self.patch(latest, {"metadata": {"finalizers": others}})
+
     def slots(self, kind: type[ObjectT]) -> dict[str, ObjectT]:
         """The children made by `fill_slot` that are not terminating, by slot.
 
@@ -255,11 +283,52 @@ class Context(Reader):
         """
         return self._backend.may(action)
 
-    def event(self, obj: Object, reason: str, note: str, *, warning: bool = False) -> None:
-        """Record an Event, at once and best effort. It does not count as a write."""
+    def event(
+        self,
+        obj: Object,
+        reason: str,
+        note: str,
+        *,
+        warning: bool = False,
+        once_per: float = 0,
+        topic: str = "",
+    ) -> None:
+        """Record an Event, at once and best effort. It does not count as a write.
+
+        Args:
+            once_per: Seconds for which the whole fleet then records no other Event with this
+                reason on this object. Use it for what every pass would report again.
+            topic: Events of one reason are throttled apart if their topics differ.
+        """
         about = self._writer.latest(obj.stored_json())
-        reporter = self._backend.spec.root
-        events.emit(self._backend.api, reporter, about, reason, note, warning=warning)
+        if once_per:
+            throttle = events.Throttle(f"{obj.uid} {reason} {topic}".rstrip(), once_per)
+            events.emit_throttled(self._backend, throttle, about, reason, note, warning=warning)
+        else:
+            reporter = self._backend.spec.root
+            events.emit(self._backend.api, reporter, about, reason, note, warning=warning)
+
+    @contextmanager
+    def warn_on_error(
+        self,
+        about: Object | Sequence[Object],
+        reason: str,
+        *,
+        errors: Errors = ApiError,
+        unless: Errors = (),
+    ) -> Iterator[None]:
+        """If the `with` block raises one of `errors`, record it as a Warning Event and re-raise it.
+
+        The error's text is the Event's note, on one object or on each of several. Errors in
+        `unless`, and `Interrupted`, pass through without an Event.
+        """
+        try:
+            yield
+        except errors as error:
+            if not isinstance(error, (Interrupted, unless)):
+                for obj in about if isinstance(about, Sequence) else [about]:
+                    self.event(obj, reason, str(error), warning=True)
+            raise
 
     def count(self, counter: Counter, **labels: str) -> None:
         """Add one to a counter. Call it after the write that it counts."""

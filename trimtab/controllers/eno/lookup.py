@@ -2,10 +2,10 @@
 
 from typing import TypeVar
 
-from trimtab import Invalid, Key, NotFound, Reader, Resource, View
+from trimtab import Invalid, Key, NotFound, Object, Reader, View
 from trimtab.controllers.eno.models import Composition, Synthesizer
 
-T = TypeVar("T", bound=Resource | View)
+T = TypeVar("T", bound=Object)
 
 
 def look_up(reader: Reader, kind: type[T], key: Key, *, live: bool = False) -> T | None:

@@ -1,11 +1,9 @@
 """The JobSet reconcile: observe its Jobs, decide, write."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 from trimtab import (
     JSON,
-    ApiError,
     Context,
     Controller,
     Job,
@@ -91,12 +89,12 @@ def _create_missing(jobset: JobSet, plan: Plan, ctx: Context) -> None:
         ctx.confirm_wanted()
 
     if needs_service:
-        with _reported(jobset, "HeadlessServiceCreationFailed", ctx):
+        with ctx.warn_on_error(jobset, "HeadlessServiceCreationFailed"):
             ctx.ensure(service_for(jobset))
     for claim, policy in claims:
-        with _reported(jobset, "PVCCreationFailed", ctx):
+        with ctx.warn_on_error(jobset, "PVCCreationFailed"):
             ctx.ensure(claim, owned=not policy.retains)
-    with _reported(jobset, "JobCreationFailed", ctx):
+    with ctx.warn_on_error(jobset, "JobCreationFailed"):
         ctx.parallel(ctx.create, plan.create)
 
 
@@ -104,12 +102,3 @@ def _resume(job: Job, patch: JSON, ctx: Context) -> None:
     # The API server lets a Job's pod template change only if it has not started.
     ctx.set_status(job, {name: value for name, value in job.status.items() if name != "startTime"})
     ctx.patch(job, patch)
-
-
-@contextmanager
-def _reported(jobset: JobSet, reason: str, ctx: Context) -> Iterator[None]:
-    try:
-        yield
-    except ApiError as error:
-        ctx.event(jobset, reason, str(error), warning=True)
-        raise

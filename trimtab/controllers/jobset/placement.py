@@ -101,10 +101,9 @@ def hold_back_follower(pod: Pod, review: Review[Pod]) -> None:
 
 def _scheduled_leader(follower: Pod, review: Review[Pod]) -> Pod | None:
     job_key = follower.labels.get(keys.JOB_KEY, "")
-    # Asking for the whole Job would cost its size for each follower. Before Kubernetes 1.28 the
-    # index was no label, and there is no choice.
-    indexed = {keys.COMPLETION_INDEX: "0"} if keys.COMPLETION_INDEX in follower.labels else {}
-    leader = topology.leader_of(follower, review.list(Pod, {keys.JOB_KEY: job_key, **indexed}))
+    # Asking for the whole Job would cost its size for each follower.
+    first = review.list(Pod, {keys.JOB_KEY: job_key, keys.COMPLETION_INDEX: "0"})
+    leader = topology.leader_of(follower, first)
     return leader if leader and leader.node_name else None
 
 

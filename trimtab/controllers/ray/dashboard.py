@@ -13,9 +13,19 @@ from urllib.parse import quote
 
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
-from trimtab import JSON, ApiError, ConfigMap, Context, Permission, Pod, Secret, is_dns_subdomain
-from trimtab.controllers.ray import auth, direct
-from trimtab.controllers.ray.direct import Unanswered as Unanswered
+from trimtab import (
+    JSON,
+    ApiError,
+    ConfigMap,
+    Context,
+    NoAnswer,
+    Permission,
+    Pod,
+    Secret,
+    http_call,
+    is_dns_subdomain,
+)
+from trimtab.controllers.ray import auth
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.networking import dashboard_port_on
 from trimtab.controllers.ray.ownership import is_head_of
@@ -53,6 +63,10 @@ class ApplicationReport(DeploymentReport):
 
 class _ServeReport(BaseModel):
     applications: dict[str, ApplicationReport]
+
+
+class Unanswered(Exception):
+    """Ray is down or slow, or what it said is of no use."""
 
 
 class Refused(Unanswered):
@@ -152,7 +166,11 @@ class Dashboard:
         if not self._settings.use_kubernetes_proxy:
             host = to.status["podIP"]
             address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-            return direct.send(method, f"http://{address}{path}", headers, body, DIRECT_SECONDS)
+            url = f"http://{address}{path}"
+            try:
+                return http_call(method, url, headers=headers, body=body, seconds=DIRECT_SECONDS)
+            except NoAnswer as error:
+                raise Unanswered(f"{url}: {error}") from None
         try:
             return self._ctx.proxy(
                 to, port, method, path, headers=headers, body=body, seconds=PROXIED_SECONDS

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from trimtab import Pod, Resource, View
+from trimtab import Object, Pod, Resource
 from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.models import RayCluster
 
@@ -15,6 +15,6 @@ def is_head_of(pod: Pod, cluster: RayCluster) -> bool:
     return pod.owner_uid == cluster.uid and pod.labels.get(keys.NODE_TYPE) == keys.HEAD
 
 
-def taken(child: Resource | View, owner: Resource) -> str:
+def taken(child: Object, owner: Resource) -> str:
     whose = f"{owner.kind.name} {owner.name}"
     return f"{child.kind.name} {child.name} already exists, and does not belong to {whose}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from trimtab import JSON, Denied, Pod, Reader, Resource, Review, Service, canonical
+from trimtab import JSON, Denied, Object, Pod, Reader, Resource, Review, Service, canonical
 from trimtab.controllers.ray.kinds import Route, has_routes
 from trimtab.controllers.ray.models import RayCluster, RayJob, RayService
 from trimtab.controllers.ray.models.cluster import ClusterSpec
@@ -64,9 +64,7 @@ def origin_of(cluster: RayCluster, reader: Reader) -> Resource | None:
     return owner if _asked_for_cluster(owner) == _asked_for_cluster(cluster) else None
 
 
-def _rights_for(
-    field: str, reader: Reader
-) -> Iterator[tuple[str, type[Pod | RayCluster | Ingress | Route | Service]]]:
+def _rights_for(field: str, reader: Reader) -> Iterator[tuple[str, type[Object]]]:
     if field == _AUTOSCALER:
         # Whoever may patch a pod may replace its image, which is more than resizing it.
         yield from ((verb, Pod) for verb in ("get", "list", "watch", "patch"))

@@ -9,6 +9,7 @@ from trimtab import (
     ApiError,
     Conflict,
     Context,
+    Object,
     Resource,
     Service,
     Unapproved,
@@ -21,7 +22,6 @@ from trimtab.controllers.ray.ownership import taken
 from trimtab.controllers.ray.rights import is_exposed
 
 Verb = Literal["Create", "Update", "Delete"]
-Child = Resource | View
 ViewT = TypeVar("ViewT", bound=View)
 
 WARN_AGAIN_SECONDS = 60
@@ -38,17 +38,17 @@ class Writes:
     def reported(self, verb: Verb, what: str, names: Sequence[str]) -> Iterator[None]:
         """One Event for the block. `names` is read at its end, so the block may fill it."""
         try:
-            yield
+            with self._ctx.warn_on_error(self._owner, f"FailedTo{verb}{what}", unless=Conflict):
+                yield
         except Conflict:
             raise
-        except ApiError as error:
+        except ApiError:
             self.failed = f"{verb}{what}"
-            self._ctx.event(self._owner, f"FailedTo{verb}{what}", str(error), warning=True)
             raise
         if names:
             self._ctx.event(self._owner, f"{verb}d{what}", f"{verb}d {', '.join(names)}")
 
-    def create(self, child: Child, what: str = "") -> None:
+    def create(self, child: Object, what: str = "") -> None:
         self._ctx.confirm_wanted()
         with self.reported("Create", what or child.kind.name, [child.name]):
             self._ctx.create(child)
@@ -60,7 +60,7 @@ class Writes:
             return live
         if live.is_leftover_of(self._owner):
             raise Conflict(f"the former {live.kind.name} {live.name} has yet to be collected")
-        self.warn_now_and_then(f"FailedToCreate{live.kind.name}", taken(live, self._owner))
+        self.warn_throttled(f"FailedToCreate{live.kind.name}", taken(live, self._owner))
         raise AlreadyExists(taken(live, self._owner), 409)
 
     def ensure(self, child: View, *, privileged: bool = False) -> None:
@@ -70,7 +70,7 @@ class Writes:
                 self._ctx.author(self._owner)
             self.create(child)
 
-    def delete(self, children: Sequence[Child], what: str) -> None:
+    def delete(self, children: Sequence[Object], what: str) -> None:
         remaining = [child for child in children if not child.terminating]
         with self.reported("Delete", what, [child.name for child in remaining]):
             self._ctx.parallel(self._ctx.delete, remaining)
@@ -86,7 +86,7 @@ class Writes:
         except AlreadyExists:
             return False
         except Unapproved as refusal:
-            self.warn_now_and_then(refusal.reason, str(refusal))
+            self.warn_throttled(refusal.reason, str(refusal))
             return False
         if live is None:
             self.create(wanted)
@@ -113,9 +113,6 @@ class Writes:
             size = {"minMember": members, "minResources": dict.fromkeys(had) | needs}
             self._ctx.patch(live, {"spec": size})
 
-    def warn_now_and_then(self, reason: str, note: str) -> None:
-        """For trouble that every poll would report again."""
-        name = f"{self._owner.uid} {reason}"
-        if not self._ctx.shared(name):
-            self._ctx.event(self._owner, reason, note, warning=True)
-            self._ctx.share(name, True, seconds=WARN_AGAIN_SECONDS)
+    def warn_throttled(self, reason: str, note: str) -> None:
+        """For a failure that every poll would report again."""
+        self._ctx.event(self._owner, reason, note, warning=True, once_per=WARN_AGAIN_SECONDS)

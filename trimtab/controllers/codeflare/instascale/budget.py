@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 
+from trimtab import Ledger
 from trimtab.controllers.codeflare.instascale.requests import Machines, Provider, Tenant
-from trimtab.controllers.codeflare.ledger import Book
+from trimtab.controllers.codeflare.ledger import Entries
 
 
 class Promise(BaseModel, frozen=True):
@@ -15,19 +16,14 @@ class Promise(BaseModel, frozen=True):
     machines: int
 
 
-PROMISES = TypeAdapter(list[Promise])
-
-
 class Budget:
     def __init__(
-        self, limit: int, ledger: Book[Promise], provider: Provider, tenants: Iterable[Tenant]
+        self, limit: int, ledger: Ledger, provider: Provider, tenants: Iterable[Tenant]
     ) -> None:
         self._limit, self._ledger, self._provider = limit, ledger, provider
         self._tenants = {tenant.mark: tenant for tenant in tenants}
-
-    @property
-    def _promised(self) -> dict[Tenant, int]:
-        return {each.tenant: each.machines for each in self._ledger.entries}
+        promises = ledger.read(Entries[Promise]).entries
+        self._promised = {each.tenant: each.machines for each in promises}
 
     def namesake_of(self, tenant: Tenant) -> Tenant | None:
         """`a-b` in `c` and `a` in `b-c` mark their machines alike. The first to scale has them."""
@@ -55,4 +51,6 @@ class Budget:
 
     def _commit(self, promised: dict[Tenant, int]) -> None:
         if promised != self._promised:
-            self._ledger.commit(Promise(tenant=each, machines=n) for each, n in promised.items())
+            self._promised = promised
+            entries = [Promise(tenant=each, machines=n) for each, n in promised.items()]
+            self._ledger.commit(Entries[Promise](entries=entries))

@@ -7,15 +7,12 @@ from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode
 
-import urllib3
-
-from trimtab import JSON, Context, Secret, TrimtabError
+from trimtab import JSON, Context, NoAnswer, Secret, TrimtabError, http_call
 from trimtab.controllers.codeflare.config import OCM_TOKEN_KEY, CodeFlareSettings
 
 REQUEST_SECONDS = 10
 PAGE_SIZE = 100
 MAX_PAGES = 100
-MAX_REPLY_BYTES = 8 << 20
 _BEARER = "ocm-bearer"
 
 
@@ -27,10 +24,6 @@ class OcmError(TrimtabError):
         self.status = status
 
 
-def _connections(settings: CodeFlareSettings) -> urllib3.PoolManager:
-    return urllib3.PoolManager(retries=False, timeout=REQUEST_SECONDS)
-
-
 class Ocm:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
@@ -39,7 +32,7 @@ class Ocm:
 
     def call(self, method: str, path: str, body: JSON | None = None, **query: object) -> JSON:
         url = self._settings.instascale.ocm_url + path + (f"?{urlencode(query)}" if query else "")
-        data = json.dumps(body) if body else None
+        data = json.dumps(body) if body else ""
 
         def send(bearer: str) -> tuple[int, JSON]:
             headers = {"Authorization": f"Bearer {bearer}", "Content-Type": "application/json"}
@@ -95,17 +88,15 @@ class Ocm:
         return base64.b64decode(secret.data[OCM_TOKEN_KEY]).decode(errors="replace").strip()
 
     def _exchange(
-        self, method: str, url: str, headers: Mapping[str, str], data: str | None
+        self, method: str, url: str, headers: Mapping[str, str], data: str
     ) -> tuple[int, JSON]:
-        pool = self._ctx.client(_connections)
         try:
-            with pool.request(
-                method, url, body=data, headers=headers, redirect=False, preload_content=False
-            ) as response:
-                text = response.read(MAX_REPLY_BYTES)
-        except (urllib3.exceptions.HTTPError, OSError) as error:
-            raise OcmError(f"no answer to {method} {url}: {type(error).__name__}") from None
-        return response.status, _as_object(text)
+            status, text = http_call(
+                method, url, headers=headers, body=data.encode(), seconds=REQUEST_SECONDS
+            )
+        except NoAnswer as error:
+            raise OcmError(f"no answer to {method} {url}: {error}") from None
+        return status, _as_object(text)
 
 
 def _as_object(text: bytes) -> JSON:

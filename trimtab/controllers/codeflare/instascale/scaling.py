@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from trimtab import ApiError, Conflict, Context, Key, Node, Requeue, TrimtabError
+from trimtab import ApiError, Conflict, Context, Key, Ledger, Node, Requeue, TrimtabError
 from trimtab.controllers.codeflare.config import CodeFlareSettings
 from trimtab.controllers.codeflare.controller import wrappers
-from trimtab.controllers.codeflare.instascale.budget import PROMISES, Budget, Promise
+from trimtab.controllers.codeflare.instascale.budget import Budget, Promise
 from trimtab.controllers.codeflare.instascale.machine_sets import MachineSets
 from trimtab.controllers.codeflare.instascale.ocm import OcmError
 from trimtab.controllers.codeflare.instascale.pools import Pools
-from trimtab.controllers.codeflare.instascale.requests import Provider, Tenant, digest, request_of
+from trimtab.controllers.codeflare.instascale.requests import Provider, Tenant, request_of
 from trimtab.controllers.codeflare.items import REFUSALS
 from trimtab.controllers.codeflare.keys import FINALIZER, INSTANCE_TYPES
-from trimtab.controllers.codeflare.ledger import MACHINES, Book
+from trimtab.controllers.codeflare.ledger import MACHINES, Entries, open_ledger
 from trimtab.controllers.codeflare.models import AppWrapper
 from trimtab.controllers.codeflare.queueing.decision import decide
 from trimtab.controllers.codeflare.queueing.survey import Survey
@@ -35,18 +35,16 @@ def scale(ctx: Context) -> Requeue | None:
     holders = ctx.find(wrappers_by_machines, "held")
     if not (settings.instascale.enabled or holders):
         return None
-    ledger = Book(MACHINES, PROMISES, ctx)
+    ledger = open_ledger(MACHINES, ctx)
+    promises = ledger.read(Entries[Promise]).entries
     needy = _short_of_capacity(ctx) if settings.instascale.enabled else []
-    if not (holders or needy or ledger.entries):
+    if not (holders or needy or promises):
         return None
 
-    try:
+    waiting = [*needy, *(each for each in holders if each.ended or each.terminating)]
+    with ctx.warn_on_error(waiting, "ScalingFailed", errors=OcmError):
         scaler = _Scaler(ledger, holders, ctx)
-    except OcmError as error:
-        for wrapper in (*needy, *(each for each in holders if each.ended or each.terminating)):
-            ctx.event(wrapper, "ScalingFailed", str(error), warning=True)
-        raise
-    for tenant in _departed(ledger.entries, holders, ctx):
+    for tenant in _departed(promises, holders, ctx):
         scaler.release(tenant)
     for wrapper in holders:
         with scaler.minding(wrapper):
@@ -87,7 +85,7 @@ def _departed(
 
 
 class _Scaler:
-    def __init__(self, ledger: Book[Promise], holders: Sequence[AppWrapper], ctx: Context):
+    def __init__(self, ledger: Ledger, holders: Sequence[AppWrapper], ctx: Context):
         settings = ctx.settings(CodeFlareSettings)
         self._ctx, self._settings = ctx, settings.instascale
         self._provider: Provider = (
@@ -117,8 +115,7 @@ class _Scaler:
         tenant = Tenant.of(wrapper)
         if wrapper.ended or wrapper.terminating:
             self.release(tenant)
-            others = [name for name in wrapper.finalizers if name != FINALIZER]
-            self._ctx.patch(wrapper, {"metadata": {"finalizers": others}})
+            self._ctx.remove_finalizer(wrapper, FINALIZER)
         elif not self._budget.namesake_of(tenant):
             self._provider.label_nodes(tenant)
 
@@ -132,8 +129,7 @@ class _Scaler:
         if objection := self._budget.objection(tenant, wanted):
             self._decline(wrapper, objection)
             return
-        if FINALIZER not in wrapper.finalizers:
-            self._ctx.patch(wrapper, {"metadata": {"finalizers": [*wrapper.finalizers, FINALIZER]}})
+        self._ctx.add_finalizer(wrapper, FINALIZER)
         self._budget.promise(tenant, wanted)
         try:
             self._provider.resize(tenant, wanted)
@@ -146,10 +142,8 @@ class _Scaler:
             self._ctx.event(wrapper, "ScalingFailed", str(error), warning=True)
 
     def _decline(self, wrapper: AppWrapper, why: str) -> None:
-        said = f"declined:{wrapper.uid}:{digest(why, 8)}"
-        if not self._ctx.shared(said):
-            self._ctx.event(wrapper, "NotScaled", f"No machines are added: {why}", warning=True)
-            self._ctx.share(said, True, seconds=3600)
+        note = f"No machines are added: {why}"
+        self._ctx.event(wrapper, "NotScaled", note, warning=True, once_per=3600, topic=why)
 
 
 @wrappers.watch(AppWrapper)

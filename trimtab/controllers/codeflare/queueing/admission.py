@@ -9,12 +9,12 @@ from trimtab import ApiError, Conflict, Context, Key, Node, NotFound, Pod, Reque
 from trimtab.controllers.codeflare.config import CodeFlareSettings, Queueing
 from trimtab.controllers.codeflare.controller import wrappers
 from trimtab.controllers.codeflare.items import REFUSALS
-from trimtab.controllers.codeflare.ledger import ADMISSIONS, Book
+from trimtab.controllers.codeflare.ledger import ADMISSIONS, Entries, open_ledger
 from trimtab.controllers.codeflare.models import AppWrapper, Status
 from trimtab.controllers.codeflare.pods import requests_of, ties_of
 from trimtab.controllers.codeflare.queueing import notices
 from trimtab.controllers.codeflare.queueing.decision import Decision, Outcome, decide
-from trimtab.controllers.codeflare.queueing.orders import ORDERS, Order, still_owed
+from trimtab.controllers.codeflare.queueing.orders import Order, still_owed
 from trimtab.controllers.codeflare.queueing.survey import Survey
 from trimtab.controllers.codeflare.quota.models import QuotaSubtree
 from trimtab.controllers.codeflare.times import TICK
@@ -37,10 +37,11 @@ def admit(ctx: Context) -> Requeue | None:
         ctx.explain({})
         return None
     settings, now = ctx.settings(CodeFlareSettings), ctx.now.timestamp()
-    ledger = Book(ADMISSIONS, ORDERS, ctx)
+    ledger = open_ledger(ADMISSIONS, ctx)
+    stored = ledger.read(Entries[Order]).entries
     everyone = ctx.list(AppWrapper, settings.selector, live=True)
     by_key, by_uid = {w.key: w for w in everyone}, {w.uid: w for w in everyone}
-    orders = still_owed(ledger.entries, by_uid)
+    orders = still_owed(stored, by_uid)
     survey = Survey.around(everyone, orders, ctx, now)
 
     decision = decide(survey.snapshot, settings.mcad)
@@ -48,7 +49,7 @@ def admit(ctx: Context) -> Requeue | None:
     if decision.admitted:
         orders += (Order.to("evict", by_key[victim.key]) for victim in decision.victims)
         orders += (Order.to("admit", by_key[waiter.key]) for waiter in decision.admitted)
-        ledger.commit(orders)
+        ledger.commit(Entries[Order](entries=orders))
     ctx.explain(dict(notices.explanations(decision)))
     evicted = [by_uid[order.uid] for order in orders if order.action == "evict"]
     admitted = [by_uid[order.uid] for order in orders if order.action == "admit"]

@@ -7,7 +7,7 @@ spec changes. So any worker may carry it out, and it never needs to be crossed o
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 
 from trimtab.controllers.codeflare.models import AppWrapper
 from trimtab.controllers.codeflare.status import admitted_at
@@ -36,9 +36,6 @@ class Order(BaseModel, frozen=True):
         if self.action == "evict":
             return wrapper.admitted
         return wrapper.waiting and wrapper.generation == self.generation
-
-
-ORDERS = TypeAdapter(list[Order])
 
 
 def still_owed(orders: Iterable[Order], by_uid: Mapping[str, AppWrapper]) -> list[Order]:

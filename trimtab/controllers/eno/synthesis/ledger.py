@@ -8,12 +8,20 @@ the slot is free for certain, however late a paused scheduler wakes up.
 import json
 from collections.abc import Iterable, Mapping
 
-from trimtab import ApiError, Context, Key, Ledger
+from pydantic import BaseModel, Field
+
+from trimtab import ApiError, Context, Key, Ledger, TrimtabError
 from trimtab.controllers.eno.lookup import look_up
 from trimtab.controllers.eno.models import Composition
 
 LEDGER = "eno-synthesis-slots"
 _VOIDED = "trimtab/voided-grant"
+
+
+class _Stored(BaseModel):
+    grants: dict[str, str] = Field(default_factory=dict)
+    after: str = ""
+    """The ledger's version before this commit, which makes every commit a write."""
 
 
 class Slots:
@@ -48,8 +56,8 @@ class Slots:
             self._commit({key: at for key, at in self._grants.items() if key != holder.key})
 
     def _commit(self, grants: Mapping[Key, str]) -> None:
-        text = json.dumps({str(key): version for key, version in grants.items()})
-        self._ledger.commit({"grants": text, "after": self._ledger.version})
+        by_name = {str(key): version for key, version in grants.items()}
+        self._ledger.commit(_Stored(grants=by_name, after=self._ledger.version), dumps=json.dumps)
         self._grants = grants
 
     def _composition(self, key: Key) -> Composition | None:
@@ -78,7 +86,6 @@ def _order(version: str) -> tuple[int, str]:
 def _grants_in(ledger: Ledger) -> Mapping[Key, str]:
     """One that someone has spoiled counts as empty: active Compositions are counted anyway."""
     try:
-        grants = json.loads(ledger.data["grants"])
-        return {Key.parse(key): str(version) for key, version in grants.items()}
-    except (ValueError, LookupError, AttributeError):
+        return {Key.parse(key): version for key, version in ledger.read(_Stored).grants.items()}
+    except TrimtabError:
         return {}

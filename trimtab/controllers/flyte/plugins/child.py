@@ -67,9 +67,7 @@ class ChildPlugin(Plugin, Generic[ChildT]):
         if child is None:
             return True
         task.ctx.delete(child)
-        if keys.CHILD_FINALIZER in child.finalizers:
-            others = [name for name in child.finalizers if name != keys.CHILD_FINALIZER]
-            task.ctx.patch(child, {"metadata": {"finalizers": others}})
+        task.ctx.remove_finalizer(child, keys.CHILD_FINALIZER)
         return self._find(task) is None
 
     def _find(self, task: Task) -> ChildT | None:

@@ -13,7 +13,7 @@ from connectrpc.code import Code
 from connectrpc.errors import ConnectError
 from flyteidl2.core.execution_pb2 import ConnectorLogContext, LogContext
 
-from trimtab import JSON, TrimtabError
+from trimtab import JSON, Interrupted, TrimtabError
 from trimtab.controllers.flyte.errors import UNSUPPORTED, PluginError
 from trimtab.controllers.flyte.locations import OUTPUTS
 from trimtab.controllers.flyte.plugins import connector_messages as messages
@@ -92,7 +92,7 @@ class ConnectorPlugin(Plugin):
         job = base64.b64encode(reply.resource_meta).decode()
         try:
             task.remember(_with_job(task, job), at_once=True)
-        except TrimtabError:
+        except (TrimtabError, Interrupted):
             task.ctx.share(_receipt(task), job, seconds=_RECEIPT_SECONDS)
             raise
         return _LAUNCHED
@@ -155,7 +155,7 @@ def _save_intent(task: Task, connector: Connector) -> None:
     intent = secrets.token_hex(8)
     try:
         task.remember({"connector": connector.name, "intent": intent}, at_once=True)
-    except TrimtabError:
+    except (TrimtabError, Interrupted):
         task.ctx.share(_abandoned(task), intent, seconds=_RECEIPT_SECONDS)
         raise
 

@@ -60,7 +60,7 @@ def _open_dashboard(cluster: RayCluster, writes: Writes, ctx: Context) -> None:
     try:
         ctx.author(cluster)
     except Unapproved as refusal:  # It stays as it is, and the cluster goes on.
-        writes.warn_now_and_then(refusal.reason, str(refusal))
+        writes.warn_throttled(refusal.reason, str(refusal))
         return
     updated: list[str] = []
     with writes.reported("Update", "Ingress", updated):

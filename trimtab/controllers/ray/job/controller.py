@@ -79,7 +79,7 @@ def reconcile(job: RayJob, ctx: Context) -> Requeue | None:
             ctx.set_status(job, machine.rejected(job, str(objection)))
         if wake is None:
             raise objection
-        writes.warn_now_and_then(objection.reason, str(objection))
+        writes.warn_throttled(objection.reason, str(objection))
         return wake
     try:
         return _advance(job, writes, ctx)
@@ -88,7 +88,7 @@ def reconcile(job: RayJob, ctx: Context) -> Requeue | None:
             raise
         # A backoff, or a wait for a change, would outlast the deadline.
         reason = error.reason if isinstance(error, TerminalError) else "ReconcileFailed"
-        writes.warn_now_and_then(reason, str(error))
+        writes.warn_throttled(reason, str(error))
         return _wake(job, ctx, settings.poll_jobs * PATIENCE)
 
 
@@ -176,7 +176,7 @@ def _ask(
             dashboard.submit(submission.request(job))
             return None
     except Unanswered as error:
-        writes.warn_now_and_then("DashboardUnavailable", explained(error))
+        writes.warn_throttled("DashboardUnavailable", explained(error))
         return error
     if networking.has_dashboard_address(cluster):
         _create_submitter(job, cluster, writes, ctx)
@@ -231,7 +231,7 @@ def _cluster(job: RayJob, writes: Writes, ctx: Context) -> RayCluster | None:
     name = job.status.ray_cluster_name
     if job.borrows_cluster or spec is None:
         if cluster is None:
-            writes.warn_now_and_then("RayClusterNotFound", f"RayCluster {name} does not exist")
+            writes.warn_throttled("RayClusterNotFound", f"RayCluster {name} does not exist")
         return cluster
     if cluster is None:
         ctx.author(job)

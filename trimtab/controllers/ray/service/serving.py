@@ -28,7 +28,7 @@ def serve(service: RayService, cluster: RayCluster, writes: Writes, ctx: Context
     try:
         applications = dashboard.applications()
     except Unanswered as error:
-        writes.warn_now_and_then("DashboardUnavailable", explained(error))
+        writes.warn_throttled("DashboardUnavailable", explained(error))
         return Serving(in_trouble=True)
     if applications and cluster.annotations.get(keys.SERVE_DIGEST) == wanted:
         return Serving(
@@ -42,7 +42,7 @@ def serve(service: RayService, cluster: RayCluster, writes: Writes, ctx: Context
             cluster = _note_config(cluster, None, ctx)
         dashboard.deploy(config)
     except (Invalid, Unanswered) as error:
-        writes.warn_now_and_then("FailedToUpdateServeApplications", explained(error))
+        writes.warn_throttled("FailedToUpdateServeApplications", explained(error))
         return Serving(applications, in_trouble=True)
     _note_config(cluster, wanted, ctx)
     ctx.event(service, "UpdatedServeApplications", f"Sent Serve's config to {cluster.name}")

@@ -1,5 +1,6 @@
-"""The client that calls a pod directly, against a loopback server that misbehaves."""
+"""`http_call`, against a loopback server that misbehaves."""
 
+import asyncio
 import socket
 import threading
 import time
@@ -8,7 +9,7 @@ from itertools import chain, repeat
 
 import pytest
 
-from trimtab.controllers.ray.direct import Unanswered, send
+from trimtab import NoAnswer, http_call
 
 OK = b"HTTP/1.1 200 OK\r\n"
 
@@ -29,13 +30,13 @@ def serving(chunks, pause=0):
 
 def test_a_redirect_is_not_followed():
     with serving([b"HTTP/1.1 302 Found\r\nLocation: /b\r\nContent-Length: 2\r\n\r\nhi"]) as url:
-        assert send("GET", url, {}, b"", 30) == (302, b"hi")
+        assert http_call("GET", url, seconds=30) == (302, b"hi")
 
 
 def test_a_reply_that_trickles_is_cut_off():
     trickle = chain([OK + b"\r\n"], repeat(b"."))
-    with serving(trickle, 0.02) as url, pytest.raises(Unanswered, match="no answer in"):
-        send("GET", url, {}, b"", 0.3)
+    with serving(trickle, 0.02) as url, pytest.raises(NoAnswer, match="no answer in"):
+        http_call("GET", url, seconds=0.3)
 
 
 @pytest.mark.parametrize(
@@ -47,5 +48,25 @@ def test_a_reply_that_trickles_is_cut_off():
     ],
 )
 def test_rubbish_is_no_answer(chunks, complaint):
-    with serving(chunks) as url, pytest.raises(Unanswered, match=complaint):
-        send("GET", url, {}, b"", 30)
+    with serving(chunks) as url, pytest.raises(NoAnswer, match=complaint):
+        http_call("GET", url, seconds=30)
+
+
+def test_headers_that_trickle_are_cut_off():
+    trickle = chain([OK + b"Slow: "], repeat(b"."))
+    with serving(trickle, 0.02) as url, pytest.raises(NoAnswer, match="no answer in"):
+        http_call("GET", url, seconds=0.3)
+
+
+def test_an_error_quotes_nothing_of_the_url():
+    with serving([]) as url, pytest.raises(NoAnswer) as refusal:
+        http_call("POST", f"{url}?token=private", body=b"x", seconds=30)
+    assert "private" not in str(refusal.value)
+
+
+def test_it_works_inside_a_running_event_loop():
+    async def reconcile(url):
+        return http_call("GET", url, seconds=30)
+
+    with serving([OK + b"Content-Length: 2\r\n\r\nhi"]) as url:
+        assert asyncio.run(reconcile(url)) == (200, b"hi")
