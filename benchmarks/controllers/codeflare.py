@@ -3,7 +3,7 @@
 from benchmarks.growth import Workload, growth
 from trimtab import JSON, ConfigMap, Node
 from trimtab.controllers.codeflare import AppWrapper
-from trimtab.controllers.codeflare.config import Queueing
+from trimtab.controllers.codeflare.settings import Queueing
 from trimtab.kinds import ObjectMeta
 from trimtab.sandbox.node import DEFAULT_NODE
 from trimtab.testing import Cluster

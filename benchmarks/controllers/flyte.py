@@ -9,7 +9,7 @@ from flyteidl2.core.tasks_pb2 import Container, TaskTemplate
 
 from benchmarks.growth import Workload, growth
 from trimtab import JSON, Pod
-from trimtab.controllers.flyte import TaskAction, keys, stand_ins
+from trimtab.controllers.flyte import TaskAction, controller, keys
 from trimtab.controllers.jobset import JobSet
 from trimtab.kube.crd import crd_for
 from trimtab.sandbox.dev_services import wsgi_server
@@ -40,10 +40,10 @@ def _has_succeeded(body: JSON) -> bool:
 def measure(shrink: int) -> str:
     with (
         tempfile.TemporaryDirectory(prefix="trimtab-bench-") as folder,
-        wsgi_server("127.0.0.1", 0, stand_ins.services(Path(folder))) as server,
+        wsgi_server("127.0.0.1", 0, controller.services(Path(folder))) as server,
     ):
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        settings = stand_ins.defaults(Path(folder), f"http://127.0.0.1:{server.server_port}")
+        settings = controller.defaults(Path(folder), f"http://127.0.0.1:{server.server_port}")
         settings["plugins"] = {"k8s": {"default-cpus": "100m"}}  # So that all fit on the node.
         # At rest, it outlasts the 10 s after which an active action is looked at again.
         workload = Workload(

@@ -10,7 +10,7 @@ from tests.jobset.driver import script_pods
 from tests.support.fixtures import show_logs
 from trimtab import ConfigMap
 from trimtab.controllers.codeflare import AppWrapper
-from trimtab.controllers.codeflare.instascale.openshift import ClusterVersion, Machine, MachineSet
+from trimtab.controllers.codeflare.kinds import ClusterVersion, Machine, MachineSet
 from trimtab.testing import Cluster, eventually
 from trimtab.testing.audit import WRITES, AuditLog
 from trimtab.testing.plugin import running_control_plane

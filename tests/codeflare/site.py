@@ -9,7 +9,7 @@ import yaml
 from tests.codeflare.manifests import GPU, WRAPPER, config_map
 from trimtab import ConfigMap, Key, Node, NotFound, Pod, View
 from trimtab.controllers.codeflare import AppWrapper, QuotaSubtree
-from trimtab.controllers.codeflare.instascale.openshift import Machine, MachineSet
+from trimtab.controllers.codeflare.kinds import Machine, MachineSet
 from trimtab.controllers.codeflare.times import as_seconds, as_text
 from trimtab.kube.startup import create_with_namespace
 from trimtab.sandbox.node import DEFAULT_NODE, NOT_READY, node_manifest

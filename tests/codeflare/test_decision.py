@@ -13,10 +13,10 @@ import pytest
 
 from trimtab import Key
 from trimtab.controllers.codeflare.amounts import Amount, total
-from trimtab.controllers.codeflare.claims import Claim, Holder, Waiter
-from trimtab.controllers.codeflare.config import Queueing
 from trimtab.controllers.codeflare.queueing.decision import Decision, Outcome, Snapshot, decide
 from trimtab.controllers.codeflare.quota.trees import QuotaNode, Tree
+from trimtab.controllers.codeflare.settings import Queueing
+from trimtab.controllers.codeflare.workloads import Holder, Request, Waiter
 
 PARENTS = {"root": None, "x": "root", "y": "root", "x1": "x", "x2": "x", "y1": "y", "z": "root"}
 LEAVES = ["x1", "x2", "y1", "z"]
@@ -58,18 +58,18 @@ def history(seed):
         holders = [each for each in holders if dice.random() < 0.85]
         for turn in range(dice.randint(0, 4)):
             leaves = tuple((each.name, dice.choice(LEAVES)) for each in forest)
-            claim = Claim(amount(dice, 1, dice.choice([2, 5])), dice.randint(0, 2), leaves)
-            waiters = [*waiters, Waiter(Key("n", f"{now}-{turn}"), claim, claim.priority, now)]
+            request = Request(amount(dice, 1, dice.choice([2, 5])), dice.randint(0, 2), leaves)
+            waiters = [*waiters, Waiter(Key("n", f"{now}-{turn}"), request, request.priority, now)]
         for _ in range(50):
             before = Snapshot(now, waiters, holders, unused, forest)
             decision = decide(before, policy)
             latest = max((each.since for each in holders), default=0)
             holders = [each for each in holders if each not in decision.victims] + [
-                Holder(each.key, each.claim, latest + turn, each.claim.demand)
+                Holder(each.key, each.request, latest + turn, each.request.demand)
                 for turn, each in enumerate(decision.admitted, start=1)
             ]
             waiters = [each for each in waiters if each not in decision.admitted] + [
-                Waiter(each.key, each.claim, each.claim.priority, 0, evicted_at=now)
+                Waiter(each.key, each.request, each.request.priority, 0, evicted_at=now)
                 for each in decision.victims
             ]
             yield Step(seed, policy, before, decision, holders)
@@ -85,13 +85,13 @@ def steps():
 
 
 def is_within(holders, limit):
-    used = total(each.claim.demand for each in holders)
+    used = total(each.request.demand for each in holders)
     return all(part <= most for part, most in zip(used, limit, strict=True))
 
 
 def told(decision):
-    verdicts = [(each.waiter.key, each.outcome, each.shortage) for each in decision.verdicts]
-    return verdicts, sorted(each.key for each in decision.victims)
+    results = [(each.waiter.key, each.outcome, each.shortage) for each in decision.results]
+    return results, sorted(each.key for each in decision.victims)
 
 
 def test_never_over_capacity_a_hard_limit_or_a_root(steps):
@@ -99,7 +99,7 @@ def test_never_over_capacity_a_hard_limit_or_a_root(steps):
         assert is_within(step.holders, step.capacity), step.seed
         for tree in step.before.trees:
             for node in (each for each in tree.nodes.values() if each.hard or not each.parent):
-                under = [h for h in step.holders if node in tree.path(h.claim.leaf_in(tree.name))]
+                under = [h for h in step.holders if node in tree.path(h.request.leaf_in(tree.name))]
                 assert is_within(under, node.quota), step.seed
 
 
@@ -107,7 +107,9 @@ def test_every_eviction_lets_its_candidate_in_and_none_could_be_spared(steps):
     for seed, policy, before, decision, _ in (each for each in steps if each.decision.victims):
         assert policy.preemption, seed
         (candidate,) = decision.admitted
-        outranked = (each.claim.priority < candidate.claim.priority for each in decision.victims)
+        outranked = (
+            each.request.priority < candidate.request.priority for each in decision.victims
+        )
         assert policy.quota_enabled or all(outranked), seed
         gently = policy.model_copy(update={"preemption": False})
         for spared in (None, *decision.victims):
@@ -131,7 +133,7 @@ def test_a_restart_between_two_admissions_admits_the_same_ones(steps):
     for seed, policy, before, decision, holders in steps:
         if len(decision.admitted) > 1:
             first, *rest = decision.admitted
-            queue = [each.waiter for each in decision.verdicts]
+            queue = [each.waiter for each in decision.results]
             behind = queue[queue.index(first) + 1 :]
             resumed = before._replace(waiters=behind, holders=holders[: len(before.holders) + 1])
             assert decide(resumed, policy).admitted == rest, seed
@@ -139,13 +141,13 @@ def test_a_restart_between_two_admissions_admits_the_same_ones(steps):
 
 def test_without_quota_nothing_that_fits_is_refused(steps):
     for step in (each for each in steps if not (each.before.trees or each.decision.victims)):
-        for verdict in step.decision.verdicts:
-            if verdict.outcome is Outcome.REFUSED:
-                assert not is_within([*step.holders, verdict.waiter], step.capacity), step.seed
+        for result in step.decision.results:
+            if result.outcome is Outcome.REFUSED:
+                assert not is_within([*step.holders, result.waiter], step.capacity), step.seed
 
 
 def test_the_histories_reach_every_kind_of_decision(steps):
     evictions = {(len(each.before.trees), len(each.decision.victims)) for each in steps}
     assert set(product([0, 1, 2], [1, 2])) <= evictions
-    shortages = (each.shortage for step in steps for each in step.decision.verdicts)
+    shortages = (each.shortage for step in steps for each in step.decision.results)
     assert {each.text.split()[0] for each in shortages if each} == {"hard", "quota", "the"}

@@ -13,18 +13,19 @@ from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.controllers.codeflare import AppWrapper, QuotaSubtree
 from trimtab.controllers.codeflare.amounts import Amount
-from trimtab.controllers.codeflare.config import CodeFlareSettings, translate
 from trimtab.controllers.codeflare.demand import demand_of
-from trimtab.controllers.codeflare.instascale.requests import Tenant, request_of
-from trimtab.controllers.codeflare.progress import Sighting, advance, is_done
-from trimtab.controllers.codeflare.queueing import notices
+from trimtab.controllers.codeflare.instascale.requests import MachineOwner, request_of
+from trimtab.controllers.codeflare.progress import Observed, advance, is_done
+from trimtab.controllers.codeflare.queueing import status as statuses
 from trimtab.controllers.codeflare.queueing.capacity import Capacity
 from trimtab.controllers.codeflare.queueing.decision import decide
 from trimtab.controllers.codeflare.queueing.orders import Order, still_owed
-from trimtab.controllers.codeflare.queueing.survey import Survey
+from trimtab.controllers.codeflare.queueing.snapshot import Observation
 from trimtab.controllers.codeflare.quota.trees import trees_of
+from trimtab.controllers.codeflare.settings import CodeFlareSettings, translate
 from trimtab.controllers.codeflare.status import Draft
-from trimtab.controllers.codeflare.templates import check_templates, rendered, tolerations_of
+from trimtab.controllers.codeflare.templates import rendered, tolerations_of
+from trimtab.controllers.codeflare.validation import check_templates
 from trimtab.engine.explanations import note_on, pages_of
 from trimtab.errors import ConfigError
 from trimtab.kube.names import is_label_value
@@ -46,7 +47,7 @@ def with_status(wrapper, status):
 
 
 def dispatched(wrapper, at):
-    draft = Draft(with_status(wrapper, notices.admitted_status(wrapper, 0, at)), at)
+    draft = Draft(with_status(wrapper, statuses.admitted_status(wrapper, 0, at)), at)
     draft.start()
     return with_status(wrapper, draft.status)
 
@@ -132,7 +133,7 @@ def test_waits_between_requeuings(policy, waits):
     scheduling = {"minAvailable": 1, "requeuing": policy}
     wrapper, nothing = (
         stored(m.reserving("w", 1, schedulingSpec=scheduling)),
-        Sighting([], False, None),
+        Observed([], False, None),
     )
     for turn, wait in enumerate(waits):
         wrapper = dispatched(wrapper, start := NOW + 10_000 * turn)
@@ -144,7 +145,7 @@ def test_waits_between_requeuings(policy, waits):
 
 def test_min_available_is_checked_every_minute_and_not_between():
     wrapper = dispatched(stored(m.reserving("w", 1, schedulingSpec={"minAvailable": 1})), NOW)
-    passed = Sighting([], False, last_check=NOW + 300)
+    passed = Observed([], False, last_check=NOW + 300)
     assert advance(wrapper, passed, NOW + 359).status.admitted
     assert not advance(wrapper, passed, NOW + 360).status.admitted
 
@@ -152,8 +153,8 @@ def test_min_available_is_checked_every_minute_and_not_between():
 def admitted_among(wrappers, owed=(), now=NOW):
     node = Node.from_json(node_manifest("node", capacity={"cpu": "4"}))
     settings = CodeFlareSettings()
-    survey = Survey(wrappers, owed, Capacity([node], []), [], settings, now)
-    return [each.key.name for each in decide(survey.snapshot, settings.mcad).admitted]
+    observation = Observation(wrappers, owed, Capacity([node], []), [], settings, now)
+    return [each.key.name for each in decide(observation.snapshot, settings.mcad).admitted]
 
 
 def test_an_order_holds_capacity_until_it_is_carried_out_or_void():
@@ -163,7 +164,7 @@ def test_an_order_holds_capacity_until_it_is_carried_out_or_void():
     assert admitted_among([chosen, urgent], [order]) == []
 
     running = dispatched(chosen, NOW)
-    evicted = with_status(running, notices.evicted_status(running, NOW + 1))
+    evicted = with_status(running, statuses.evicted_status(running, NOW + 1))
     edited = AppWrapper.from_json(merged(chosen.to_json(), {"metadata": {"generation": 2}}))
     owed = [still_owed([order], {"chosen": each}) for each in (chosen, running, evicted, edited)]
     assert owed == [[order], [], [], []]
@@ -171,7 +172,7 @@ def test_an_order_holds_capacity_until_it_is_carried_out_or_void():
 
 def test_an_evicted_wrapper_waits_its_whole_backoff():
     running = dispatched(stored(m.reserving("w", 1)), NOW)
-    evicted = with_status(running, notices.evicted_status(running, NOW + 1))
+    evicted = with_status(running, statuses.evicted_status(running, NOW + 1))
     assert [admitted_among([evicted], now=NOW + later) for later in (20, 21)] == [[], ["w"]]
 
 
@@ -196,7 +197,7 @@ def test_types_pair_with_entries_across_items_and_add_up():
 
 
 def test_long_marks_are_labels_and_stay_distinct():
-    marks = {Tenant(namespace="n" * 60 + end, name="w" * 60, uid="").mark for end in "ab"}
+    marks = {MachineOwner(namespace="n" * 60 + end, name="w" * 60, uid="").mark for end in "ab"}
     assert [is_label_value(mark) for mark in marks] == [True, True]
 
 
@@ -240,9 +241,9 @@ def test_a_retry_with_the_same_outcome_changes_no_status(dynamic):
     settings = CodeFlareSettings(mcad={"dynamicPriority": dynamic})
 
     def after_a_try(wrapper, now):
-        survey = Survey([wrapper], [], Capacity([], []), [], settings, now)
-        (verdict,) = decide(survey.snapshot, settings.mcad).verdicts
-        return with_status(wrapper, notices.waiting_status(wrapper, verdict, settings.mcad, now))
+        observation = Observation([wrapper], [], Capacity([], []), [], settings, now)
+        (result,) = decide(observation.snapshot, settings.mcad).results
+        return with_status(wrapper, statuses.waiting_status(wrapper, result, settings.mcad, now))
 
     refused = after_a_try(stored(m.reserving("w", 1, priorityslope=1)), NOW)
     assert refused.status.step == "Backoff"

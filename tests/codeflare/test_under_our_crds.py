@@ -8,7 +8,7 @@ from tests.codeflare.manifests import ordering, reserving
 from tests.codeflare.scenarios.everything import *  # noqa: F403
 from tests.codeflare.scenarios.quotas import OVER_QUOTA
 from tests.jobset.driver import name_of, script_pods
-from trimtab.controllers.codeflare import wrappers
+from trimtab.controllers.codeflare.demo import DEMO
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.testing import eventually
 
@@ -26,7 +26,7 @@ def test_the_pages_examples_and_the_demo_work(site, submit, cluster):
         cluster.create(subtree)
     site.fleet.await_delivery("codeflare")
     training = submit(yaml.safe_load(example)).runs(running=2)
-    demo = submit(wrappers.demo.to_json()).is_refused(OVER_QUOTA)
+    demo = submit(DEMO.to_json()).is_refused(OVER_QUOTA)
     script_pods(cluster, run_seconds="0")
     training.reaches("Completed", Succeeded=2)
     demo.reaches("Completed", Succeeded=2)

@@ -12,9 +12,9 @@ from tests.eno import manifests
 from tests.eno.stage import require_namespaces
 from trimtab import ServiceAccount
 from trimtab.controllers.eno import Composition, ResourceSlice, Synthesizer, bundle
-from trimtab.controllers.eno.access import executor_account
-from trimtab.controllers.eno.config import EnoSettings
+from trimtab.controllers.eno.permissions import executor_account
 from trimtab.controllers.eno.portable.api import SERVICE_ACCOUNT
+from trimtab.controllers.eno.settings import EnoSettings
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.crd import crd_for
 from trimtab.kube.discovery import await_served

@@ -7,7 +7,7 @@ from tests.eno.stage import SETTINGS
 from tests.support.passes import context_on, live_backend
 from trimtab import Conflict
 from trimtab.controllers.eno import Composition
-from trimtab.controllers.eno.config import EnoSettings
+from trimtab.controllers.eno.settings import EnoSettings
 from trimtab.controllers.eno.synthesis.controller import syntheses
 from trimtab.controllers.eno.synthesis.ledger import Slots
 from trimtab.kube.builtin import CustomResourceDefinition

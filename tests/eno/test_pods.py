@@ -8,8 +8,8 @@ from trimtab import Pod, merged
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.controllers.eno import Synthesizer
-from trimtab.controllers.eno.synthesis.template import pod_for
-from trimtab.controllers.eno.synthesis.verdicts import Surroundings, removal_of
+from trimtab.controllers.eno.synthesis.children import pod_for
+from trimtab.controllers.eno.synthesis.deadlines import PodOwners, removal_of
 from trimtab.errors import ConfigError
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -110,7 +110,7 @@ def aged(seconds, name="p", **status):
 
 
 def around(*, image="theirs", terminating=False, **status):
-    return Surroundings(composition(**status), image and synthesizer(image), terminating)
+    return PodOwners(composition(**status), image and synthesizer(image), terminating)
 
 
 def scheduled(seconds):
@@ -127,7 +127,7 @@ ACTIVE = {"inFlightSynthesis": synthesis()}
         (9, {"conditions": scheduled(3)}, around(**ACTIVE), "kubelet_timeout"),
         (9, {"conditions": scheduled(2)}, around(**ACTIVE), None),
         (9, {"conditions": scheduled(3), "containerStatuses": [{}]}, around(**ACTIVE), None),
-        (0, {}, Surroundings(None, None, False), "composition_deleted"),
+        (0, {}, PodOwners(None, None, False), "composition_deleted"),
         (0, {}, around(terminating=True, **ACTIVE), "namespace_terminating"),
         (0, {}, around(image=None, **ACTIVE), "synthesizer_deleted"),
         (0, {}, around(image="new", **ACTIVE), None),

@@ -8,7 +8,6 @@ import pytest
 from tests.eno.manifests import config_map, definition, item, notes, patch_of
 from tests.eno.test_scheduling import NOW, composition
 from trimtab import ConfigMap
-from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.hashing import fnv1
 from trimtab.controllers.eno.models import ResourceState
 from trimtab.controllers.eno.resources.entries import Entry
@@ -17,8 +16,9 @@ from trimtab.controllers.eno.resources.intent import Policy, intent_for
 from trimtab.controllers.eno.resources.ordering import waves, winners
 from trimtab.controllers.eno.resources.overriding import overridden
 from trimtab.controllers.eno.resources.readiness import ready_since
+from trimtab.controllers.eno.resources.sync import SyncResult
 from trimtab.controllers.eno.resources.timers import Timer, next_timer
-from trimtab.controllers.eno.resources.visit import Visit
+from trimtab.controllers.eno.settings import EnoSettings
 
 COMPOSITION = composition()
 THEN = "2020-01-01T00:00:00Z"
@@ -195,6 +195,6 @@ def test_of_duplicates_the_higher_hash_wins():
 def test_errors_back_off_from_5_ms_to_1000_s():
     timer, waits = Timer(), []
     for _ in range(40):
-        timer = next_timer(timer, Visit(ResourceState(), failed=True), 0)
+        timer = next_timer(timer, SyncResult(ResourceState(), failed=True), 0)
         waits.append(timer.due)
     assert (waits[0], waits[1], waits[-1]) == (0.005, 0.01, 1000)

@@ -14,7 +14,13 @@ from trimtab.controllers.eno.hashing import fnv1
 from trimtab.controllers.eno.models import ResourceState
 from trimtab.controllers.eno.portable.revisions import revision_of
 from trimtab.controllers.eno.status import is_stuck, rolled_up, simplified
-from trimtab.controllers.eno.synthesis.decision import ALWAYS, NEVER, Want, decide, synthesis_for
+from trimtab.controllers.eno.synthesis.decision import (
+    ALWAYS,
+    NEVER,
+    Candidate,
+    decide,
+    synthesis_for,
+)
 from trimtab.controllers.eno.synthesis.reasons import Reason, reasons_for
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -122,7 +128,7 @@ def test_unparsable_annotations_and_zero_are_left_out_of_a_revision():
 
 
 def want(name, reason, **status):
-    return Want(composition(name, **status), SYNTHESIZER, reason)
+    return Candidate(composition(name, **status), SYNTHESIZER, reason)
 
 
 def names(decision):

@@ -6,10 +6,10 @@ from tests.eno import manifests
 from tests.eno.test_ledger import SETTINGS, crd, syntheses, waiting  # noqa: F401
 from tests.support.passes import context_on, live_backend
 from trimtab import ConfigMap
-from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.models import ResourceState
 from trimtab.controllers.eno.resources.entries import Entry
-from trimtab.controllers.eno.resources.visit import visit
+from trimtab.controllers.eno.resources.sync import sync_resource
+from trimtab.controllers.eno.settings import EnoSettings
 
 pytestmark = pytest.mark.slow
 
@@ -20,7 +20,9 @@ def visited(cluster, kind, state, **annotations):
     )
     backend = live_backend(syntheses, cluster.api, EnoSettings(**SETTINGS))
     ctx = context_on(backend)
-    return visit(Entry("", item, False, state), waiting(cluster, "main"), ctx, deleting=False)
+    return sync_resource(
+        Entry("", item, False, state), waiting(cluster, "main"), ctx, deleting=False
+    )
 
 
 @pytest.mark.parametrize("replace", ["true", "false"])

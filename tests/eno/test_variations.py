@@ -3,8 +3,9 @@
 import pytest
 
 from tests.eno.manifests import composition, symphony, variation
-from trimtab.controllers.eno import Composition, Symphony, Synthesizer, compositions, guard
-from trimtab.controllers.eno.variations import patch_for, spec_for
+from trimtab.controllers.eno import Composition, Symphony, Synthesizer, authorization, compositions
+from trimtab.controllers.eno.symphonies.children import patch_for, spec_for
+from trimtab.sdk.controller import declaration_of
 
 A, B, OWN = {"name": "A", "value": "1"}, {"name": "B", "value": ""}, {"name": "OWN", "value": "2"}
 SYMPHONY = Symphony.from_json(
@@ -28,7 +29,7 @@ def test_g11_a_member_that_eno_or_an_earlier_release_stored_is_not_edited(stored
     member, patch = patch_of(*stored)
     assert "spec" not in patch
     wanted = spec_for(SYMPHONY, VARIATION, {})
-    assert guard.checked_in(member.spec, "") == guard.checked_in(wanted, "")
+    assert authorization.checked_in(member.spec, "") == authorization.checked_in(wanted, "")
 
 
 def test_a_member_that_differs_is_brought_into_line():
@@ -36,7 +37,7 @@ def test_a_member_that_differs_is_brought_into_line():
 
 
 def test_keeping_a_spelling_does_not_make_updates_depend_on_the_webhook_server():
-    mutating = [hook for hook in compositions.hooks if hook.action == "mutate"]
+    mutating = [hook for hook in declaration_of(compositions).hooks if hook.action == "mutate"]
     assert {hook.type: hook.is_required for hook in mutating} == {
         Composition: False,
         Synthesizer: False,

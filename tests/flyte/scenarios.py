@@ -20,7 +20,7 @@ from tests.flyte.services import phase_of
 from tests.jobset.driver import script_pods, uid
 from trimtab import Pod, Secret, ServiceAccount
 from trimtab.controllers.flyte import TaskAction
-from trimtab.controllers.flyte.declaration import JobSet
+from trimtab.controllers.flyte.kinds import JobSet
 from trimtab.testing import eventually
 
 slow = pytest.mark.slow

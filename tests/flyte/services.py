@@ -13,7 +13,7 @@ from flyteidl2.core.execution_pb2 import TaskExecution
 from flyteidl2.workflow.events_proxy_service_connect import EventsProxyServiceWSGIApplication
 from flyteidl2.workflow.events_proxy_service_pb2 import RecordResponse
 
-from trimtab.controllers.flyte.development.services import MemoryCache
+from trimtab.controllers.flyte.dev_services import MemoryCache
 from trimtab.sandbox.dev_services import wsgi_server
 from trimtab.sandbox.ports import free_port
 

@@ -14,9 +14,9 @@ from tests.jobset.driver import script_pods, uid
 from tests.support.tenants import grant, tenant, without_admission
 from trimtab import AlreadyExists, ApiError, Pod, Secret, View, merged
 from trimtab.controllers.flyte import TaskAction
-from trimtab.controllers.flyte.declaration import JobSet
 from trimtab.controllers.flyte.keys import SECRETS_GIVEN
-from trimtab.controllers.flyte.secrets.annotations import to_annotations
+from trimtab.controllers.flyte.kinds import JobSet
+from trimtab.controllers.flyte.secret_annotations import to_annotations
 from trimtab.kinds import PodTemplate
 from trimtab.testing import Cluster, eventually
 

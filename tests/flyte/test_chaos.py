@@ -18,7 +18,7 @@ from tests.flyte.stores import FileStore
 from tests.jobset.driver import script_pods
 from trimtab import Pod
 from trimtab.controllers.flyte import TaskAction
-from trimtab.controllers.flyte.declaration import JobSet
+from trimtab.controllers.flyte.kinds import JobSet
 from trimtab.controllers.flyte.locations import Location
 from trimtab.testing import eventually
 

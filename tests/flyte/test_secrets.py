@@ -9,10 +9,10 @@ from flyteidl2.core.security_pb2 import Secret as Request
 
 from tests.flyte.driver import variables_of
 from trimtab import Denied, Pod, Secret
+from trimtab.controllers.flyte.admission import inject_secrets
+from trimtab.controllers.flyte.secret_annotations import to_annotations
 from trimtab.controllers.flyte.secrets import injection
-from trimtab.controllers.flyte.secrets.annotations import to_annotations
 from trimtab.controllers.flyte.secrets.managers import Declined, Delivery, inject
-from trimtab.controllers.flyte.secrets.webhook import inject_secrets
 from trimtab.controllers.flyte.settings import FlyteSettings
 
 

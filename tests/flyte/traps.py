@@ -14,9 +14,9 @@ from tests.flyte.manifests import retries, template
 from tests.flyte.scenarios import finished_long_ago
 from tests.jobset.driver import HOLD, RELEASE, script_pods, uid
 from trimtab import Pod
-from trimtab.controllers.flyte import TaskAction, actions, collection
-from trimtab.controllers.flyte.declaration import JobSet
-from trimtab.controllers.flyte.secrets.annotations import to_annotations
+from trimtab.controllers.flyte import TaskAction, actions, garbage_collection
+from trimtab.controllers.flyte.kinds import JobSet
+from trimtab.controllers.flyte.secret_annotations import to_annotations
 from trimtab.kinds import PodTemplate
 from trimtab.kube.builtin import MutatingWebhookConfiguration
 from trimtab.store.workqueue import WorkQueue
@@ -102,7 +102,7 @@ class Traps:
         for number in range(520):
             finished_long_ago(cluster, f"a{number}", timedelta(hours=2))
         fleet.await_idle("flyte")
-        WorkQueue(fleet.store).enqueue("flyte", actions.key_of(collection.collect_garbage))
+        WorkQueue(fleet.store).enqueue("flyte", actions.key_of(garbage_collection.collect_garbage))
         eventually(lambda: not cluster.list(TaskAction), 120)
 
     def test_a_named_pod_template_is_merged(self, run, cluster):

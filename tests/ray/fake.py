@@ -24,7 +24,7 @@ class Dashboard:
     def __init__(self):
         self.jobs, self.applications, self.calls = {}, {}, []
         self.token = None
-        self.trouble = None
+        self.failure = None
         """If set, `trouble()` gives the status and body of every reply."""
         self.new_job_status, self.new_application_status = "RUNNING", "RUNNING"
 
@@ -41,8 +41,8 @@ class Dashboard:
         self.applications = dict.fromkeys(self.applications, status)
 
     def answer(self, method, path, headers, body):
-        if self.trouble:
-            return self.trouble()
+        if self.failure:
+            return self.failure()
         if self.token and headers.get("x-ray-authorization") != f"Bearer {self.token}":
             return (403 if headers.get("x-ray-authorization") else 401), b"Who are you?"
         request = json.loads(body) if body else None

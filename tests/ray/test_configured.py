@@ -159,7 +159,7 @@ def test_the_webhooks_refuse_bad_names(run, base):
 
 
 def test_a_job_whose_dashboard_stays_down_fails_and_is_deleted(run, cluster):
-    run.new_dashboards(trouble=lambda: (503, b"no endpoints"))
+    run.new_dashboards(failure=lambda: (503, b"no endpoints"))
     job = run(
         ray_job(
             submissionMode="HTTPMode", shutdownAfterJobFinishes=True, ttlSecondsAfterFinished=600

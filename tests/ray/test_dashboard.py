@@ -7,7 +7,6 @@ import pytest
 from tests.ray.building import DEFAULTS, ago, running, stored
 from tests.ray.manifests import C, head_of, ray_cluster
 from trimtab import ConfigMap, Pod, Secret, merged
-from trimtab.controllers.ray import direct
 from trimtab.controllers.ray.dashboard import Dashboard, Unanswered
 from trimtab.controllers.ray.pods.build import head_pod
 
@@ -43,11 +42,11 @@ class Context:
 def sent(monkeypatch):
     calls = []
 
-    def send(method, url, headers, *_):
+    def send(method, url, *, headers, **_):
         calls.append((method, url, headers.get("x-ray-authorization")))
         return 200, JOB
 
-    monkeypatch.setattr(direct, "send", send)
+    monkeypatch.setattr("trimtab.controllers.ray.dashboard.http_call", send)
     return calls
 
 

@@ -86,10 +86,10 @@ def outcome(marks, wanted):
         ray_cluster(name="c") | {"spec": spec_with(BY_HAND)}, metadata={"annotations": marks}
     )
     for _ in range(5):
-        lineup = upgrade.decide(service, {"c": cluster}, "c", DEFAULTS)
-        if not lineup.edit:
-            return "upgrades" if lineup.pending_name else len(cluster.spec.worker_group_specs)
-        cluster = RayCluster.from_json(merged(cluster.to_json(), lineup.edit))
+        decided = upgrade.decide(service, {"c": cluster}, "c", DEFAULTS)
+        if not decided.edit:
+            return "upgrades" if decided.pending_name else len(cluster.spec.worker_group_specs)
+        cluster = RayCluster.from_json(merged(cluster.to_json(), decided.edit))
     raise AssertionError("it never rests")
 
 

@@ -186,7 +186,7 @@ def test_a_bad_dashboard_delays_only_its_own_job(run):
     jobs = {name: run(ray_job(name, **HTTP)) for name in troubles}
     for name, job in jobs.items():
         job.await_state("Running", jobStatus="RUNNING")
-        job.ray.dashboard.trouble = troubles[name]
+        job.ray.dashboard.failure = troubles[name]
 
     good = run(ray_job("good", **HTTP))
     good.report("SUCCEEDED")
@@ -195,6 +195,6 @@ def test_a_bad_dashboard_delays_only_its_own_job(run):
     recovered.set()
     for job in jobs.values():
         job.report("SUCCEEDED")
-        job.ray.dashboard.trouble = None
+        job.ray.dashboard.failure = None
     for job in jobs.values():
         job.await_state("Complete", succeeded=1, failed=0)

@@ -22,9 +22,9 @@ def cluster_of(*, autoscaled=False, **fields):
     return stored(ray_cluster(group(**sizes | fields), enableInTreeAutoscaling=autoscaled))
 
 
-def filled(opening):
-    labels = {"ray.io/group": opening.group.group_name, "ray.io/node-type": "worker"}
-    metadata = {"labels": labels | opening.labels, "annotations": {"trimtab/slot": opening.slot}}
+def filled(worker):
+    labels = {"ray.io/group": worker.group.group_name, "ray.io/node-type": "worker"}
+    metadata = {"labels": labels | worker.labels, "annotations": {"trimtab/slot": worker.slot}}
     return running(Pod(metadata=metadata), f"pod{next(_numbers)}")
 
 

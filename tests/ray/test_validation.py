@@ -16,8 +16,8 @@ BORROWED = {"clusterSelector": {"ray.io/cluster": "c"}}
 SHUTDOWN = {"shutdownAfterJobFinishes": True}
 
 
-def objection(manifest):
-    return VALIDATION[manifest["kind"]].objection_to(stored(manifest), DEFAULTS)
+def rejection(manifest):
+    return VALIDATION[manifest["kind"]].rejection_of(stored(manifest), DEFAULTS)
 
 
 def head_with(variable):
@@ -77,7 +77,7 @@ def restarting():
     ],
 )
 def test_a_fault_is_named(manifest, field):
-    found = objection(manifest)
+    found = rejection(manifest)
     assert found.reason == f"Invalid{manifest['kind']}Spec"
     assert field in str(found)
     assert f"ns/{manifest['metadata']['name']}" in str(found)
@@ -87,9 +87,9 @@ def test_a_fault_is_named(manifest, field):
     ("build", "longest"), [(ray_cluster, 53), (ray_job, 47), (ray_service, 47)]
 )
 def test_names(build, longest):
-    assert objection(build(name="a" * longest)) is None
+    assert rejection(build(name="a" * longest)) is None
     for name in ("a" * (longest + 1), "1st", "a.b"):
-        assert objection(build(name=name)).reason.endswith("Metadata")
+        assert rejection(build(name=name)).reason.endswith("Metadata")
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_names(build, longest):
     ],
 )
 def test_an_unsupported_feature_is_named_and_never_called_invalid(manifest, feature):
-    found = objection(manifest)
+    found = rejection(manifest)
     assert (found.reason, feature in str(found)) == ("UnsupportedFeature", True)
 
 

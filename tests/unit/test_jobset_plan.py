@@ -5,8 +5,9 @@ import pytest
 from tests.jobset.driver import PREFIX
 from tests.jobset.manifests import EXCLUSIVE, after, jobset, replicated
 from trimtab import Job, Pod
-from trimtab.controllers.jobset import JobSet, topology
+from trimtab.controllers.jobset import JobSet
 from trimtab.controllers.jobset.children import job_for, resumption
+from trimtab.controllers.jobset.placement import topology
 from trimtab.controllers.jobset.plan import MAX_CREATES_PER_PASS, decide
 from trimtab.controllers.jobset.validation import unsupported_features
 from trimtab.kube.conditions import timestamp
@@ -38,7 +39,7 @@ def succeeded(js, position=0):
 
 
 def reasons(plan):
-    return [notice.reason for notice in plan.draft.notices]
+    return [event.reason for event in plan.draft.events]
 
 
 def again(js, plan):
@@ -108,7 +109,7 @@ def test_failure_beats_success_and_the_oldest_failure_is_blamed():
     js = stored(jobset("a", replicated("w", replicas=3), successPolicy={"operator": "Any"}))
     plan = decide(js, [succeeded(js), failed(js, index=1, ago=1), failed(js, index=2, ago=9)], NOW)
     assert plan.draft.status.terminal_state == "Failed"
-    assert plan.draft.notices[0].message.endswith("(first failed job: a-w-2)")
+    assert plan.draft.events[0].message.endswith("(first failed job: a-w-2)")
 
 
 def test_conditions_that_only_foretell_the_end_do_not_count():

@@ -3,8 +3,8 @@ import pytest
 from tests.jobset.manifests import after, claim, jobset, mounting, replicated
 from trimtab import PersistentVolumeClaim
 from trimtab.controllers.jobset import JobSet
+from trimtab.controllers.jobset.admission import with_defaults
 from trimtab.controllers.jobset.validation import creation_faults, update_faults
-from trimtab.controllers.jobset.webhooks import with_defaults
 
 W = replicated("w")
 MOUNTS = replicated("w", pod=mounting("data"))

@@ -8,7 +8,7 @@ from tests.codeflare.scenarios.scaling import finalizers
 from tests.codeflare.site import CONFIG
 from trimtab import Node, Secret
 from trimtab.controllers.codeflare import AppWrapper
-from trimtab.controllers.codeflare.instascale.openshift import ClusterVersion
+from trimtab.controllers.codeflare.kinds import ClusterVersion
 from trimtab.sandbox.node import DEFAULT_NODE
 from trimtab.testing import Cluster, eventually
 

@@ -6,7 +6,7 @@ from tests.codeflare.manifests import MACHINE_API, machine_set, node, ordering, 
 from tests.jobset.driver import labels
 from trimtab import Node
 from trimtab.controllers.codeflare import AppWrapper
-from trimtab.controllers.codeflare.instascale.openshift import Machine, MachineSet
+from trimtab.controllers.codeflare.kinds import Machine, MachineSet
 from trimtab.testing import eventually
 
 FINALIZER = "instascale.codeflare.dev/finalizer"

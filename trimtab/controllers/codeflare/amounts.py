@@ -35,15 +35,15 @@ class Amount:
     def or_zero(self) -> "Amount":
         return Amount(*(max(each, 0) for each in self))
 
-    def fits(self, room: "Amount") -> bool:
+    def fits(self, available: "Amount") -> bool:
         """A resource that is not asked for cannot be short, even where it is overdrawn."""
-        return all(asked <= max(free, 0) for asked, free in zip(self, room, strict=True))
+        return all(asked <= max(free, 0) for asked, free in zip(self, available, strict=True))
 
-    def beyond(self, room: "Amount") -> str:
+    def beyond(self, available: "Amount") -> str:
         """Each resource that does not fit, in words."""
         return ", ".join(
             f"{name} (needs {_shown(name, asked)}, {_shown(name, free)} free)"
-            for name, asked, free in zip(RESOURCES, self, room.or_zero(), strict=True)
+            for name, asked, free in zip(RESOURCES, self, available.or_zero(), strict=True)
             if asked > free
         )
 

@@ -1,43 +1,24 @@
-"""One wrapper's reconcile: create its items once it is admitted, and follow them to the end.
+"""The controller, and what it watches for each wrapper."""
 
-Who is admitted is decided for all wrappers at once, in `queueing`.
-"""
+from collections.abc import Iterable, Iterator
 
-from collections.abc import Iterable, Iterator, Sequence
-
-from trimtab import Conflict, Context, Controller, Key, Pod, Requeue, Unapproved
-from trimtab.controllers.codeflare import config, items, keys
+from trimtab import Controller, Key, Pod
+from trimtab.controllers.codeflare import keys, settings
 from trimtab.controllers.codeflare.demo import DEMO
 from trimtab.controllers.codeflare.models import AppWrapper, SchedulingSpec
 from trimtab.controllers.codeflare.permissions import permissions
-from trimtab.controllers.codeflare.pods import (
-    belonging_to,
-    may_have_unlabelled_pods,
-    ties_of,
-    ties_to,
-    why_unschedulable,
-)
-from trimtab.controllers.codeflare.progress import CHECK_SECONDS, Sighting, advance
-from trimtab.controllers.codeflare.status import (
-    HOLDING_COMPLETION,
-    UNAPPROVED,
-    Draft,
-    admitted_at,
-    since,
-)
-
-NAME_TAKEN_SECONDS = 1
+from trimtab.controllers.codeflare.pods import ties_of, why_unschedulable
 
 wrappers = Controller(
     "codeflare",
     AppWrapper,
-    settings=config.CodeFlareSettings,
+    settings=settings.CodeFlareSettings,
     defines=[AppWrapper, SchedulingSpec],
     permissions=permissions,
     manual_finalizers={AppWrapper: keys.FINALIZER},
     demo=DEMO,
 )
-wrappers.upstream_config(variables=["NAMESPACE"])(config.translate)
+wrappers.upstream_config(variables=["NAMESPACE"])(settings.translate)
 
 
 @wrappers.index(Pod)
@@ -49,72 +30,3 @@ def pods_by_tie(pod: Pod) -> Iterable[str]:
 def wrapper_of(pod: Pod) -> Iterator[Key]:
     if name := pod.labels.get(keys.WRAPPER):
         yield Key(pod.namespace, name)
-
-
-@wrappers.reconcile
-def reconcile(wrapper: AppWrapper, ctx: Context) -> Requeue | None:
-    if not wrapper.admitted:
-        if admitted_at(wrapper.status) and wrapper.status.state != "Completed":
-            items.remove_all(wrapper, ctx)
-        if wrapper.waiting:
-            _require_approval(wrapper, ctx)
-        return None
-    if wrapper.status.state in ("Running", HOLDING_COMPLETION.type):
-        return _follow(wrapper, ctx)
-    return _dispatch(wrapper, ctx)
-
-
-def _require_approval(wrapper: AppWrapper, ctx: Context) -> None:
-    try:
-        ctx.author(wrapper)
-    except Unapproved as error:
-        if since(wrapper.status, UNAPPROVED) is None:
-            draft = Draft(wrapper, ctx.now.timestamp())
-            draft.enter_queue(ctx.now.timestamp())
-            draft.take(UNAPPROVED.saying(str(error)))
-            ctx.set_status(wrapper, draft.status)
-        raise
-
-
-def _dispatch(wrapper: AppWrapper, ctx: Context) -> Requeue | None:
-    ctx.author(wrapper)
-    live = ctx.get(AppWrapper, wrapper.name, live=True)
-    if live is None or live.resource_version != wrapper.resource_version:
-        raise Conflict(f"AppWrapper {wrapper.key} may no longer be admitted")
-    draft = Draft(wrapper, ctx.now.timestamp())
-    try:
-        if not items.create_all(wrapper, ctx):
-            return Requeue(after=NAME_TAKEN_SECONDS)
-        draft.start()
-    except items.CannotCreate as problem:
-        draft.fail(str(problem))
-    ctx.set_status(wrapper, draft.status)
-    return None
-
-
-def _follow(wrapper: AppWrapper, ctx: Context) -> Requeue | None:
-    now, check = ctx.now.timestamp(), f"checked:{wrapper.uid}"
-    seen = Sighting(
-        pods=_cached_pods(wrapper, ctx),
-        items_done=wrapper.status.state != "Running" or items.all_done(wrapper, ctx),
-        last_check=ctx.shared(check) if wrapper.spec.scheduling.min_available else None,
-    )
-    progress = advance(wrapper, seen, now)
-    if not progress.status.admitted:
-        # This cannot be undone, so it must not rest on a cache that lags.
-        progress = advance(wrapper, seen._replace(pods=_live_pods(wrapper, ctx)), now)
-
-    ctx.set_status(wrapper, progress.status)
-    if progress.passed_check:
-        ctx.share(check, now, seconds=2 * CHECK_SECONDS)
-    return None if progress.look_again_in is None else Requeue(after=progress.look_again_in)
-
-
-def _cached_pods(wrapper: AppWrapper, ctx: Context) -> Sequence[Pod]:
-    ties = ties_to(wrapper)
-    return belonging_to(wrapper, (pod for tie in ties for pod in ctx.find(pods_by_tie, tie)))
-
-
-def _live_pods(wrapper: AppWrapper, ctx: Context) -> Sequence[Pod]:
-    labels = {} if may_have_unlabelled_pods(wrapper) else {keys.WRAPPER: wrapper.name}
-    return belonging_to(wrapper, ctx.list(Pod, labels, live=True))

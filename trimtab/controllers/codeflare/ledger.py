@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 from pydantic import BaseModel, Field
 
 from trimtab import Context, Ledger
-from trimtab.controllers.codeflare.config import CodeFlareSettings
+from trimtab.controllers.codeflare.settings import CodeFlareSettings
 
 Entry = TypeVar("Entry")
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from trimtab import ConfigMap, Node, Permission
 from trimtab.controllers.codeflare import ledger
-from trimtab.controllers.codeflare.config import CodeFlareSettings
-from trimtab.controllers.codeflare.instascale.openshift import ClusterVersion, Machine, MachineSet
+from trimtab.controllers.codeflare.kinds import ClusterVersion, Machine, MachineSet
 from trimtab.controllers.codeflare.models import AppWrapper
+from trimtab.controllers.codeflare.settings import CodeFlareSettings
 
 
 def permissions(settings: CodeFlareSettings) -> Iterator[Permission]:

@@ -15,7 +15,7 @@ POLL_SECONDS = 5
 CHECK_SECONDS = 60
 
 
-class Sighting(NamedTuple):
+class Observed(NamedTuple):
     pods: Sequence[Pod]
     items_done: bool
     last_check: float | None
@@ -42,7 +42,7 @@ def is_done(item: Item, live: JSON) -> bool:
     )
 
 
-def advance(wrapper: AppWrapper, seen: Sighting, now: float) -> Progress:
+def advance(wrapper: AppWrapper, seen: Observed, now: float) -> Progress:
     draft = Draft(wrapper, now)
     status = draft.status
     draft.count(seen.pods)

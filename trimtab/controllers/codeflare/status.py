@@ -28,7 +28,7 @@ class Step(NamedTuple):
 INIT = Step("Init")
 QUEUEING = Step("Queueing", "AwaitingHeadOfLine")
 HEAD_OF_LINE = Step("HeadOfLine", "FrontOfQueue.")
-NO_ROOM = Step(
+NO_CAPACITY = Step(
     "Backoff", "AppWrapperNotRunnable.", "Insufficient resources to dispatch AppWrapper."
 )
 NO_QUOTA = Step(
@@ -52,7 +52,7 @@ def since(status: Status, step: Step) -> float | None:
 
 
 def is_refused(status: Status) -> bool:
-    return any(since(status, step) is not None for step in (NO_ROOM, NO_QUOTA))
+    return any(since(status, step) is not None for step in (NO_CAPACITY, NO_QUOTA))
 
 
 def admitted_at(status: Status) -> float:

@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from importlib.util import cache_from_source, find_spec
 from pathlib import Path
 
-from trimtab import TrimtabError
+from trimtab import ConfigError, TrimtabError
 
 MOUNT = "/eno"
 
@@ -59,7 +59,7 @@ def install(folder: Path) -> None:
 def _loader() -> Path:
     found = re.search(r"(?m)/\S*/ld-\S*\.so\S*$", Path("/proc/self/maps").read_text())
     if found is None:
-        raise TrimtabError("install-executor needs a dynamically linked Python")
+        raise ConfigError("install-executor needs a dynamically linked Python")
     return Path(found[0])
 
 
@@ -67,7 +67,7 @@ def _modules() -> dict[Path, Path]:
     """Each file that the executor imports, and its place in the copy's standard library."""
     cel = find_spec("cel_expr_python")
     if not (cel and cel.submodule_search_locations):
-        raise TrimtabError("install-executor needs the extra trimtab[eno]")
+        raise ConfigError("install-executor needs the extra trimtab[eno]")
     homes = [_PORTABLE.parent, Path(cel.submodule_search_locations[0]).parent]
     listed = json.loads(_output(sys.executable, "-I", "-S", "-B", "-c", _TRIAL, *homes))
     # The likeliest home comes first: site-packages may be inside the standard library.

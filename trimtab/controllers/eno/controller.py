@@ -2,20 +2,22 @@
 
 from pathlib import Path
 
-from trimtab import JSON, Controller
-from trimtab.controllers.eno import access, bundle, config
+from trimtab import JSON, Controller, Key
+from trimtab.controllers.eno import authorization, bundle, permissions, settings
 from trimtab.controllers.eno.models import Composition, ResourceSlice, Symphony, Synthesizer
 
 compositions = Controller(
     "eno",
     Composition,
     owns=[ResourceSlice],
-    settings=config.EnoSettings,
+    settings=settings.EnoSettings,
     defines=[Synthesizer, Composition, ResourceSlice, Symphony],
-    permissions=access.to_apply_output,
+    permissions=permissions.to_apply_output,
 )
-compositions.upstream_config(*config.FLAGS, variables=list(config.VARIABLES))(config.translate)
-compositions.installs(access.executor_account)
+compositions.upstream_config(*settings.FLAGS, variables=list(settings.VARIABLES))(
+    settings.translate
+)
+compositions.installs(permissions.executor_account)
 
 
 @compositions.command
@@ -32,3 +34,34 @@ def defaults(folder: Path, url: str) -> JSON:
         "synthesizer_pod_service_account": "eno-executor",
         "create_service_account": True,
     }
+
+
+@compositions.index(Composition)
+def by_synthesizer(composition: Composition) -> list[str]:
+    return [composition.spec.synthesizer.name]
+
+
+@compositions.index(Composition)
+def by_dependency(composition: Composition) -> list[str]:
+    return [str(each.key) for each in composition.spec.depends_on]
+
+
+@compositions.watch(Synthesizer, changes=lambda synthesizer: synthesizer.generation)
+def its_compositions(synthesizer: Synthesizer) -> list[Key]:
+    return [by_synthesizer.having(synthesizer.name)]
+
+
+@compositions.index(Composition)
+def by_symphony(composition: Composition) -> list[str]:
+    return [composition.owner_uid] if composition.owner_uid else []
+
+
+@compositions.watch(Symphony, changes=authorization.as_checked)
+def its_members(symphony: Symphony) -> list[Key]:
+    return [by_symphony.having(symphony.uid)]
+
+
+@compositions.watch(Composition)
+def its_neighbours(composition: Composition) -> list[Key]:
+    needed = [each.key for each in composition.spec.depends_on if all(each.key)]
+    return [by_dependency.having(str(composition.key)), *needed]

@@ -3,15 +3,20 @@
 Beside the controller, these names are what a plugin of another package needs.
 """
 
-from trimtab.controllers.flyte import collection, controller
-from trimtab.controllers.flyte.declaration import actions
-from trimtab.controllers.flyte.development import stand_ins
+# Each of these modules registers something. Their order shows in the manifests.
+# ruff: noqa: F401, I001
+import trimtab.controllers.flyte.controller
+import trimtab.controllers.flyte.reconcile
+import trimtab.controllers.flyte.admission
+import trimtab.controllers.flyte.metrics
+import trimtab.controllers.flyte.garbage_collection
+
+from trimtab.controllers.flyte.controller import actions
 from trimtab.controllers.flyte.errors import BadTask, PluginError, Unreachable
 from trimtab.controllers.flyte.models import TaskAction
 from trimtab.controllers.flyte.plugins.base import Plugin
 from trimtab.controllers.flyte.plugins.resources import ResourceManager
 from trimtab.controllers.flyte.reports import Phase, Report
-from trimtab.controllers.flyte.secrets import webhook
 from trimtab.controllers.flyte.task import Task
 
 __all__ = [
@@ -25,8 +30,4 @@ __all__ = [
     "TaskAction",
     "Unreachable",
     "actions",
-    "collection",
-    "controller",
-    "stand_ins",
-    "webhook",
 ]

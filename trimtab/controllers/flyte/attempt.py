@@ -15,7 +15,7 @@ from trimtab.controllers.flyte.encoding import as_json, label_value
 from trimtab.controllers.flyte.errors import BadTask
 from trimtab.controllers.flyte.locations import INPUTS, Location
 from trimtab.controllers.flyte.models import TaskAction
-from trimtab.controllers.flyte.secrets.annotations import to_annotations
+from trimtab.controllers.flyte.secret_annotations import to_annotations
 from trimtab.controllers.flyte.settings import FlyteSettings
 
 MessageT = TypeVar("MessageT", bound=Message)

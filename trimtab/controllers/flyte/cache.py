@@ -11,12 +11,12 @@ from flyteidl2.cacheservice.v2 import cacheservice_pb2 as scoped
 from flyteidl2.core.catalog_pb2 import CACHE_HIT, CACHE_MISS, CACHE_POPULATED, CACHE_PUT_FAILURE
 from flyteidl2.core.literals_pb2 import LiteralMap
 
+from trimtab.controllers.flyte.authorization import may_read_cached
 from trimtab.controllers.flyte.cache_keys import cache_key
 from trimtab.controllers.flyte.encoding import timestamp
 from trimtab.controllers.flyte.errors import BadTask, PluginError, Unreachable
 from trimtab.controllers.flyte.locations import OUTPUTS, Location
 from trimtab.controllers.flyte.reports import Phase, Report
-from trimtab.controllers.flyte.rights import may_read_cached
 from trimtab.controllers.flyte.rpc import cache_service, described
 from trimtab.controllers.flyte.task import Task
 
@@ -44,7 +44,7 @@ class Cache:
             waiting = self._task.action.status.plugin_phase == Phase.WAITING_FOR_CACHE
             if waiting and isinstance(error, ConnectError):
                 raise Unreachable(f"the cache service: {described(error)}") from None
-            self._complain("going on without the cache", error)
+            self._log_failure("going on without the cache", error)
             return None
 
     def after_running(self, report: Report) -> Report:
@@ -65,7 +65,7 @@ class Cache:
                 scoped.ReleaseReservationRequest(base_request=request, identifier=self._scope)
             )
         except (*_UNUSABLE, Unreachable) as error:
-            self._complain("could not release a cache reservation", error)
+            self._log_failure("could not release a cache reservation", error)
 
     @cached_property
     def _key(self) -> str:
@@ -144,7 +144,7 @@ class Cache:
             self._service.put(scoped.PutCacheRequest(base_request=request, identifier=self._scope))
         except _UNUSABLE as error:
             if not (isinstance(error, ConnectError) and error.code is Code.ALREADY_EXISTS):
-                self._complain("could not write to the cache", error)
+                self._log_failure("could not write to the cache", error)
                 return False
         return True
 
@@ -165,6 +165,6 @@ class Cache:
             created_at=timestamp(task.ctx.now),
         )
 
-    def _complain(self, consequence: str, error: Exception) -> None:
+    def _log_failure(self, consequence: str, error: Exception) -> None:
         cause = error.code.value if isinstance(error, ConnectError) else str(error)
         self._task.ctx.log.warning(consequence, error=cause)

@@ -33,21 +33,21 @@ def hash_of_id(id: Identifier) -> str:
 
 def hash_of_inputs(inputs: LiteralMap, ignored: Collection[str] = ()) -> str:
     heeded = {name: value for name, value in inputs.literals.items() if name not in ignored}
-    return _url_safe(_digest(_essences(heeded)))
+    return _url_safe(_digest(_hashables(heeded)))
 
 
-def _essences(literals: Mapping[str, Literal]) -> LiteralMap:
-    return LiteralMap(literals={name: _essence(each) for name, each in literals.items()})
+def _hashables(literals: Mapping[str, Literal]) -> LiteralMap:
+    return LiteralMap(literals={name: _hashable(each) for name, each in literals.items()})
 
 
-def _essence(literal: Literal) -> Literal:
+def _hashable(literal: Literal) -> Literal:
     """A value that brings its own hash is known by that alone."""
     if literal.hash:
         return Literal(hash=literal.hash)
     if literal.HasField("collection"):
-        items = map(_essence, literal.collection.literals)
+        items = map(_hashable, literal.collection.literals)
         return Literal(collection=LiteralCollection(literals=items))
-    return Literal(map=_essences(literal.map.literals)) if literal.HasField("map") else literal
+    return Literal(map=_hashables(literal.map.literals)) if literal.HasField("map") else literal
 
 
 def _url_safe(digest: bytes) -> str:

@@ -1,30 +1,15 @@
-"""The JobSet reconcile: observe its Jobs, decide, write."""
+"""The controller, and what it watches."""
 
-from collections.abc import Iterable
-
-from trimtab import (
-    JSON,
-    Context,
-    Controller,
-    Job,
-    Permission,
-    PersistentVolumeClaim,
-    Requeue,
-    Service,
-    TerminalError,
-)
-from trimtab.controllers.jobset import config, keys
-from trimtab.controllers.jobset.children import claim_for, claim_templates, service_for
+from trimtab import Controller, Job, Permission, PersistentVolumeClaim, Service
+from trimtab.controllers.jobset import keys, settings
 from trimtab.controllers.jobset.demo import DEMO
 from trimtab.controllers.jobset.models import JobSet
-from trimtab.controllers.jobset.plan import Plan, decide
-from trimtab.controllers.jobset.validation import unsupported_features
 
 jobsets = Controller(
     "jobset",
     JobSet,
     owns={Job: keys.JOBSET_NAME, Service: ""},
-    settings=config.JobSetSettings,
+    settings=settings.JobSetSettings,
     demo=DEMO,
     permissions=[
         Permission(JobSet, "delete"),
@@ -32,73 +17,4 @@ jobsets = Controller(
         Permission(PersistentVolumeClaim, "get", "create"),
     ],
 )
-jobsets.upstream_config(*config.FLAGS, file_keys=config.FILE_KEYS)(config.translate)
-
-_LABELS = ("jobset_name", "namespace")
-_ENDINGS = {
-    "Completed": jobsets.counter("jobset_completed_total", "JobSets that completed", _LABELS),
-    "Failed": jobsets.counter("jobset_failed_total", "JobSets that failed", _LABELS),
-}
-
-
-@jobsets.reconcile
-def reconcile(jobset: JobSet, ctx: Context) -> Requeue | None:
-    if not ctx.settings(config.JobSetSettings).manages(jobset.spec.managed_by):
-        return None
-    if not jobset.ending and (lacking := "; ".join(map(str, unsupported_features(jobset)))):
-        if jobset.spec.suspend:  # Or its author could keep it from being preempted.
-            _suspend(ctx.owned(Job), ctx)
-        problem = f"JobSet {jobset.key} is left untouched: {lacking}"
-        raise TerminalError(problem, reason="UnsupportedFeature")
-    plan = decide(jobset, ctx.owned(Job), ctx.now)
-
-    _write_children(jobset, plan, ctx)
-    updated = ctx.set_status(jobset, plan.draft.status)
-    for reason, message, warning in plan.draft.notices:
-        ctx.event(updated, reason, message, warning=warning)
-    if updated.ending and not jobset.ending:
-        ctx.count(
-            _ENDINGS[updated.ending.type], jobset_name=jobset.name, namespace=jobset.namespace
-        )
-
-    if plan.expires_in is None:
-        return None
-    if plan.expires_in > 0:
-        return Requeue(after=plan.expires_in)
-    ctx.delete(updated, propagation="Foreground")
-    return None
-
-
-def _write_children(jobset: JobSet, plan: Plan, ctx: Context) -> None:
-    _suspend(plan.suspend, ctx)  # First, so that no child that cannot be made holds it up.
-    ctx.parallel(lambda job: ctx.delete(job, propagation="Foreground"), plan.delete)
-    if plan.needs_service_and_claims:
-        _create_missing(jobset, plan, ctx)
-    ctx.parallel(lambda change: _resume(*change, ctx), plan.resume)
-
-
-def _suspend(jobs: Iterable[Job], ctx: Context) -> None:
-    ctx.parallel(lambda job: ctx.patch(job, {"spec": {"suspend": True}}), jobs)
-
-
-def _create_missing(jobset: JobSet, plan: Plan, ctx: Context) -> None:
-    needs_service = jobset.spec.dns_hostnames and not ctx.get(Service, jobset.subdomain)
-    claims = [(claim_for(jobset, template), policy) for template, policy in claim_templates(jobset)]
-    claims = [each for each in claims if not ctx.get(PersistentVolumeClaim, each[0].name)]
-    if needs_service or claims or plan.create:
-        ctx.confirm_wanted()
-
-    if needs_service:
-        with ctx.warn_on_error(jobset, "HeadlessServiceCreationFailed"):
-            ctx.ensure(service_for(jobset))
-    for claim, policy in claims:
-        with ctx.warn_on_error(jobset, "PVCCreationFailed"):
-            ctx.ensure(claim, owned=not policy.retains)
-    with ctx.warn_on_error(jobset, "JobCreationFailed"):
-        ctx.parallel(ctx.create, plan.create)
-
-
-def _resume(job: Job, patch: JSON, ctx: Context) -> None:
-    # The API server lets a Job's pod template change only if it has not started.
-    ctx.set_status(job, {name: value for name, value in job.status.items() if name != "startTime"})
-    ctx.patch(job, patch)
+jobsets.upstream_config(*settings.FLAGS, file_keys=settings.FILE_KEYS)(settings.translate)

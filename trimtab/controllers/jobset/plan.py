@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 
 from trimtab import JSON, Job
-from trimtab.controllers.jobset.census import Census, made_for
+from trimtab.controllers.jobset.child_jobs import ChildJobs, made_for
 from trimtab.controllers.jobset.children import job_for, job_name, resumption
 from trimtab.controllers.jobset.models import JobSet, ReplicatedJob, ReplicatedJobStatus
 from trimtab.controllers.jobset.policies import apply_failure_policy, has_succeeded
@@ -32,22 +32,22 @@ class Plan:
 
 def decide(jobset: JobSet, jobs: Sequence[Job], now: datetime) -> Plan:
     spec = jobset.spec
-    census = Census.take(jobset, jobs)
-    counts = {each.name: census.count(each.name) for each in spec.replicated_jobs}
+    children = ChildJobs.of(jobset, jobs)
+    counts = {each.name: children.count(each.name) for each in spec.replicated_jobs}
     draft = StatusDraft(jobset, counts.values(), now)
     if jobset.ending:
-        return Plan(draft, delete=census.running, expires_in=_expires_in(jobset, now))
+        return Plan(draft, delete=children.running, expires_in=_expires_in(jobset, now))
 
-    plan = Plan(draft, delete=census.stale)
+    plan = Plan(draft, delete=children.stale)
     up = sum(each.ready + each.succeeded for each in counts.values())
     if not spec.suspend and up == sum(each.replicas for each in spec.replicated_jobs):
         draft.all_ready()
-    if census.failed:
-        apply_failure_policy(jobset, census.failed, draft)
-    elif has_succeeded(jobset, census.succeeded):
+    if children.failed:
+        apply_failure_policy(jobset, children.failed, draft)
+    elif has_succeeded(jobset, children.succeeded):
         draft.complete()
     else:
-        _keep_running(jobset, census, counts, plan)
+        _keep_running(jobset, children, counts, plan)
     if draft.status.terminal_state and not spec.suspend:
         _finish_starting(jobset, counts, draft)
     return plan
@@ -61,7 +61,7 @@ def _finish_starting(jobset: JobSet, counts: Counts, draft: StatusDraft) -> None
         draft.start_in_order(done=True)
 
 
-def _keep_running(jobset: JobSet, census: Census, counts: Counts, plan: Plan) -> None:
+def _keep_running(jobset: JobSet, children: ChildJobs, counts: Counts, plan: Plan) -> None:
     spec = jobset.spec
     allowed = [each for each in spec.replicated_jobs if _dependencies_hold(jobset, each, counts)]
     in_order = spec.in_order and not spec.suspend
@@ -71,15 +71,15 @@ def _keep_running(jobset: JobSet, census: Census, counts: Counts, plan: Plan) ->
 
     plan.needs_service_and_claims = True
     blocking = spec.failure_policy and spec.failure_policy.restart_strategy == "BlockingRecreate"
-    if not (blocking and census.stale):
-        plan.create = list(islice(_missing(jobset, allowed, census.names), MAX_CREATES_PER_PASS))
+    if not (blocking and children.stale):
+        plan.create = list(islice(_missing(jobset, allowed, children.names), MAX_CREATES_PER_PASS))
 
     if spec.suspend:
-        plan.suspend = [job for job in census.running if not job.suspended]
+        plan.suspend = [job for job in children.running if not job.suspended]
         plan.draft.suspend()
         return
     for replicated in allowed:
-        waiting = (job for job in made_for(replicated.name, census.running) if job.suspended)
+        waiting = (job for job in made_for(replicated.name, children.running) if job.suspended)
         plan.resume += [(job, resumption(job, replicated)) for job in waiting]
     if not (in_order and allowed):
         plan.draft.resume()

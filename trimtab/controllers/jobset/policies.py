@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import re2
 
 from trimtab import Condition, Job
-from trimtab.controllers.jobset.census import is_targeted
+from trimtab.controllers.jobset.child_jobs import is_targeted
 from trimtab.controllers.jobset.models import FailureRule, JobSet, SuccessPolicy
 from trimtab.controllers.jobset.status import StatusDraft
 

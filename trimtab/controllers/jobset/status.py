@@ -13,14 +13,14 @@ _COMPLETED_MESSAGE = "jobset completed successfully"
 _SUSPENDED_MESSAGE = "jobset is suspended"
 
 
-class Notice(NamedTuple):
+class PendingEvent(NamedTuple):
     reason: str
     message: str
     warning: bool
 
 
 class StatusDraft:
-    """Starts as a copy of the stored status. Each change of a condition adds a notice."""
+    """Starts as a copy of the stored status. Each change of a condition adds an Event."""
 
     def __init__(
         self, jobset: JobSet, counts: Iterable[ReplicatedJobStatus], now: datetime
@@ -29,7 +29,7 @@ class StatusDraft:
         self.status.restarts = jobset.attempt
         if ordered := sorted(counts, key=lambda each: each.name, reverse=True):
             self.status.replicated_jobs_status = ordered
-        self.notices: list[Notice] = []
+        self.events: list[PendingEvent] = []
         self._now = now
 
     def complete(self) -> None:
@@ -49,7 +49,7 @@ class StatusDraft:
                 self.status.restarts_count_towards_max or 0
             ) + 1
         self._set(RESTARTING, True, reason, message)
-        self.notices.append(Notice(f"{action}FailurePolicyAction", message, warning=True))
+        self.events.append(PendingEvent(f"{action}FailurePolicyAction", message, warning=True))
 
     def all_ready(self) -> None:
         self._set(RESTARTING, False, "JobsReady", "all jobs are ready")
@@ -79,4 +79,4 @@ class StatusDraft:
         if old and (old.status, old.reason, old.message) == (new.status, reason, message):
             return
         self.status.conditions = with_condition(self.status.conditions, new, self._now)
-        self.notices.append(Notice(reason, message, holds and type in ("Failed", RESTARTING)))
+        self.events.append(PendingEvent(reason, message, holds and type in ("Failed", RESTARTING)))

@@ -29,7 +29,7 @@ from trimtab.controllers.ray import auth
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.networking import dashboard_port_on
 from trimtab.controllers.ray.ownership import is_head_of
-from trimtab.controllers.ray.pods.start import SERVE_PORT
+from trimtab.controllers.ray.ports import SERVE_PORT
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.kinds import EnvVarSource
 

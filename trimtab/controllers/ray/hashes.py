@@ -4,7 +4,7 @@ import base64
 import hashlib
 
 from trimtab import JSON, canonical, merged
-from trimtab.controllers.ray.documents import compact
+from trimtab.controllers.ray.json_text import compact
 from trimtab.controllers.ray.models.cluster import ClusterSpec
 from trimtab.kinds import Container, ResourceRequirements
 

@@ -7,7 +7,7 @@ from trimtab.controllers.ray import keys, names
 from trimtab.controllers.ray.kinds import Route
 from trimtab.controllers.ray.models.cluster import ClusterSpec, RayCluster
 from trimtab.controllers.ray.models.templates import ServiceTemplate
-from trimtab.controllers.ray.pods.start import (
+from trimtab.controllers.ray.ports import (
     DASHBOARD_PORT,
     GCS_PORT,
     METRICS_PORT,
@@ -142,7 +142,7 @@ def selected_cluster(service: Service) -> str | None:
 
 def ingress(cluster: RayCluster) -> Ingress:
     options = cluster.spec.head.ingress_options
-    metadata = _entrance_metadata(cluster, names.short(f"{cluster.name}-head-ingress"))
+    metadata = _ingress_metadata(cluster, names.short(f"{cluster.name}-head-ingress"))
     target: IngressServiceBackend = {
         "name": head_service_name(cluster),
         "port": {"number": dashboard_port(cluster.spec)},
@@ -171,10 +171,10 @@ def route(cluster: RayCluster) -> Route:
         "port": {"targetPort": dashboard_port(cluster.spec)},
         "wildcardPolicy": "None",
     }
-    return Route(metadata=_entrance_metadata(cluster, name), spec=spec)
+    return Route(metadata=_ingress_metadata(cluster, name), spec=spec)
 
 
-def _entrance_metadata(cluster: RayCluster, name: str) -> ObjectMeta:
+def _ingress_metadata(cluster: RayCluster, name: str) -> ObjectMeta:
     labels = keys.APP | _head_labels(cluster)
     del labels[keys.NODE_TYPE]
     return {"name": name, "labels": labels, "annotations": names.inherited(cluster.annotations)}

@@ -16,10 +16,10 @@ from trimtab import (
     View,
     same_meaning,
 )
+from trimtab.controllers.ray.authorization import is_exposed
 from trimtab.controllers.ray.kinds import PodGroup
 from trimtab.controllers.ray.networking import selected_cluster
 from trimtab.controllers.ray.ownership import taken
-from trimtab.controllers.ray.rights import is_exposed
 
 Verb = Literal["Create", "Update", "Delete"]
 ViewT = TypeVar("ViewT", bound=View)
@@ -100,7 +100,7 @@ class Writes:
             self._ctx.patch(live, {"spec": spec})
         return True
 
-    def size_gang(self, wanted: PodGroup, *, create: bool = True) -> None:
+    def size_pod_group(self, wanted: PodGroup, *, create: bool = True) -> None:
         live = self.own(wanted) if create else self._ctx.get(PodGroup, wanted.name)
         if live is None or live.owner_uid != self._owner.uid:
             if create:

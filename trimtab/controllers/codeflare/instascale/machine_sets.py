@@ -4,16 +4,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from trimtab import Context, Node
-from trimtab.controllers.codeflare.config import InstaScale
 from trimtab.controllers.codeflare.instascale import shares
-from trimtab.controllers.codeflare.instascale.openshift import (
-    DELETE_FIRST,
-    SET_NAME,
-    Machine,
-    MachineSet,
-)
-from trimtab.controllers.codeflare.instascale.requests import Machines, Tenant
-from trimtab.controllers.codeflare.instascale.shares import TENANT
+from trimtab.controllers.codeflare.instascale.requests import MachineOwner, Machines
+from trimtab.controllers.codeflare.instascale.shares import OWNER
+from trimtab.controllers.codeflare.kinds import DELETE_FIRST, SET_NAME, Machine, MachineSet
+from trimtab.controllers.codeflare.settings import InstaScale
 
 
 class MachineSets:
@@ -27,50 +22,50 @@ class MachineSets:
     def offers(self, instance_type: str) -> bool:
         return self._original(instance_type) is not None
 
-    def held_by(self, tenant: Tenant) -> Machines:
-        return {each.instance_type: shares.share_of(tenant, each) for each in self._of(tenant)}
+    def held_by(self, owner: MachineOwner) -> Machines:
+        return {each.instance_type: shares.share_of(owner, each) for each in self._of(owner)}
 
-    def resize(self, tenant: Tenant, wanted: Machines) -> None:
-        held = self._of(tenant)
+    def resize(self, owner: MachineOwner, wanted: Machines) -> None:
+        held = self._of(owner)
         for machine_set in held:
-            self._set_share(tenant, machine_set, wanted.get(machine_set.instance_type, 0))
+            self._set_share(owner, machine_set, wanted.get(machine_set.instance_type, 0))
         for instance_type in sorted(wanted.keys() - {each.instance_type for each in held}):
             original = self._original(instance_type)
             if original and self._settings.machine_sets_strategy == "duplicate":
-                copy = shares.copy_for(tenant, original, wanted[instance_type])
+                copy = shares.copy_for(owner, original, wanted[instance_type])
                 self._sets[copy.key] = self._ctx.create(copy, owned=False)
             elif original:
-                self._set_share(tenant, original, wanted[instance_type])
+                self._set_share(owner, original, wanted[instance_type])
 
-    def label_nodes(self, tenant: Tenant) -> None:
-        for machine_set in self._of(tenant):
-            theirs = shares.machines_of(tenant, machine_set, self._machines_in(machine_set))
+    def label_nodes(self, owner: MachineOwner) -> None:
+        for machine_set in self._of(owner):
+            theirs = shares.machines_of(owner, machine_set, self._machines_in(machine_set))
             for machine in theirs:
                 if machine.phase == "Running" and DELETE_FIRST not in machine.annotations:
-                    self._claim(machine, tenant, {})
+                    self._claim(machine, owner, {})
                     if machine.node_name and (node := self._ctx.get(Node, machine.node_name)):
-                        self._ctx.patch(node, {"metadata": {"labels": tenant.node_labels}})
+                        self._ctx.patch(node, {"metadata": {"labels": owner.node_labels}})
 
-    def _set_share(self, tenant: Tenant, machine_set: MachineSet, count: int) -> None:
-        if count == shares.share_of(tenant, machine_set) and count:
+    def _set_share(self, owner: MachineOwner, machine_set: MachineSet, count: int) -> None:
+        if count == shares.share_of(owner, machine_set) and count:
             return
         if shares.is_copy(machine_set) and not count:
             self._ctx.delete(machine_set)
             del self._sets[machine_set.key]
             return
         machines = list(self._machines_in(machine_set))
-        for surplus in shares.machines_of(tenant, machine_set, machines)[count:]:
-            self._claim(surplus, tenant, {DELETE_FIRST: "true"})
-        changes = shares.resized(tenant, machine_set, count, machines)
+        for surplus in shares.machines_of(owner, machine_set, machines)[count:]:
+            self._claim(surplus, owner, {DELETE_FIRST: "true"})
+        changes = shares.resized(owner, machine_set, count, machines)
         self._sets[machine_set.key] = self._ctx.patch(machine_set, changes)
 
-    def _claim(self, machine: Machine, tenant: Tenant, annotations: dict[str, str]) -> None:
-        metadata = {"labels": {tenant.mark: tenant.mark, TENANT: tenant.mark}}
+    def _claim(self, machine: Machine, owner: MachineOwner, annotations: dict[str, str]) -> None:
+        metadata = {"labels": {owner.mark: owner.mark, OWNER: owner.mark}}
         metadata |= {"annotations": annotations} if annotations else {}
         self._machines[machine.uid] = self._ctx.patch(machine, {"metadata": metadata})
 
-    def _of(self, tenant: Tenant) -> list[MachineSet]:
-        return [each for each in self._sets.values() if shares.serves(each, tenant)]
+    def _of(self, owner: MachineOwner) -> list[MachineSet]:
+        return [each for each in self._sets.values() if shares.serves(each, owner)]
 
     def _original(self, instance_type: str) -> MachineSet | None:
         originals = (each for each in self._sets.values() if not shares.is_copy(each))

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from trimtab import JSON, Context, NoAnswer, Secret, TrimtabError, http_call
-from trimtab.controllers.codeflare.config import OCM_TOKEN_KEY, CodeFlareSettings
+from trimtab.controllers.codeflare.settings import OCM_TOKEN_KEY, CodeFlareSettings
 
 REQUEST_SECONDS = 10
 PAGE_SIZE = 100

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from trimtab import JSON, Context
 from trimtab.controllers.codeflare.instascale.ocm import Ocm, OcmError
-from trimtab.controllers.codeflare.instascale.openshift import ClusterVersion
-from trimtab.controllers.codeflare.instascale.requests import Machines, Tenant, digest
+from trimtab.controllers.codeflare.instascale.requests import MachineOwner, Machines, digest
+from trimtab.controllers.codeflare.kinds import ClusterVersion
 from trimtab.controllers.codeflare.templates import dig, text_at
 
 _DIGITS = 4
@@ -28,15 +28,15 @@ class Pools:
         """OCM says so when it is asked for one."""
         return True
 
-    def held_by(self, tenant: Tenant) -> Machines:
+    def held_by(self, owner: MachineOwner) -> Machines:
         held: Counter[str] = Counter()
-        for pool in self._of(tenant):
+        for pool in self._of(owner):
             held[_type_of(pool)] += pool.get("replicas") or 0
         return held
 
-    def resize(self, tenant: Tenant, wanted: Machines) -> None:
+    def resize(self, owner: MachineOwner, wanted: Machines) -> None:
         missing = dict(wanted)
-        for pool in self._of(tenant):
+        for pool in self._of(owner):
             count = missing.pop(_type_of(pool), 0)
             if not count:
                 self._delete(pool)
@@ -44,11 +44,11 @@ class Pools:
                 self._change("PATCH", f"/{pool['id']}", {"kind": self._kind, "replicas": count})
                 pool["replicas"] = count
         for instance_type, count in missing.items():
-            pool = self._new_pool(tenant, instance_type, count)
+            pool = self._new_pool(owner, instance_type, count)
             self._change("POST", "", pool)
             self._pools[pool["id"]] = pool
 
-    def label_nodes(self, tenant: Tenant) -> None:
+    def label_nodes(self, owner: MachineOwner) -> None:
         """A pool labels its own."""
 
     def _cluster_id(self) -> str:
@@ -61,26 +61,26 @@ class Pools:
             raise OcmError(f"OCM knows no cluster with {search}")
         return text_at(found[0], "id")
 
-    def _of(self, tenant: Tenant) -> list[JSON]:
+    def _of(self, owner: MachineOwner) -> list[JSON]:
         """By the id too: a wrapper can be named so that its label is one that another pool has."""
-        ours = re.compile(rf"{self._stem(tenant)}-[0-9a-f]{{{_DIGITS}}}")
+        ours = re.compile(rf"{self._stem(owner)}-[0-9a-f]{{{_DIGITS}}}")
         return [
             pool
             for id, pool in self._pools.items()
-            if dig(pool, "labels", tenant.mark) == tenant.mark and ours.fullmatch(id)
+            if dig(pool, "labels", owner.mark) == owner.mark and ours.fullmatch(id)
         ]
 
-    def _stem(self, tenant: Tenant) -> str:
-        lead = "" if tenant.name[0].isalpha() else "p"  # OCM's ids start with a letter.
-        return (lead + tenant.name.replace(".", "-"))[: _LONGEST_ID[self._kind] - _DIGITS - 1]
+    def _stem(self, owner: MachineOwner) -> str:
+        lead = "" if owner.name[0].isalpha() else "p"  # OCM's ids start with a letter.
+        return (lead + owner.name.replace(".", "-"))[: _LONGEST_ID[self._kind] - _DIGITS - 1]
 
-    def _new_pool(self, tenant: Tenant, instance_type: str, count: int) -> JSON:
+    def _new_pool(self, owner: MachineOwner, instance_type: str, count: int) -> JSON:
         machine = {"instance_type": instance_type}
         return {
             "kind": self._kind,
-            "id": f"{self._stem(tenant)}-{digest(tenant.uid + instance_type, _DIGITS)}",
+            "id": f"{self._stem(owner)}-{digest(owner.uid + instance_type, _DIGITS)}",
             "replicas": count,
-            "labels": tenant.node_labels,
+            "labels": owner.node_labels,
             **({"aws_node_pool": machine} if self._kind == "NodePool" else machine),
         }
 

@@ -38,7 +38,7 @@ def shortened(text: str) -> str:
     return f"{text[: MAX_LABEL - 9].rstrip('-.')}-{digest(text, 8)}"
 
 
-class Tenant(BaseModel, frozen=True):
+class MachineOwner(BaseModel, frozen=True):
     """A wrapper, as the holder of machines. It may be gone."""
 
     namespace: str
@@ -46,7 +46,7 @@ class Tenant(BaseModel, frozen=True):
     uid: str
 
     @classmethod
-    def of(cls, wrapper: AppWrapper) -> "Tenant":
+    def of(cls, wrapper: AppWrapper) -> "MachineOwner":
         return cls(namespace=wrapper.namespace, name=wrapper.name, uid=wrapper.uid)
 
     @property
@@ -64,9 +64,9 @@ class Provider(Protocol):
 
     def offers(self, instance_type: str) -> bool: ...
 
-    def held_by(self, tenant: Tenant) -> Machines: ...
+    def held_by(self, owner: MachineOwner) -> Machines: ...
 
-    def resize(self, tenant: Tenant, wanted: Machines) -> None:
-        """Make the tenant hold exactly these. It is safe to repeat."""
+    def resize(self, owner: MachineOwner, wanted: Machines) -> None:
+        """Make the owner hold exactly these. It is safe to repeat."""
 
-    def label_nodes(self, tenant: Tenant) -> None: ...
+    def label_nodes(self, owner: MachineOwner) -> None: ...

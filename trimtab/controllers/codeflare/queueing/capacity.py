@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from trimtab import Invalid, Node, Pod
 from trimtab.controllers.codeflare.amounts import Amount, amount_in, total
-from trimtab.controllers.codeflare.claims import Taint, Taints
 from trimtab.controllers.codeflare.models import AppWrapper
 from trimtab.controllers.codeflare.pods import belonging_to, requests_of, ties_of, ties_to
 from trimtab.controllers.codeflare.times import as_seconds
+from trimtab.controllers.codeflare.workloads import Taint, Taints
 
 _REPELLING = ("NoSchedule", "NoExecute")
 

@@ -7,10 +7,10 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from trimtab.controllers.codeflare.amounts import Amount
-from trimtab.controllers.codeflare.claims import Holder, Shortage, Taints, Waiter
-from trimtab.controllers.codeflare.config import Queueing
-from trimtab.controllers.codeflare.queueing.room import Room
+from trimtab.controllers.codeflare.queueing.availability import Availability
 from trimtab.controllers.codeflare.quota.trees import Tree
+from trimtab.controllers.codeflare.settings import Queueing
+from trimtab.controllers.codeflare.workloads import Holder, Shortage, Taints, Waiter
 
 MAX_ADMISSIONS = 500
 """In one decision, so that the ledger stays small and the pass within its deadline."""
@@ -37,7 +37,7 @@ class Outcome(Enum):
     """It was evicted, and sits out its backoff."""
 
 
-class Verdict(NamedTuple):
+class QueueResult(NamedTuple):
     waiter: Waiter
     outcome: Outcome
     shortage: Shortage | None = None
@@ -46,13 +46,13 @@ class Verdict(NamedTuple):
 
 @dataclass
 class Decision:
-    verdicts: list[Verdict] = field(default_factory=list)
+    results: list[QueueResult] = field(default_factory=list)
     """One for each waiter, in the order of the queue."""
     victims: Sequence[Holder] = ()
 
     @property
     def admitted(self) -> list[Waiter]:
-        return [each.waiter for each in self.verdicts if each.outcome is Outcome.ADMITTED]
+        return [each.waiter for each in self.results if each.outcome is Outcome.ADMITTED]
 
 
 def decide(snapshot: Snapshot, policy: Queueing) -> Decision:
@@ -61,24 +61,26 @@ def decide(snapshot: Snapshot, policy: Queueing) -> Decision:
     An eviction changes what everyone can have, so it is decided alone. Whatever is left undecided
     falls to the next decision, which starts from the top of the queue again.
     """
-    room = Room(snapshot.unused, snapshot.leaving, snapshot.holders, snapshot.trees, policy)
+    availability = Availability(
+        snapshot.unused, snapshot.leaving, snapshot.holders, snapshot.trees, policy
+    )
     decision, admissions, is_open = Decision(), 0, True
     for waiter in sorted(snapshot.waiters, key=lambda w: (-w.rank, w.first_seen, w.key)):
         if (rested := _end_of_rest(waiter, policy)) > snapshot.now:
-            verdict = Verdict(waiter, Outcome.RESTING, until=rested)
+            result = QueueResult(waiter, Outcome.RESTING, until=rested)
         elif not is_open:
-            verdict = Verdict(waiter, Outcome.BEHIND)
-        elif isinstance(answer := room.answer(waiter.claim), Shortage):
-            verdict = _refusal(waiter, answer, policy, snapshot.now)
-            is_open = verdict.outcome is Outcome.REFUSED
+            result = QueueResult(waiter, Outcome.BEHIND)
+        elif isinstance(answer := availability.answer(waiter.request), Shortage):
+            result = _refusal(waiter, answer, policy, snapshot.now)
+            is_open = result.outcome is Outcome.REFUSED
         elif answer and admissions:
-            verdict, is_open = Verdict(waiter, Outcome.BEHIND), False
+            result, is_open = QueueResult(waiter, Outcome.BEHIND), False
         else:
-            verdict, decision.victims = Verdict(waiter, Outcome.ADMITTED), answer
-            room.grant(waiter)
+            result, decision.victims = QueueResult(waiter, Outcome.ADMITTED), answer
+            availability.grant(waiter)
             admissions += 1
             is_open = not answer and admissions < MAX_ADMISSIONS
-        decision.verdicts.append(verdict)
+        decision.results.append(result)
     return decision
 
 
@@ -86,9 +88,9 @@ def _end_of_rest(waiter: Waiter, policy: Queueing) -> float:
     return 0 if waiter.evicted_at is None else waiter.evicted_at + policy.backoff_time
 
 
-def _refusal(waiter: Waiter, shortage: Shortage, policy: Queueing, now: float) -> Verdict:
+def _refusal(waiter: Waiter, shortage: Shortage, policy: Queueing, now: float) -> QueueResult:
     hold = policy.head_of_line_holding_time
     until = (now if waiter.head_since is None else waiter.head_since) + hold
     if hold and until > now and not waiter.refused:
-        return Verdict(waiter, Outcome.HOLDING, shortage, until)
-    return Verdict(waiter, Outcome.REFUSED, shortage)
+        return QueueResult(waiter, Outcome.HOLDING, shortage, until)
+    return QueueResult(waiter, Outcome.REFUSED, shortage)

@@ -185,8 +185,8 @@ def main() -> None:
         error = Execution(Api.in_cluster(), _pod_environment()).run()
     except Obsolete as why:
         print(f"executor: nothing to do: {why}", file=sys.stderr)
-    except (Refused, OSError, http.client.HTTPException) as trouble:
-        sys.exit(f"executor: {trouble}")
+    except (Refused, OSError, http.client.HTTPException) as failure:
+        sys.exit(f"executor: {failure}")
     else:
         if error is not None:
             # The text is the synthesizer's own, and may quote an input.

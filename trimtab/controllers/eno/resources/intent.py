@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 from pydantic import TypeAdapter, ValidationError
 
 from trimtab import JSON, Duration, View
-from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.models import Composition
 from trimtab.controllers.eno.portable import keys
 from trimtab.controllers.eno.portable.manifests import annotations_of
 from trimtab.controllers.eno.resources.entries import Entry
 from trimtab.controllers.eno.resources.overriding import overridden
+from trimtab.controllers.eno.settings import EnoSettings
 
 Action = Literal["create", "apply", "replace", "patch", "delete"]
 

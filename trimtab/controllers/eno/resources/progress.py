@@ -1,4 +1,4 @@
-"""One pass over a synthesis's resources: visit those that are due, and save how they stand."""
+"""One pass over a synthesis's resources: sync those that are due, and save how they stand."""
 
 import math
 import time
@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from trimtab import Context
 from trimtab.controllers.eno import metrics
-from trimtab.controllers.eno.config import EnoSettings
 from trimtab.controllers.eno.models import Composition, ResourceSlice, ResourceState, SliceStatus
 from trimtab.controllers.eno.resources.entries import Entry, entries_of
 from trimtab.controllers.eno.resources.intent import Policy
 from trimtab.controllers.eno.resources.ordering import waves, winners
+from trimtab.controllers.eno.resources.sync import sync_resource
 from trimtab.controllers.eno.resources.timers import Timer, load_timers, next_timer, save_timers
-from trimtab.controllers.eno.resources.visit import visit
+from trimtab.controllers.eno.settings import EnoSettings
 
 SHARE_OF_TIMEOUT = 0.2
-"""No visit starts after this, so that progress is saved well before the pass's deadline."""
+"""No sync starts after this, so that progress is saved well before the pass's deadline."""
 LANES = 8
 MOST_ERRORS = 100
 """In one slice. It may hold thousands of entries, and has no room for an error from each."""
@@ -40,7 +40,7 @@ def advance(
         timers |= load_timers(resource_slice, entries, occasion, ctx)
 
     counting = winners(each for each in timers if not each.fault)
-    due = _Visitor(composition, timers, ctx, deleting).walk(list(dict.fromkeys(counting.values())))
+    due = _Syncer(composition, timers, ctx, deleting).walk(list(dict.fromkeys(counting.values())))
 
     states = {
         each: counting[each].state if each in counting else _unreadable(each, deleting)
@@ -52,7 +52,7 @@ def advance(
     return Progress(list(states.values()), due - time.time())
 
 
-class _Visitor:
+class _Syncer:
     def __init__(
         self, composition: Composition, timers: dict[Entry, Timer], ctx: Context, deleting: bool
     ) -> None:
@@ -71,15 +71,15 @@ class _Visitor:
             due = sorted(
                 (e for e in wave if self._timers[e].due <= now), key=self._timers.__getitem__
             )
-            self._ctx.parallel(self._visit_all, filter(None, (due[n::LANES] for n in range(LANES))))
+            self._ctx.parallel(self._sync_all, filter(None, (due[n::LANES] for n in range(LANES))))
             soonest = min([soonest, *(self._timers[each].due for each in wave)])
         return soonest
 
-    def _visit_all(self, entries: Sequence[Entry]) -> None:
+    def _sync_all(self, entries: Sequence[Entry]) -> None:
         for entry in entries:
             if time.monotonic() > self._stop_at:
                 return
-            outcome = visit(entry, self._composition, self._ctx, deleting=self._deleting)
+            outcome = sync_resource(entry, self._composition, self._ctx, deleting=self._deleting)
             entry.state = outcome.state
             self._timers[entry] = next_timer(self._timers[entry], outcome, time.time())
 

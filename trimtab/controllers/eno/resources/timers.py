@@ -12,7 +12,7 @@ from typing import NamedTuple
 from trimtab import Context
 from trimtab.controllers.eno.models import ResourceSlice
 from trimtab.controllers.eno.resources.entries import Entry
-from trimtab.controllers.eno.resources.visit import Visit
+from trimtab.controllers.eno.resources.sync import SyncResult
 
 FIRST_BACKOFF_SECONDS, LONGEST_BACKOFF_SECONDS = 0.005, 1000
 JITTER = 0.1
@@ -29,13 +29,13 @@ class Timer(NamedTuple):
 IDLE = Timer(math.inf)
 
 
-def next_timer(last: Timer, visit: Visit, now: float) -> Timer:
-    if visit.failed:
+def next_timer(last: Timer, result: SyncResult, now: float) -> Timer:
+    if result.failed:
         backoff = FIRST_BACKOFF_SECONDS * 2 ** min(last.failures, 30)
         return Timer(now + min(backoff, LONGEST_BACKOFF_SECONDS), last.failures + 1)
-    if visit.again_in is None:
+    if result.again_in is None:
         return IDLE
-    return Timer(now + visit.again_in * random.uniform(1, 1 + JITTER))
+    return Timer(now + result.again_in * random.uniform(1, 1 + JITTER))
 
 
 def load_timers(

@@ -14,31 +14,35 @@ ALWAYS, NEVER = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UT
 RETRY_FACTOR = 1.5
 
 
-class Want(NamedTuple):
+class Candidate(NamedTuple):
     composition: Composition
     synthesizer: Synthesizer
     reason: Reason
 
 
 class Decision(NamedTuple):
-    dispatch: Sequence[Want]
+    dispatch: Sequence[Candidate]
     next_due: datetime
 
 
 def decide(
-    wants: Iterable[Want], holders: Collection[Key], limit: int, cooled_at: datetime, now: datetime
+    candidates: Iterable[Candidate],
+    holders: Collection[Key],
+    limit: int,
+    cooled_at: datetime,
+    now: datetime,
 ) -> Decision:
     """`holders` have a slot already, which a new synthesis of theirs takes over."""
-    chosen: dict[Key, Want] = {}
+    chosen: dict[Key, Candidate] = {}
     free, next_due = limit - len(holders), NEVER
-    for want in sorted(wants, key=_rank):
-        key, due = want.composition.key, _due(want, cooled_at)
+    for candidate in sorted(candidates, key=_rank):
+        key, due = candidate.composition.key, _due(candidate, cooled_at)
         if due > now:
             next_due = min(next_due, due)
         elif key not in chosen and (key in holders or free > 0):
-            chosen[key] = want
+            chosen[key] = candidate
             free -= key not in holders
-            if want.reason.is_deferred:
+            if candidate.reason.is_deferred:
                 cooled_at = NEVER
     return Decision(list(chosen.values()), next_due)
 
@@ -49,34 +53,34 @@ def cooldown_end(everyone: Iterable[Composition], cooldown: float) -> datetime:
     return max(starts) + timedelta(seconds=cooldown) if starts else ALWAYS
 
 
-def synthesis_for(want: Want, uuid: str, now: datetime) -> Synthesis:
-    composition, flight = want.composition, want.composition.in_flight
-    earlier = flight.attempts if flight and want.reason is Reason.Retry else 0
+def synthesis_for(candidate: Candidate, uuid: str, now: datetime) -> Synthesis:
+    composition, flight = candidate.composition, candidate.composition.in_flight
+    earlier = flight.attempts if flight and candidate.reason is Reason.Retry else 0
     return Synthesis(
         uuid=uuid,
         initialized=whole_seconds(now),
         observed_composition_generation=composition.generation,
-        deferred=want.reason.is_deferred or None,
+        deferred=candidate.reason.is_deferred or None,
         attempts=(earlier or 0) + 1,
         input_revisions=composition.status.input_revisions,
     )
 
 
-def _rank(want: Want) -> tuple[Reason, int, str]:
+def _rank(candidate: Candidate) -> tuple[Reason, int, str]:
     """Each change of a Synthesizer is rolled out in an order of its own."""
-    synthesizer, uid = want.synthesizer, want.composition.uid
-    rollout = want.reason is Reason.SynthesizerModified
+    synthesizer, uid = candidate.synthesizer, candidate.composition.uid
+    rollout = candidate.reason is Reason.SynthesizerModified
     shuffle = fnv1(f"{synthesizer.uid}:{synthesizer.generation}:{uid}") if rollout else 0
-    return want.reason, -shuffle, uid
+    return candidate.reason, -shuffle, uid
 
 
-def _due(want: Want, cooled_at: datetime) -> datetime:
-    flight = want.composition.in_flight
-    if want.reason is Reason.Retry and flight and flight.canceled and flight.initialized:
+def _due(candidate: Candidate, cooled_at: datetime) -> datetime:
+    flight = candidate.composition.in_flight
+    if candidate.reason is Reason.Retry and flight and flight.canceled and flight.initialized:
         lasted = (flight.canceled - flight.initialized).total_seconds()
         backoff = max(lasted, 0) * max(flight.attempts or 0, 0) * RETRY_FACTOR
         try:
             return flight.canceled + timedelta(seconds=backoff)
         except OverflowError:
             return NEVER
-    return cooled_at if want.reason.is_deferred else ALWAYS
+    return cooled_at if candidate.reason.is_deferred else ALWAYS

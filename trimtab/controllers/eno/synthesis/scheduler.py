@@ -6,17 +6,18 @@ from functools import cache, partial
 from uuid import uuid4
 
 from trimtab import ApiError, Conflict, Context, Key, Requeue
-from trimtab.controllers.eno import guard, metrics
-from trimtab.controllers.eno.config import EnoSettings
+from trimtab.controllers.eno import authorization, metrics
 from trimtab.controllers.eno.dependencies import waiting_to_synthesize
 from trimtab.controllers.eno.lookup import look_up
 from trimtab.controllers.eno.models import Composition, Simplified, Synthesizer
 from trimtab.controllers.eno.portable import keys
+from trimtab.controllers.eno.settings import EnoSettings
 from trimtab.controllers.eno.synthesis.backoff import Backoff
 from trimtab.controllers.eno.synthesis.controller import by_turn, syntheses, what_matters
+from trimtab.controllers.eno.synthesis.deadlines import abandoned_at
 from trimtab.controllers.eno.synthesis.decision import (
     NEVER,
-    Want,
+    Candidate,
     cooldown_end,
     decide,
     synthesis_for,
@@ -24,7 +25,6 @@ from trimtab.controllers.eno.synthesis.decision import (
 from trimtab.controllers.eno.synthesis.ledger import Slots, is_refusal
 from trimtab.controllers.eno.synthesis.pods import pods_of
 from trimtab.controllers.eno.synthesis.reasons import ACTIVE, URGENT_TURNS, Reason, reasons_for
-from trimtab.controllers.eno.synthesis.verdicts import abandoned_at
 
 _LOGGED = ("operationID", "operationOrigin")
 
@@ -38,11 +38,11 @@ def schedule(ctx: Context) -> Requeue | None:
     ends = {key: _slot_ends(each, settings, ctx) for key, each in holders.items()}
     holders = {key: each for key, each in holders.items() if ends[key] > ctx.now}
     backoff = Backoff(ctx)
-    wants, cooled_at = _Census(ctx, backoff).take(holders, settings)
+    candidates, cooled_at = _CandidateReader(ctx, backoff).read(holders, settings)
 
-    decision = decide(wants, holders, settings.concurrency_limit, cooled_at, ctx.now)
+    decision = decide(candidates, holders, settings.concurrency_limit, cooled_at, ctx.now)
 
-    chosen = {want.composition.key: want.composition for want in decision.dispatch}
+    chosen = {candidate.composition.key: candidate.composition for candidate in decision.dispatch}
     if chosen:
         ledger.grant(holders.values(), chosen.values())
         failed = ctx.parallel(partial(_dispatch, ctx), decision.dispatch)
@@ -73,7 +73,7 @@ def schedule_for_a_synthesizer(synthesizer: Synthesizer) -> list[Key]:
     return [syntheses.key_of(schedule)]
 
 
-class _Census:
+class _CandidateReader:
     """Reads as few Compositions as the decision needs."""
 
     def __init__(self, ctx: Context, backoff: Backoff) -> None:
@@ -81,32 +81,32 @@ class _Census:
         self._synthesizer = cache(lambda name: look_up(ctx, Synthesizer, Key("", name)))
         self._composition = cache(lambda key: look_up(ctx, Composition, key))
 
-    def take(
+    def read(
         self, holders: Mapping[Key, Composition], settings: EnoSettings
-    ) -> tuple[list[Want], datetime]:
+    ) -> tuple[list[Candidate], datetime]:
         """What is wanted, and when deferred work is due."""
-        wants = self._wants(holders.values())
+        candidates = self._candidates(holders.values())
         urgent = self._most_urgent(settings.concurrency_limit - len(holders), holders)
         if urgent is not None:
-            return wants + urgent, NEVER
+            return candidates + urgent, NEVER
         everyone = self._ctx.list(Composition, namespace="")
-        wants += self._wants(each for each in everyone if each.key not in holders)
-        return wants, cooldown_end(everyone, settings.rollout_cooldown)
+        candidates += self._candidates(each for each in everyone if each.key not in holders)
+        return candidates, cooldown_end(everyone, settings.rollout_cooldown)
 
-    def _most_urgent(self, free: int, holders: Mapping[Key, Composition]) -> list[Want] | None:
+    def _most_urgent(self, free: int, holders: Mapping[Key, Composition]) -> list[Candidate] | None:
         """Enough urgent work to fill the free slots, or `None` if there is not that much."""
-        found: list[Want] = []
+        found: list[Candidate] = []
         for reason, turn in URGENT_TURNS:
             if len(found) >= free:
                 return found
             filed = self._ctx.find(by_turn, turn, namespace="")
-            waiting = self._wants(each for each in filed if each.key not in holders)
-            found += (want for want in waiting if want.reason is reason)
+            waiting = self._candidates(each for each in filed if each.key not in holders)
+            found += (candidate for candidate in waiting if candidate.reason is reason)
         return None
 
-    def _wants(self, compositions: Iterable[Composition]) -> list[Want]:
+    def _candidates(self, compositions: Iterable[Composition]) -> list[Candidate]:
         return [
-            Want(each, synthesizer, reason)
+            Candidate(each, synthesizer, reason)
             for each in compositions
             if (synthesizer := self._synthesizer(each.spec.synthesizer.name))
             for reason in reasons_for(each, synthesizer)
@@ -117,14 +117,14 @@ class _Census:
         return bool(
             self._backoff.holds(composition)
             or waiting_to_synthesize(composition, self._composition)
-            or not guard.is_approved(composition, self._ctx)
+            or not authorization.is_approved(composition, self._ctx)
             or self._ctx.is_paused(composition)
         )
 
 
-def _dispatch(ctx: Context, want: Want) -> Composition | None:
+def _dispatch(ctx: Context, candidate: Candidate) -> Composition | None:
     """Returns the Composition if that failed for a reason of its own."""
-    composition, synthesis = want.composition, synthesis_for(want, str(uuid4()), ctx.now)
+    composition, synthesis = candidate.composition, synthesis_for(candidate, str(uuid4()), ctx.now)
     summary = Simplified(status="Synthesizing")
     dispatched = composition.with_status(in_flight_synthesis=synthesis, simplified=summary)
     try:
@@ -140,9 +140,9 @@ def _dispatch(ctx: Context, want: Want) -> Composition | None:
         "dispatched a synthesis",
         composition=str(composition.key),
         uuid=synthesis.uuid,
-        reason=want.reason.name,
+        reason=candidate.reason.name,
         **{n: v for n in _LOGGED if (v := composition.annotations.get(keys.PREFIX + n))},
     )
-    if want.reason is Reason.InitialSynthesis:
+    if candidate.reason is Reason.InitialSynthesis:
         ctx.observe(metrics.WAIT_SECONDS, (ctx.now - composition.created_at).total_seconds())
     return None

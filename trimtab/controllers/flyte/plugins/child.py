@@ -8,14 +8,14 @@ from flyteidl2.core.execution_pb2 import ContainerError, ErrorDocument, Executio
 
 from trimtab import JSON, AlreadyExists, ApiError, View, is_dns_subdomain, merged
 from trimtab.controllers.flyte import keys
-from trimtab.controllers.flyte.declaration import by_subject
+from trimtab.controllers.flyte.authorization import may_read_template
+from trimtab.controllers.flyte.child_events import unseen
+from trimtab.controllers.flyte.controller import by_subject
 from trimtab.controllers.flyte.errors import BadTask
 from trimtab.controllers.flyte.locations import ERROR
-from trimtab.controllers.flyte.notes import unseen
 from trimtab.controllers.flyte.plugins.base import Plugin
 from trimtab.controllers.flyte.plugins.support import check_device
 from trimtab.controllers.flyte.reports import SYSTEM, USER, Phase, Report
-from trimtab.controllers.flyte.rights import may_read_template
 from trimtab.controllers.flyte.task import Task
 from trimtab.kinds import PodTemplate
 
@@ -33,7 +33,7 @@ class ChildPlugin(Plugin, Generic[ChildT]):
         """The child's metadata and spec. `base` is the pod template to build on."""
 
     @abstractmethod
-    def judge(self, task: Task, child: ChildT) -> Report: ...
+    def report_on(self, task: Task, child: ChildT) -> Report: ...
 
     def name_of(self, task: Task) -> str:
         return task.name
@@ -50,7 +50,7 @@ class ChildPlugin(Plugin, Generic[ChildT]):
             self.check_supported(task)  # Flyte's executor may have launched something else.
             problem = f"{subject} was deleted by someone else"
             return Report.failure("ResourceDeletedExternally", problem, kind=SYSTEM)
-        report = self.judge(task, child)
+        report = self.report_on(task, child)
         if child.terminating and not report.has_ended:
             problem = f"{subject} is being deleted by someone else"
             return Report.failure("UnexpectedObjectDeletion", problem, kind=SYSTEM)

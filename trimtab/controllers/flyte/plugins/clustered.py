@@ -9,14 +9,15 @@ from flyteidl2.plugins.clustered_pb2 import C10D, ClusteredTaskSpec
 from trimtab import JSON, Pod
 from trimtab.controllers.flyte import keys
 from trimtab.controllers.flyte.attempt import Attempt
-from trimtab.controllers.flyte.declaration import JobSet, by_jobset
+from trimtab.controllers.flyte.controller import by_jobset
 from trimtab.controllers.flyte.encoding import label_value, shortened
 from trimtab.controllers.flyte.errors import BadTask
+from trimtab.controllers.flyte.kinds import JobSet
 from trimtab.controllers.flyte.plugins.child import ChildPlugin
 from trimtab.controllers.flyte.pods.containers import from_field, with_variables
 from trimtab.controllers.flyte.pods.logs import log_context
 from trimtab.controllers.flyte.pods.manifest import pod_for
-from trimtab.controllers.flyte.pods.verdicts import verdict
+from trimtab.controllers.flyte.pods.status import pod_report
 from trimtab.controllers.flyte.reports import SYSTEM, Phase, Report
 from trimtab.controllers.flyte.secrets.delivery import give_secrets
 from trimtab.controllers.flyte.task import Task
@@ -39,12 +40,12 @@ class ClusteredPlugin(ChildPlugin[JobSet]):
         return shortened(task.name, MAX_NAME_LENGTH if is_fit else 0)
 
     def build(self, task: Task, base: JSON) -> JSON:
-        wishes, k8s = _wishes_of(task), self.settings.plugins.k8s
+        task_spec, k8s = _task_spec_of(task), self.settings.plugins.k8s
         pod, primary = pod_for(task, base, lambda: task.inputs)
         pod["spec"] = {"subdomain": self.name_of(task)} | pod["spec"] | {"restartPolicy": "Never"}
         for container in pod["spec"]["containers"]:
             if container["name"] == primary:
-                container["env"] = with_variables(container["env"], _rendezvous(wishes))
+                container["env"] = with_variables(container["env"], _rendezvous(task_spec))
         give_secrets(task, pod, task.ctx)
         execution = {"flyte.org/execution": label_value(task.action.spec.run_name)}
         marks = {"flyte.org/task-type": self.id, _PRIMARY: primary}
@@ -52,9 +53,9 @@ class ClusteredPlugin(ChildPlugin[JobSet]):
             "labels": k8s.default_labels | execution | task.labels,
             "annotations": k8s.default_annotations | marks | task.annotations,
         }
-        return {"metadata": metadata, "spec": _spec(wishes, pod)}
+        return {"metadata": metadata, "spec": _spec(task_spec, pod)}
 
-    def judge(self, task: Task, child: JobSet) -> Report:
+    def report_on(self, task: Task, child: JobSet) -> Report:
         workers = task.ctx.find(by_jobset, child.name)
         if not workers and _relies_on_a_webhook(task, child):
             problem = "the JobSet's pods would need a webhook to give them their secrets"
@@ -62,32 +63,32 @@ class ClusteredPlugin(ChildPlugin[JobSet]):
         first = _rank_zero(child, workers)
         primary = child.annotations.get(_PRIMARY, "")
         k8s, now = self.settings.plugins.k8s, task.ctx.now
-        of_first = verdict(first, primary, k8s, now) if first else None
+        of_first = pod_report(first, primary, k8s, now) if first else None
         report = _outcome(task, child, of_first) or _progress(task, child, first, of_first)
         shown = sorted(workers, key=lambda pod: pod is not first)[:MAX_LOGGED_PODS]
         return replace(report, log_context=log_context(shown, primary))
 
 
-def _wishes_of(attempt: Attempt) -> ClusteredTaskSpec:
-    wishes = attempt.custom_as(ClusteredTaskSpec)
-    if not 1 <= wishes.replicas <= MAX_REPLICAS:
+def _task_spec_of(attempt: Attempt) -> ClusteredTaskSpec:
+    task_spec = attempt.custom_as(ClusteredTaskSpec)
+    if not 1 <= task_spec.replicas <= MAX_REPLICAS:
         raise BadTask(f"custom.replicas: must be from 1 to {MAX_REPLICAS}")
-    if wishes.nproc_per_node < 1:
+    if task_spec.nproc_per_node < 1:
         raise BadTask("custom.nproc_per_node: must be at least 1")
-    if wishes.failure_policy.max_restarts < 0:
+    if task_spec.failure_policy.max_restarts < 0:
         raise BadTask("custom.failure_policy.max_restarts: must not be negative")
-    if wishes.ttl_seconds_after_finished.value >= 2**31:
+    if task_spec.ttl_seconds_after_finished.value >= 2**31:
         raise BadTask("custom.ttl_seconds_after_finished: must be below 2147483648")
-    return wishes
+    return task_spec
 
 
-def _rendezvous(wishes: ClusteredTaskSpec) -> list[EnvVar]:
+def _rendezvous(task_spec: ClusteredTaskSpec) -> list[EnvVar]:
     values = {
-        "NNODES": wishes.replicas,
-        "NPROC_PER_NODE": wishes.nproc_per_node,
+        "NNODES": task_spec.replicas,
+        "NPROC_PER_NODE": task_spec.nproc_per_node,
         "MASTER_PORT": 29500,
-        "RDZV_BACKEND": "c10d" if wishes.runtime.torchrun.rdzv_backend == C10D else "static",
-        "JOBSET_MAX_RESTARTS": wishes.failure_policy.max_restarts,
+        "RDZV_BACKEND": "c10d" if task_spec.runtime.torchrun.rdzv_backend == C10D else "static",
+        "JOBSET_MAX_RESTARTS": task_spec.failure_policy.max_restarts,
     }
     return [
         *(EnvVar(name=name, value=str(value)) for name, value in values.items()),
@@ -97,11 +98,11 @@ def _rendezvous(wishes: ClusteredTaskSpec) -> list[EnvVar]:
     ]
 
 
-def _spec(wishes: ClusteredTaskSpec, pod: JSON) -> JSON:
+def _spec(task_spec: ClusteredTaskSpec, pod: JSON) -> JSON:
     job = {
         "completionMode": "Indexed",
-        "parallelism": wishes.replicas,
-        "completions": wishes.replicas,
+        "parallelism": task_spec.replicas,
+        "completions": task_spec.replicas,
         "backoffLimit": 0,
         "template": pod,
     }
@@ -110,10 +111,10 @@ def _spec(wishes: ClusteredTaskSpec, pod: JSON) -> JSON:
         "successPolicy": {"operator": "All"},
         "replicatedJobs": [{"name": _WORKERS, "replicas": 1, "template": {"spec": job}}],
     }
-    if restarts := wishes.failure_policy.max_restarts:
+    if restarts := task_spec.failure_policy.max_restarts:
         spec["failurePolicy"] = {"maxRestarts": restarts}
-    if wishes.HasField("ttl_seconds_after_finished"):
-        spec["ttlSecondsAfterFinished"] = wishes.ttl_seconds_after_finished.value
+    if task_spec.HasField("ttl_seconds_after_finished"):
+        spec["ttlSecondsAfterFinished"] = task_spec.ttl_seconds_after_finished.value
     return spec
 
 
@@ -142,7 +143,7 @@ def _outcome(attempt: Attempt, jobset: JobSet, of_first: Report | None) -> Repor
     was_interrupted = of_first is not None and of_first.blames_system
     if ending["type"] == "Completed":
         report = Report(Phase.SUCCESS)
-    elif was_interrupted and _wishes_of(attempt).failure_policy.restart_on_host_maintenance:
+    elif was_interrupted and _task_spec_of(attempt).failure_policy.restart_on_host_maintenance:
         report = Report.failure("HostMaintenance", "rank 0 lost its host", kind=SYSTEM)
     else:
         report = Report.failure(ending.get("reason", ""), ending.get("message", ""))

@@ -9,7 +9,7 @@ from trimtab.controllers.flyte.plugins.child import ChildPlugin
 from trimtab.controllers.flyte.plugins.support import POD_TYPES, check_type
 from trimtab.controllers.flyte.pods.logs import log_context
 from trimtab.controllers.flyte.pods.manifest import pod_for
-from trimtab.controllers.flyte.pods.verdicts import verdict
+from trimtab.controllers.flyte.pods.status import pod_report
 from trimtab.controllers.flyte.reports import Report
 from trimtab.controllers.flyte.secrets.delivery import give_secrets
 from trimtab.controllers.flyte.task import Task
@@ -35,7 +35,7 @@ class PodPlugin(ChildPlugin[Pod]):
         give_secrets(task, pod, task.ctx)
         return pod
 
-    def judge(self, task: Task, child: Pod) -> Report:
+    def report_on(self, task: Task, child: Pod) -> Report:
         primary = child.annotations.get(keys.PRIMARY_CONTAINER, "")
-        report = verdict(child, primary, self.settings.plugins.k8s, task.ctx.now)
+        report = pod_report(child, primary, self.settings.plugins.k8s, task.ctx.now)
         return replace(report or task.as_before(), log_context=log_context([child], primary))

@@ -7,7 +7,7 @@ from trimtab.controllers.flyte.plugins.connector import ConnectorPlugin
 from trimtab.controllers.flyte.plugins.pod import PodPlugin
 from trimtab.controllers.flyte.plugins.sleep import SleepPlugin
 from trimtab.controllers.flyte.settings import FlyteSettings
-from trimtab.controllers.flyte.settings.extensions import installed_plugins
+from trimtab.controllers.flyte.settings.extensions import PluginClass, installed_plugins
 
 _BUILT_IN: list[type[Plugin]] = [PodPlugin, ClusteredPlugin, SleepPlugin, ConnectorPlugin]
 
@@ -16,7 +16,8 @@ class Registry:
     """Settings win over other packages' plugins, and those over ours."""
 
     def __init__(self, settings: FlyteSettings) -> None:
-        by_id = {each.id: each(settings) for each in (*_BUILT_IN, *installed_plugins())}
+        classes: list[PluginClass] = [*_BUILT_IN, *installed_plugins()]
+        by_id: dict[str, Plugin] = {each.id: each(settings) for each in classes}
         chosen = settings.tasks.task_plugins.default_for_task_types
         self._default = by_id[PodPlugin.id]
         self._by_type = {type: plugin for plugin in by_id.values() for type in plugin.task_types}

@@ -56,7 +56,7 @@ def gives_up_at(cluster: RayCluster) -> datetime:
 
 
 def cleanup_job(cluster: RayCluster, settings: RaySettings) -> Job:
-    metadata, spec = head_template(cluster, settings, login=[])
+    metadata, spec = head_template(cluster, settings, auth_variables=[])
     if not cluster.spec.head.template.spec.service_account_name:
         spec.pop("serviceAccountName", None)
     return _job(cluster, metadata, spec, settings)

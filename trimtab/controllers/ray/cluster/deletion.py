@@ -6,10 +6,10 @@ from trimtab import ApiError, Context, Job, Pod, Requeue
 from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.cluster import cleanup
 from trimtab.controllers.ray.cluster.health import is_head
-from trimtab.controllers.ray.cluster.validation import objection_to
+from trimtab.controllers.ray.cluster.validation import rejection_of
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.settings import RaySettings
-from trimtab.controllers.ray.vetting import is_ours
+from trimtab.controllers.ray.validation import is_ours
 from trimtab.controllers.ray.writes import Writes
 
 _RETRY_SECONDS = 5
@@ -20,7 +20,7 @@ def leaves_state_in_redis(cluster: RayCluster, ctx: Context) -> bool:
     """Whether its spec says so, and can be believed."""
     settings = ctx.settings(RaySettings)
     wanted = cluster.fault_tolerant and settings.clean_up_redis and is_ours(cluster)
-    return wanted and not objection_to(cluster, settings)
+    return wanted and not rejection_of(cluster, settings)
 
 
 def remember_head(cluster: RayCluster, pods: Sequence[Pod], ctx: Context) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from trimtab import Pod, canonical
 from trimtab.controllers.ray import keys, migration
 from trimtab.controllers.ray.cluster.health import is_dead, is_head
-from trimtab.controllers.ray.cluster.scaling import Opening, scale
+from trimtab.controllers.ray.cluster.scaling import NewWorker, scale
 from trimtab.controllers.ray.cluster.status import PROVISIONED, SUSPENDED, SUSPENDING
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.pods.build import head_pod, recreate_stamp, worker_pod
@@ -23,7 +23,7 @@ class Plan:
     delete_heads: list[Pod] = field(default_factory=list)
     delete_workers: list[Pod] = field(default_factory=list)
     create_head: bool = False
-    create_workers: list[Opening] = field(default_factory=list)
+    create_workers: list[NewWorker] = field(default_factory=list)
     rival_heads: Sequence[Pod] = ()
     """Only their owner can tell which one holds the cluster's state."""
 

@@ -18,7 +18,7 @@ MAX_CREATES = 500
 """For one group in one pass. The pass that follows makes more."""
 
 
-class Opening(NamedTuple):
+class NewWorker(NamedTuple):
     group: WorkerGroup
     slot: str
     labels: dict[str, str]
@@ -42,7 +42,7 @@ class _Replica:
 
 def scale(
     cluster: RayCluster, group: WorkerGroup, pods: Sequence[Pod], *, delete_surplus: bool
-) -> tuple[list[Pod], list[Opening]]:
+) -> tuple[list[Pod], list[NewWorker]]:
     listed = set(group.scale_strategy.workers_to_delete)
     # An operator that labelled no replicas leaves us only pods to count.
     size = group.hosts if all(keys.REPLICA_INDEX in pod.labels for pod in pods) else 1
@@ -60,7 +60,9 @@ def scale(
     taken = {each.index for each in present}
     free = (index for index in count() if index not in taken)
     missing = min(max(target - len(present), 0), max(MAX_CREATES // size, 1))
-    return delete, [o for at in islice(free, missing) for o in _openings(cluster, group, at, size)]
+    return delete, [
+        o for at in islice(free, missing) for o in _new_workers(cluster, group, at, size)
+    ]
 
 
 def _replicas(pods: Sequence[Pod], size: int) -> list[_Replica]:
@@ -83,13 +85,15 @@ def _without_twins(replicas: Sequence[_Replica]) -> list[_Replica]:
     return list(by_place.values())
 
 
-def _openings(cluster: RayCluster, group: WorkerGroup, index: int, size: int) -> Iterator[Opening]:
+def _new_workers(
+    cluster: RayCluster, group: WorkerGroup, index: int, size: int
+) -> Iterator[NewWorker]:
     # The autoscaler remembers nodes by their pods' names, so under it a name is not used again.
     epoch = f"@{cluster.resource_version}" if cluster.spec.autoscaled else ""
     slot, labels = f"{group.group_name}/{index}{epoch}", {keys.REPLICA_INDEX: str(index)}
     if size == 1:
-        yield Opening(group, slot, labels)
+        yield NewWorker(group, slot, labels)
         return
     labels[keys.REPLICA_NAME] = names.label(names.suffixed(group.group_name, cluster.uid, slot))
     for host in range(size):
-        yield Opening(group, f"{slot}/{host}", labels | {keys.HOST_INDEX: str(host)})
+        yield NewWorker(group, f"{slot}/{host}", labels | {keys.HOST_INDEX: str(host)})

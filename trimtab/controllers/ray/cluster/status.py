@@ -14,14 +14,14 @@ from trimtab.controllers.ray.models.cluster import (
     HeadInfo,
     RayCluster,
 )
-from trimtab.controllers.ray.statuses import changed, condition, stamped
+from trimtab.controllers.ray.status import changed, condition, stamped
 
 HEAD_READY, PROVISIONED, REPLICA_FAILURE = "HeadPodReady", "RayClusterProvisioned", "ReplicaFailure"
 SUSPENDING, SUSPENDED = "RayClusterSuspending", "RayClusterSuspended"
 _PROVISIONING = "RayClusterPodsProvisioning"
 
 
-class Trouble(NamedTuple):
+class Failure(NamedTuple):
     """Why a pass stopped early."""
 
     failed_write: str
@@ -38,7 +38,7 @@ def status_of(
     cluster: RayCluster,
     pods: Sequence[Pod],
     service: Service | None,
-    trouble: Trouble | None,
+    failure: Failure | None,
     now: datetime,
 ) -> ClusterStatus:
     old, spec = cluster.status, cluster.spec
@@ -46,9 +46,9 @@ def status_of(
     all_up = all(is_ready(pod) and not pod.terminating for pod in pods)
     complete = all_up and head is not None and len(pods) == spec.wanted_workers + 1
 
-    conditions = [each for each in old.conditions if trouble or each.type != REPLICA_FAILURE]
+    conditions = [each for each in old.conditions if failure or each.type != REPLICA_FAILURE]
     for each in (
-        *_replica_failure(old, trouble),
+        *_replica_failure(old, failure),
         _head_condition(head),
         *_provisioning(old, complete),
         *_suspension(cluster, bool(pods)),
@@ -59,7 +59,7 @@ def status_of(
     state = old.state
     if not pods and (spec.suspend or new.holds(SUSPENDED)):
         state = "suspended"
-    elif complete and not trouble:
+    elif complete and not failure:
         state = "ready"
     if state and state != old.state:
         times = old.state_transition_times | {state: now.replace(microsecond=0)}
@@ -88,11 +88,11 @@ def while_stopping(cluster: RayCluster, pods: Sequence[Pod], now: datetime) -> C
     return stamped(new, old, cluster, now)
 
 
-def _replica_failure(old: ClusterStatus, trouble: Trouble | None) -> Iterator[Condition]:
+def _replica_failure(old: ClusterStatus, failure: Failure | None) -> Iterator[Condition]:
     known = old.condition(REPLICA_FAILURE)
     # The message names a pod. Were it renewed at each try, each try would cause another.
-    if trouble and (reason := trouble.replica_failure) and not (known and known.reason == reason):
-        yield condition(REPLICA_FAILURE, True, reason, trouble.message)
+    if failure and (reason := failure.replica_failure) and not (known and known.reason == reason):
+        yield condition(REPLICA_FAILURE, True, reason, failure.message)
 
 
 def _head_condition(head: Pod | None) -> Condition:

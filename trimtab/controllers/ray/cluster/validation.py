@@ -19,10 +19,10 @@ from trimtab.controllers.ray import keys, volcano
 from trimtab.controllers.ray.models.cluster import ClusterSpec, Group, RayCluster, WorkerGroup
 from trimtab.controllers.ray.models.templates import EnvironmentSource, ServiceTemplate
 from trimtab.controllers.ray.networking import serve_ports
-from trimtab.controllers.ray.pods.companions import AUTOSCALER_COMMAND_VARIABLE
 from trimtab.controllers.ray.pods.environment import AUTOSCALER_V2
+from trimtab.controllers.ray.pods.injected import AUTOSCALER_COMMAND_VARIABLE
 from trimtab.controllers.ray.settings import RaySettings
-from trimtab.controllers.ray.vetting import objection
+from trimtab.controllers.ray.validation import rejection
 
 MAX_HOSTS = 2500
 _RESOURCE_FLAGS = ("num-cpus", "num-gpus", "memory", "resources")
@@ -31,8 +31,8 @@ _USE_OPTIONS = "set it in gcsFaultToleranceOptions alone"
 _NEEDS_V2 = "needs version 2 of the autoscaler"
 
 
-def objection_to(cluster: RayCluster, settings: RaySettings) -> TerminalError | None:
-    return objection(cluster, unsupported(cluster.spec, cluster, settings), _faults_of(cluster))
+def rejection_of(cluster: RayCluster, settings: RaySettings) -> TerminalError | None:
+    return rejection(cluster, unsupported(cluster.spec, cluster, settings), _faults_of(cluster))
 
 
 def unsupported(spec: ClusterSpec, holder: Resource, settings: RaySettings) -> Iterator[str]:

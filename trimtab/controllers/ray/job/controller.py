@@ -1,53 +1,15 @@
-"""The RayJob reconcile: one step of its state machine."""
+"""The RayJob controller, and what it watches."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 
-from trimtab import (
-    ApiError,
-    Conflict,
-    Context,
-    Controller,
-    Invalid,
-    Job,
-    Key,
-    Permission,
-    Pod,
-    Requeue,
-    Service,
-    TerminalError,
-    is_dns_subdomain,
-    relayed,
-)
-from trimtab.controllers.ray import auth, keys, names, networking, volcano
+from trimtab import Controller, Job, Key, Pod, Service
+from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.cluster.controller import clusters
-from trimtab.controllers.ray.dashboard import (
-    PATIENCE,
-    Dashboard,
-    Unanswered,
-    dashboard_permissions,
-    explained,
-    head_of,
-)
-from trimtab.controllers.ray.job import machine, submission
-from trimtab.controllers.ray.job.validation import objection_to
-from trimtab.controllers.ray.kinds import PodGroup
+from trimtab.controllers.ray.job.permissions import permissions
 from trimtab.controllers.ray.models import RayCluster
-from trimtab.controllers.ray.models.job import HTTP, K8S_JOB, AlphaRayJob, JobStatus, RayJob
-from trimtab.controllers.ray.settings import RaySettings
-from trimtab.controllers.ray.statuses import changed
-from trimtab.controllers.ray.vetting import UNSUPPORTED, is_ours
-from trimtab.controllers.ray.writes import Writes
+from trimtab.controllers.ray.models.job import AlphaRayJob, RayJob
 
 _OF_JOBS = f"{keys.ORIGIN_KIND}=RayJob"
-
-
-def _permissions(settings: RaySettings) -> Iterator[Permission]:
-    yield from dashboard_permissions(settings)
-    if settings.delete_finished_jobs:
-        yield Permission(RayJob, "delete")
-    if settings.batch_scheduler:
-        yield Permission(PodGroup, "get", "create", "patch")
 
 
 jobs = Controller(
@@ -55,7 +17,7 @@ jobs = Controller(
     RayJob,
     owns={RayCluster: _OF_JOBS, Service: _OF_JOBS, Job: keys.OUR_JOBS},
     defines=[RayJob, AlphaRayJob],
-    permissions=_permissions,
+    permissions=permissions,
     parent=clusters,
 )
 
@@ -64,205 +26,3 @@ jobs = Controller(
 def only_cached(head: Pod) -> Iterable[Key]:
     """Each poll looks up the head's address."""
     return []
-
-
-@jobs.reconcile
-def reconcile(job: RayJob, ctx: Context) -> Requeue | None:
-    settings, writes = ctx.settings(RaySettings), Writes(job, ctx)
-    if not is_ours(job):
-        # An edit can add `managedBy` to a job that we have started.
-        began_here = keys.JOB_FINALIZER in job.finalizers or _has_children(ctx)
-        return _only_stop(job, writes, ctx)[1] if began_here else None
-    if objection := objection_to(job, settings):
-        job, wake = _only_stop(job, writes, ctx)
-        if objection.reason != UNSUPPORTED and job.state in (machine.NEW, machine.INVALID):
-            ctx.set_status(job, machine.rejected(job, str(objection)))
-        if wake is None:
-            raise objection
-        writes.warn_throttled(objection.reason, str(objection))
-        return wake
-    try:
-        return _advance(job, writes, ctx)
-    except (ApiError, TerminalError) as error:
-        if isinstance(error, Conflict) or not machine.deadlines(job):
-            raise
-        # A backoff, or a wait for a change, would outlast the deadline.
-        reason = error.reason if isinstance(error, TerminalError) else "ReconcileFailed"
-        writes.warn_throttled(reason, str(error))
-        return _wake(job, ctx, settings.poll_jobs * PATIENCE)
-
-
-def _only_stop(job: RayJob, writes: Writes, ctx: Context) -> tuple[RayJob, Requeue | None]:
-    """After an edit that we do not serve, suspension, deadlines and shutdown still apply."""
-    if status := machine.interrupted(job, ctx.now):
-        job = ctx.set_status(job, status)
-    if job.state in (machine.SUSPENDING, machine.RETRYING):
-        return _tear_down(job, writes, ctx), None
-    if job.state in (machine.COMPLETE, machine.FAILED):
-        return job, _shut_down(job, writes, ctx)
-    return job, _wake(job, ctx)
-
-
-def _advance(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
-    if status := machine.interrupted(job, ctx.now):
-        ctx.set_status(job, status)
-        return None
-
-    match job.state:
-        case machine.INITIALIZING:
-            return _initialize(job, writes, ctx)
-        case machine.WAITING:
-            ctx.set_status(job, machine.identified(job))
-            return _wake(job, ctx)
-        case machine.RUNNING:
-            return _follow(job, writes, ctx)
-        case machine.SUSPENDING | machine.SUSPENDED | machine.RETRYING:
-            _tear_down(job, writes, ctx)
-        case machine.COMPLETE | machine.FAILED:
-            return _shut_down(job, writes, ctx)
-        case _:
-            ctx.set_status(job, machine.started(job, ctx.now))
-    return None
-
-
-def _is_served(job: RayJob, ctx: Context) -> bool:
-    return is_ours(job) and not objection_to(job, ctx.settings(RaySettings))
-
-
-@jobs.finalize(keys.JOB_FINALIZER, when=_is_served)
-def stop(job: RayJob, ctx: Context) -> None:
-    status = job.status
-    unfinished = status.dashboard_url and status.job_status not in machine.RAY_ENDINGS
-    with suppress(Unanswered, Invalid):
-        if unfinished and status.job_id and (cluster := _find_cluster(job, ctx)):
-            Dashboard(cluster, ctx).stop(status.job_id)
-
-
-def _initialize(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
-    settings, cluster = ctx.settings(RaySettings), _cluster(job, writes, ctx)
-    status = job.status
-    if cluster and cluster.status.state == "ready" and networking.has_dashboard_address(cluster):
-        _point_service(job, cluster, writes, ctx)
-        if job.spec.mode == K8S_JOB and not ctx.owned(Job):
-            _create_submitter(job, cluster, writes, ctx)
-        status = machine.launched(job, networking.dashboard_address(cluster, settings))
-    ctx.set_status(job, _mirroring(status, cluster))
-    return _wake(job, ctx, settings.poll_jobs if job.borrows_cluster else None)
-
-
-def _follow(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
-    settings, cluster = ctx.settings(RaySettings), _cluster(job, writes, ctx)
-    submitter = next(iter(ctx.owned(Job)), None)
-    answer: machine.Answer = Unanswered(f"RayCluster {job.status.ray_cluster_name} does not exist")
-    if cluster:
-        _point_service(job, cluster, writes, ctx)
-        answer = _ask(job, cluster, submitter, writes, ctx)
-    status = machine.followed(job, submitter, answer, settings, ctx.now)
-    ctx.set_status(job, _mirroring(status, cluster))
-    return _wake(job, ctx, settings.poll_jobs * (PATIENCE if isinstance(answer, Unanswered) else 1))
-
-
-def _ask(
-    job: RayJob, cluster: RayCluster, submitter: Job | None, writes: Writes, ctx: Context
-) -> machine.Answer:
-    """And submit the job if Ray does not know it."""
-    dashboard = Dashboard(cluster, ctx)
-    try:
-        report = dashboard.job(job.status.job_id or "")
-        if not machine.needs_submitting(job, submitter, report):
-            return report
-        if job.spec.mode == HTTP:
-            ctx.confirm_wanted()
-            dashboard.submit(submission.request(job))
-            return None
-    except Unanswered as error:
-        writes.warn_throttled("DashboardUnavailable", explained(error))
-        return error
-    if networking.has_dashboard_address(cluster):
-        _create_submitter(job, cluster, writes, ctx)
-    return None
-
-
-def _create_submitter(job: RayJob, cluster: RayCluster, writes: Writes, ctx: Context) -> None:
-    head = head_of(cluster, ctx)
-    login = auth.of_head(head) if head else auth.variables(cluster)
-    wanted = submission.submitter(job, cluster, login, ctx.settings(RaySettings))
-    writes.create(wanted, "RayJobSubmitter")
-
-
-def _tear_down(job: RayJob, writes: Writes, ctx: Context) -> RayJob:
-    if job.borrows_cluster:
-        stop(job, ctx)
-    writes.delete(ctx.owned(RayCluster), "RayCluster")
-    writes.delete(ctx.owned(Job), "RayJobSubmitter")
-    if _has_children(ctx):
-        return job
-    _release_gang(job, None, writes, ctx)
-    return ctx.set_status(job, machine.cleared(job))
-
-
-def _has_children(ctx: Context) -> bool:
-    return bool(ctx.owned(RayCluster)) or bool(ctx.owned(Job))
-
-
-def _shut_down(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
-    remaining = machine.shutdown_in(job, ctx.now)
-    if remaining is None or remaining > 0:
-        _release_gang(job, _find_cluster(job, ctx), writes, ctx)
-        return None if remaining is None else Requeue(after=remaining)
-    if ctx.settings(RaySettings).delete_finished_jobs:
-        ctx.delete(job)
-    else:
-        writes.delete(ctx.owned(RayCluster), "RayCluster")
-        _release_gang(job, None, writes, ctx)
-    return None
-
-
-def _find_cluster(job: RayJob, ctx: Context) -> RayCluster | None:
-    name = job.status.ray_cluster_name or ""
-    if job.borrows_cluster:
-        return ctx.get(RayCluster, name) if is_dns_subdomain(name) else None
-    return next((each for each in ctx.owned(RayCluster) if each.name == name), None)
-
-
-def _cluster(job: RayJob, writes: Writes, ctx: Context) -> RayCluster | None:
-    """The job's own is created if it is missing, and found by the next pass."""
-    cluster, spec = _find_cluster(job, ctx), job.spec.ray_cluster_spec
-    name = job.status.ray_cluster_name
-    if job.borrows_cluster or spec is None:
-        if cluster is None:
-            writes.warn_throttled("RayClusterNotFound", f"RayCluster {name} does not exist")
-        return cluster
-    if cluster is None:
-        ctx.author(job)
-    if ctx.settings(RaySettings).batch_scheduler:
-        pod = submission.submitter_template(job, spec).spec if job.spec.mode == K8S_JOB else None
-        writes.size_gang(volcano.pod_group(job, cluster.spec if cluster else spec, pod))
-    if cluster is None:
-        labels = {**job.labels, **names.origin(job), keys.SUBMISSION_MODE: job.spec.mode}
-        metadata = {"name": name, "labels": labels, "annotations": names.inherited(job.annotations)}
-        writes.create(RayCluster(**relayed({"metadata": metadata}), spec=spec))
-    return cluster
-
-
-def _point_service(job: RayJob, cluster: RayCluster, writes: Writes, ctx: Context) -> None:
-    if not job.borrows_cluster and cluster.spec.head.template.spec.containers:
-        wanted = networking.stable_head_service(job, cluster, ctx.settings(RaySettings))
-        writes.point(wanted, cluster)
-
-
-def _release_gang(job: RayJob, cluster: RayCluster | None, writes: Writes, ctx: Context) -> None:
-    """Volcano holds a queue's capacity for as long as the group asks for it."""
-    if ctx.settings(RaySettings).batch_scheduler and not job.borrows_cluster:
-        remains = cluster.spec if cluster and not cluster.terminating else None
-        writes.size_gang(volcano.pod_group(job, remains), create=False)
-
-
-def _mirroring(status: JobStatus, cluster: RayCluster | None) -> JobStatus:
-    return changed(status, ray_cluster_status=cluster.status) if cluster else status
-
-
-def _wake(job: RayJob, ctx: Context, poll: float | None = None) -> Requeue | None:
-    waits = [(each - ctx.now).total_seconds() for each in machine.deadlines(job).values()]
-    waits += [poll] if poll else []
-    return Requeue(after=min(waits)) if waits else None

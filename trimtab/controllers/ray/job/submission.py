@@ -5,8 +5,8 @@ import shlex
 
 from trimtab import JSON, Job, as_json
 from trimtab.controllers.ray import keys, names, volcano
-from trimtab.controllers.ray.documents import compact, parse_amounts
 from trimtab.controllers.ray.go_yaml import parse_mapping
+from trimtab.controllers.ray.json_text import compact, parse_amounts
 from trimtab.controllers.ray.models import RayCluster, RayJob
 from trimtab.controllers.ray.models.cluster import ClusterSpec
 from trimtab.controllers.ray.models.templates import PodTemplate
@@ -75,7 +75,9 @@ def submitter_template(job: RayJob, spec: ClusterSpec) -> PodTemplate:
     return PodTemplate.model_validate({"spec": {"containers": [container]}})
 
 
-def submitter(job: RayJob, cluster: RayCluster, login: list[EnvVar], settings: RaySettings) -> Job:
+def submitter(
+    job: RayJob, cluster: RayCluster, auth_variables: list[EnvVar], settings: RaySettings
+) -> Job:
     template, address = submitter_template(job, cluster.spec), dashboard_address(cluster, settings)
     labels = names.origin(job) | keys.CREATED_BY_US
     pod: PodTemplateSpec = {
@@ -91,7 +93,7 @@ def submitter(job: RayJob, cluster: RayCluster, login: list[EnvVar], settings: R
         "RAY_JOB_SUBMISSION_ID": (job.status.job_id or "").replace("$", "$$"),
     }
     container.setdefault("env", []).extend(plain(variables))
-    add_missing(container["env"], login)
+    add_missing(container["env"], auth_variables)
     if settings.batch_scheduler and not job.borrows_cluster:
         pod = volcano.enrolled(pod, job, "submittergroup")
     retries = job.spec.submitter_config.backoff_limit

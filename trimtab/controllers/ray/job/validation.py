@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from trimtab import Fault, Invalid, TerminalError, is_dns_subdomain
 from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.cluster import validation as of_cluster
-from trimtab.controllers.ray.documents import parse_amounts
 from trimtab.controllers.ray.go_yaml import parse_mapping
+from trimtab.controllers.ray.json_text import parse_amounts
 from trimtab.controllers.ray.models.job import HTTP, INTERACTIVE, K8S_JOB, SIDECAR, JobSpec, RayJob
 from trimtab.controllers.ray.settings import RaySettings
-from trimtab.controllers.ray.vetting import objection
+from trimtab.controllers.ray.validation import rejection
 
 
-def objection_to(job: RayJob, settings: RaySettings) -> TerminalError | None:
-    return objection(job, _unsupported(job, settings), _faults(job))
+def rejection_of(job: RayJob, settings: RaySettings) -> TerminalError | None:
+    return rejection(job, _unsupported(job, settings), _faults(job))
 
 
 def _unsupported(job: RayJob, settings: RaySettings) -> Iterator[str]:

@@ -7,7 +7,7 @@ from trimtab.controllers.ray import auth, keys, names, volcano
 from trimtab.controllers.ray.hashes import containers_hash, spec_hash
 from trimtab.controllers.ray.models.cluster import Group, HeadGroup, RayCluster, WorkerGroup
 from trimtab.controllers.ray.networking import head_host
-from trimtab.controllers.ray.pods import companions
+from trimtab.controllers.ray.pods import injected
 from trimtab.controllers.ray.pods.containers import add_missing, bash, mount_empty_dir
 from trimtab.controllers.ray.pods.environment import (
     add_environment,
@@ -15,16 +15,19 @@ from trimtab.controllers.ray.pods.environment import (
     storage_namespace,
 )
 from trimtab.controllers.ray.pods.probes import probes
-from trimtab.controllers.ray.pods.start import METRICS_PORT, script, start_command
+from trimtab.controllers.ray.pods.start import script, start_command
+from trimtab.controllers.ray.ports import METRICS_PORT
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.kinds import ContainerPort, EmptyDirVolumeSource, EnvVar, PodSpec, PodTemplateSpec
 
 _METRICS: ContainerPort = {"name": "metrics", "containerPort": METRICS_PORT}
 
 
-def head_pod(cluster: RayCluster, settings: RaySettings, login: list[EnvVar] | None = None) -> Pod:
-    """`login` holds the variables of authentication, if not those that follow from the spec."""
-    metadata, spec = head_template(cluster, settings, _or_default(login, cluster))
+def head_pod(
+    cluster: RayCluster, settings: RaySettings, auth_variables: list[EnvVar] | None = None
+) -> Pod:
+    """Without `auth_variables`, it gets those that follow from the spec."""
+    metadata, spec = head_template(cluster, settings, _or_default(auth_variables, cluster))
     name = names.pod_name(cluster.name, keys.HEAD)
     metadata |= {"name": name} if settings.fixed_head_name else {"generateName": f"{name}-"}
     metadata["annotations"] |= recreate_stamp(cluster)
@@ -36,30 +39,30 @@ def worker_pod(
     group: WorkerGroup,
     place: Mapping[str, str],
     settings: RaySettings,
-    login: list[EnvVar] | None = None,
+    auth_variables: list[EnvVar] | None = None,
 ) -> Pod:
     """`place` holds the labels that say which replica and host it is."""
     metadata = _metadata(cluster, group, keys.WORKER, group.group_name, settings)
     prefix = names.pod_name(f"{cluster.name}-{group.group_name}", keys.WORKER)
     metadata["generateName"] = f"{prefix}-"
     metadata["labels"] |= place
-    spec = _spec(cluster, group, _or_default(login, cluster), settings)
+    spec = _spec(cluster, group, _or_default(auth_variables, cluster), settings)
     spec["containers"] += as_json(settings.worker_sidecars)
     return _finished(cluster, metadata, spec, settings)
 
 
 def head_template(
-    cluster: RayCluster, settings: RaySettings, login: list[EnvVar]
+    cluster: RayCluster, settings: RaySettings, auth_variables: list[EnvVar]
 ) -> tuple[JSON, PodSpec]:
     head = cluster.spec.head
     metadata = _metadata(cluster, head, keys.HEAD, keys.HEAD_GROUP, settings)
     metadata["annotations"][keys.FAULT_TOLERANT] = str(cluster.fault_tolerant).lower()
     if cluster.fault_tolerant:
         metadata["annotations"][keys.STORAGE_NAMESPACE] = storage_namespace(cluster)
-    spec = _spec(cluster, head, login, settings)
+    spec = _spec(cluster, head, auth_variables, settings)
     if cluster.spec.autoscaled:
         spec["serviceAccountName"] = autoscaler_account(cluster)
-        spec["containers"].append(companions.autoscaler(cluster, login, settings))
+        spec["containers"].append(injected.autoscaler(cluster, auth_variables, settings))
         for container in (spec["containers"][0], spec["containers"][-1]):
             mount_empty_dir(spec, container, "ray-logs", "/tmp/ray", {})
     spec["containers"] += as_json(settings.head_sidecars)
@@ -74,8 +77,8 @@ def recreate_stamp(cluster: RayCluster) -> dict[str, str]:
     return {keys.RECREATE_HASH: spec_hash(cluster.spec), keys.STAMPED_BY: keys.VERSION}
 
 
-def _or_default(login: list[EnvVar] | None, cluster: RayCluster) -> list[EnvVar]:
-    return auth.variables(cluster) if login is None else login
+def _or_default(auth_variables: list[EnvVar] | None, cluster: RayCluster) -> list[EnvVar]:
+    return auth.variables(cluster) if auth_variables is None else auth_variables
 
 
 def _metadata(
@@ -102,7 +105,9 @@ def _metadata(
     return finalizers | {"labels": labels, "annotations": annotations}
 
 
-def _spec(cluster: RayCluster, group: Group, login: list[EnvVar], settings: RaySettings) -> PodSpec:
+def _spec(
+    cluster: RayCluster, group: Group, auth_variables: list[EnvVar], settings: RaySettings
+) -> PodSpec:
     spec: PodSpec = as_json(group.template.spec)
     ray, host = spec["containers"][0], head_host(cluster, settings)
     start = start_command(cluster.spec, group, host)
@@ -110,7 +115,7 @@ def _spec(cluster: RayCluster, group: Group, login: list[EnvVar], settings: RayS
     untouched = any(keys.is_on(each, keys.OWN_COMMAND) for each in marks)
     if not untouched and (text := script(group.ray, start)):
         ray |= {"command": bash(settings), "args": [text]}
-    add_environment(ray, cluster, group, host, start, login, settings)
+    add_environment(ray, cluster, group, host, start, auth_variables, settings)
     add_missing(ray.setdefault("ports", []), [_METRICS])
     if settings.inject_probes:
         alive, ready = probes(cluster, group)
@@ -124,7 +129,7 @@ def _spec(cluster: RayCluster, group: Group, login: list[EnvVar], settings: RayS
         mount_empty_dir(spec, ray, "shared-mem", "/dev/shm", options)
 
     if settings.inject_init_container and not isinstance(group, HeadGroup):
-        waiting = companions.wait_for_head(cluster, group, host, login, settings)
+        waiting = injected.wait_for_head(cluster, group, host, auth_variables, settings)
         spec.setdefault("initContainers", []).append(waiting)
     for container in spec.get("initContainers", []):
         container.setdefault("env", []).extend(head_address(host))

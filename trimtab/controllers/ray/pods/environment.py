@@ -4,7 +4,7 @@ from trimtab import as_json
 from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.models.cluster import Group, HeadGroup, RayCluster
 from trimtab.controllers.ray.pods.containers import add_missing, from_fields, plain
-from trimtab.controllers.ray.pods.start import gcs_port
+from trimtab.controllers.ray.ports import gcs_port
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.kinds import Container, EnvVar
 
@@ -41,7 +41,7 @@ def add_environment(
     group: Group,
     host: str,
     start: str,
-    login: list[EnvVar],
+    auth_variables: list[EnvVar],
     settings: RaySettings,
 ) -> None:
     """Ours go last and so win, except for the defaults, which yield to the user's."""
@@ -55,7 +55,7 @@ def add_environment(
     tags = f"kuberay_version={keys.VERSION};kuberay_crd={cluster.origin_kind}"
     variables = container.setdefault("env", [])
     add_missing(variables, _for_fault_tolerance(cluster, is_head))
-    add_missing(variables, login)
+    add_missing(variables, auth_variables)
     add_missing(variables, as_json(settings.default_env))
     variables.extend(_for_autoscaler(cluster) if is_head else head_address(host))
     variables.extend(from_fields(CLUSTER_FIELDS | _NODE_FIELDS))

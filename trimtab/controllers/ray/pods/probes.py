@@ -1,7 +1,7 @@
 """Probes for a Ray container."""
 
 from trimtab.controllers.ray.models.cluster import Group, HeadGroup, RayCluster
-from trimtab.controllers.ray.pods.start import AGENT_PORT, DASHBOARD_PORT, SERVE_PORT, port_in
+from trimtab.controllers.ray.ports import AGENT_PORT, DASHBOARD_PORT, SERVE_PORT, port_in
 from trimtab.kinds import Probe
 
 

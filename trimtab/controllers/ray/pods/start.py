@@ -3,24 +3,14 @@
 from collections.abc import Mapping
 
 from trimtab.controllers.ray.amounts import TPU, Amount, is_gpu
-from trimtab.controllers.ray.documents import compact, parse_amounts
+from trimtab.controllers.ray.json_text import compact, parse_amounts
 from trimtab.controllers.ray.models.cluster import ClusterSpec, Group, HeadGroup
 from trimtab.controllers.ray.models.templates import Container, Resources
-
-GCS_PORT, METRICS_PORT, AGENT_PORT, DASHBOARD_PORT, SERVE_PORT = 6379, 8080, 52365, 8265, 8000
+from trimtab.controllers.ray.ports import AGENT_PORT, METRICS_PORT, gcs_port
 
 _ULIMIT = "ulimit -n ${RAY_START_ULIMIT_OPEN_FILES:-65536}"
 _TAKE_A_BOOLEAN = ("log-color", "include-dashboard", "include-log-monitor")
 _ACCELERATORS = {"aws.amazon.com/neuroncore": "neuron_cores", TPU: "TPU"}
-
-
-def gcs_port(spec: ClusterSpec) -> str:
-    return spec.head.ray_start_params.get("port", str(GCS_PORT))
-
-
-def port_in(params: Mapping[str, str], name: str, default: int) -> int:
-    text = params.get(name, "")
-    return int(text) if text.isdecimal() and len(text) <= 5 else default
 
 
 def start_command(spec: ClusterSpec, group: Group, head_host: str) -> str:

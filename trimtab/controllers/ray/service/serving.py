@@ -18,7 +18,7 @@ _TRIES = 5
 class Serving(NamedTuple):
     applications: Applications | None = None
     is_ready: bool = False
-    in_trouble: bool = False
+    failed: bool = False
 
 
 def serve(service: RayService, cluster: RayCluster, writes: Writes, ctx: Context) -> Serving:
@@ -29,7 +29,7 @@ def serve(service: RayService, cluster: RayCluster, writes: Writes, ctx: Context
         applications = dashboard.applications()
     except Unanswered as error:
         writes.warn_throttled("DashboardUnavailable", explained(error))
-        return Serving(in_trouble=True)
+        return Serving(failed=True)
     if applications and cluster.annotations.get(keys.SERVE_DIGEST) == wanted:
         return Serving(
             applications, all(each.status == "RUNNING" for each in applications.values())
@@ -43,7 +43,7 @@ def serve(service: RayService, cluster: RayCluster, writes: Writes, ctx: Context
         dashboard.deploy(config)
     except (Invalid, Unanswered) as error:
         writes.warn_throttled("FailedToUpdateServeApplications", explained(error))
-        return Serving(applications, in_trouble=True)
+        return Serving(applications, failed=True)
     _note_config(cluster, wanted, ctx)
     ctx.event(service, "UpdatedServeApplications", f"Sent Serve's config to {cluster.name}")
     return Serving(applications)

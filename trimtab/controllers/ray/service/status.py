@@ -13,8 +13,8 @@ from trimtab.controllers.ray.models.service import (
     ServedStatus,
     ServiceStatus,
 )
-from trimtab.controllers.ray.service.upgrade import Lineup
-from trimtab.controllers.ray.statuses import changed, condition, stamped
+from trimtab.controllers.ray.service.upgrade import Plan
+from trimtab.controllers.ray.status import changed, condition, stamped
 from trimtab.kinds import EndpointSlice
 
 READY, UPGRADING = "Ready", "UpgradeInProgress"
@@ -31,7 +31,7 @@ def rejected(service: RayService, message: str, now: datetime) -> ServiceStatus:
 
 def status_of(
     service: RayService,
-    lineup: Lineup,
+    plan: Plan,
     applications: Applications | None,
     slices: Sequence[EndpointSlice],
     now: datetime,
@@ -39,7 +39,7 @@ def status_of(
     """`applications` are those of the newest cluster, or `None` if it did not tell."""
     old, endpoints = service.status, _ready_pods(slices)
     conditions = old.conditions
-    for each in (_readiness(old, endpoints), _upgrading(old, lineup)):
+    for each in (_readiness(old, endpoints), _upgrading(old, plan)):
         observed = changed(each, observed_generation=service.generation)
         conditions = with_condition(conditions, observed, now)
 
@@ -47,7 +47,7 @@ def status_of(
         if cluster is None:
             return ServedStatus(ray_cluster_name=name)
         known = ServedStatus(ray_cluster_name=cluster.name, ray_cluster_status=cluster.status)
-        if cluster is not lineup.newest:
+        if cluster is not plan.newest:
             return known
         return changed(known, application_statuses=_statuses(old, cluster, applications))
 
@@ -56,8 +56,8 @@ def status_of(
         conditions=conditions,
         service_status="Running" if endpoints else None,
         num_serve_endpoints=endpoints or None,
-        active_service_status=served(lineup.active, None),
-        pending_service_status=served(lineup.pending, lineup.pending_name),
+        active_service_status=served(plan.active, None),
+        pending_service_status=served(plan.pending, plan.pending_name),
     )
     return stamped(new, old, service, now)
 
@@ -104,12 +104,12 @@ def _readiness(old: ServiceStatus, endpoints: int) -> Condition:
     return condition(READY, False, "ZeroServeEndpoints", "No pod serves requests")
 
 
-def _upgrading(old: ServiceStatus, lineup: Lineup) -> Condition:
-    if lineup.active and lineup.pending:
+def _upgrading(old: ServiceStatus, plan: Plan) -> Condition:
+    if plan.active and plan.pending:
         return condition(
             UPGRADING, True, "BothActivePendingClustersExist", "A new cluster is starting"
         )
-    if lineup.active:
+    if plan.active:
         return condition(UPGRADING, False, "NoPendingCluster", "There is only the active cluster")
     before = old.condition(UPGRADING)
     if before is None or before.reason == _INITIALIZING:

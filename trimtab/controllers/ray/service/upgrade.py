@@ -15,7 +15,7 @@ DELETION_DELAY_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Lineup:
+class Plan:
     active: RayCluster | None = None
     pending: RayCluster | None = None
     pending_name: str | None = None
@@ -29,8 +29,8 @@ class Lineup:
         """The only one that is sent Serve's config. An outgoing cluster keeps what it has."""
         return self.pending if self.pending_name else self.active
 
-    def promoted(self) -> "Lineup":
-        return Lineup(active=self.newest)
+    def promoted(self) -> "Plan":
+        return Plan(active=self.newest)
 
 
 def decide(
@@ -38,36 +38,36 @@ def decide(
     clusters: Mapping[str, RayCluster],
     selected: str | None,
     settings: RaySettings,
-) -> Lineup:
+) -> Plan:
     """`selected` is the cluster that gets the requests."""
     living = {name: each for name, each in clusters.items() if not each.terminating}
     name = service.status.pending_service_status.ray_cluster_name
     active = living.get(service.status.active_service_status.ray_cluster_name or "")
-    lineup = Lineup(active, living.get(name or ""), name)
-    if lineup.pending and selected == name:
-        return lineup.promoted()  # A pass moved the traffic, and did not live to say so.
+    plan = Plan(active, living.get(name or ""), name)
+    if plan.pending and selected == name:
+        return plan.promoted()  # A pass moved the traffic, and did not live to say so.
     if name and name not in clusters:
-        return replace(lineup, create=True)
+        return replace(plan, create=True)
 
-    anew = Lineup(active, None, names.fresh(service, "cluster"))
-    if (newest := lineup.newest) is None:
+    anew = Plan(active, None, names.fresh(service, "cluster"))
+    if (newest := plan.newest) is None:
         return anew
     if marks := migrated_marks(service, newest):
-        return replace(lineup, edit={"metadata": {"annotations": marks}})
+        return replace(plan, edit={"metadata": {"annotations": marks}})
     stamp = _stamp(service, pending=newest is not active)
     if _hash_of(newest) is None and newest.annotations.get(keys.STAMPED_BY) != keys.VERSION:
         # KubeRay's own marks stay, so that after a rollback it finds nothing changed.
         note = {keys.ADOPTED_HASH: stamp[keys.SERVICE_HASH]}
-        return replace(lineup, edit={"metadata": {"annotations": note}})
+        return replace(plan, edit={"metadata": {"annotations": note}})
     if _hash_of(newest) == stamp[keys.SERVICE_HASH]:
         if newest is active and keys.GROUP_COUNT not in newest.annotations:
-            return replace(lineup, edit={"metadata": {"annotations": stamp}})
-        return lineup
+            return replace(plan, edit={"metadata": {"annotations": stamp}})
+        return plan
     if groups := _with_appended_groups(service, newest):
         edit = {"metadata": {"annotations": stamp}, "spec": {"workerGroupSpecs": groups}}
-        return replace(lineup, edit=edit)
+        return replace(plan, edit=edit)
     strategy = service.spec.upgrade_strategy.type
-    return anew if strategy == "NewCluster" or (not strategy and settings.zero_downtime) else lineup
+    return anew if strategy == "NewCluster" or (not strategy and settings.zero_downtime) else plan
 
 
 def new_cluster(service: RayService, name: str) -> RayCluster:

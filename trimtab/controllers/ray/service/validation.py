@@ -8,14 +8,14 @@ from trimtab.controllers.ray.cluster import validation as of_cluster
 from trimtab.controllers.ray.models import RayService
 from trimtab.controllers.ray.networking import serve_ports
 from trimtab.controllers.ray.settings import RaySettings
-from trimtab.controllers.ray.vetting import objection
+from trimtab.controllers.ray.validation import rejection
 
 _INCREMENTAL = "NewClusterWithIncrementalUpgrade"
 _CLUSTER = "spec.rayClusterConfig"
 
 
-def objection_to(service: RayService, settings: RaySettings) -> TerminalError | None:
-    return objection(service, _unsupported(service, settings), _faults(service))
+def rejection_of(service: RayService, settings: RaySettings) -> TerminalError | None:
+    return rejection(service, _unsupported(service, settings), _faults(service))
 
 
 def _unsupported(service: RayService, settings: RaySettings) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""Keeps the revision of each bound input in its Composition's status."""

@@ -1,0 +1,1 @@
+"""Keeps one Composition for each variation of a Symphony."""

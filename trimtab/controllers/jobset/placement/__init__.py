@@ -1,0 +1,1 @@
+"""Exclusive placement: each Job's pods have a topology domain to themselves."""

@@ -1,0 +1,17 @@
+"""What workers need for RayJobs, beyond the watched kinds."""
+
+from collections.abc import Iterator
+
+from trimtab import Permission
+from trimtab.controllers.ray.dashboard import dashboard_permissions
+from trimtab.controllers.ray.kinds import PodGroup
+from trimtab.controllers.ray.models.job import RayJob
+from trimtab.controllers.ray.settings import RaySettings
+
+
+def permissions(settings: RaySettings) -> Iterator[Permission]:
+    yield from dashboard_permissions(settings)
+    if settings.delete_finished_jobs:
+        yield Permission(RayJob, "delete")
+    if settings.batch_scheduler:
+        yield Permission(PodGroup, "get", "create", "patch")

@@ -1,0 +1,12 @@
+"""What workers need for RayServices, beyond the watched kinds."""
+
+from collections.abc import Iterator
+
+from trimtab import Permission, Pod
+from trimtab.controllers.ray.dashboard import dashboard_permissions
+from trimtab.controllers.ray.settings import RaySettings
+
+
+def permissions(settings: RaySettings) -> Iterator[Permission]:
+    yield from dashboard_permissions(settings)
+    yield Permission(Pod, "patch")
