@@ -14,7 +14,7 @@ from tests.flyte.services import Cache, Connector, Events
 from tests.flyte.stores import FileStore
 from tests.support.fixtures import show_logs
 from trimtab import ConfigMap, Secret
-from trimtab.controllers.codeflare.instascale.openshift import ClusterVersion
+from trimtab.controllers.codeflare.kinds import ClusterVersion
 from trimtab.kube.builtin import Namespace
 from trimtab.kube.discovery import await_served
 from trimtab.testing import Cluster, Fleet
