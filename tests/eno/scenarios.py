@@ -4,6 +4,8 @@ import json
 from datetime import datetime
 from itertools import pairwise
 
+import pytest
+
 from tests.eno.driver import HOME, until
 from tests.eno.manifests import E, echoes_stdin, notes, prints, python, ref
 from tests.eno.witness import Pods, Syntheses, uuid_of
@@ -28,7 +30,7 @@ def manual_pods():
 
 
 class Scenarios:
-    def test_01_a_minimal_composition_becomes_ready(self, eno, sample):
+    def test_a_minimal_composition_becomes_ready(self, eno, sample):
         main = eno.sample(sample("01-minimal"))
         main.ready()
         assert (main.current["attempts"], len(main.slices)) == (1, 1)
@@ -39,7 +41,7 @@ class Scenarios:
         assert "ownerReferences" not in applied["metadata"]
         until(lambda: not eno.pods())
 
-    def test_02_deletion_takes_its_output_and_slices(self, eno, sample):
+    def test_deletion_takes_its_output_and_slices(self, eno, sample):
         main = eno.sample(sample("01-minimal"))
         main.ready()
         main.delete()
@@ -47,7 +49,8 @@ class Scenarios:
         assert not eno.has("some-config")
         until(lambda: not eno.cluster.list(ResourceSlice))
 
-    def test_03_it_waits_for_its_synthesizer(self, eno):
+    @pytest.mark.slow
+    def test_it_waits_for_its_synthesizer(self, eno):
         main = eno.start(prints(eno.config_map("a")))
         main.reaches("MissingSynthesizer")
         eno.settle()
@@ -55,7 +58,7 @@ class Scenarios:
         eno.synthesizer()
         main.ready()
 
-    def test_04_it_waits_for_an_input_and_is_given_it(self, eno):
+    def test_it_waits_for_an_input_and_is_given_it(self, eno):
         eno.synthesizer(refs=[ref("in"), ref("spare", optional=True)])
         main = eno.start(echoes_stdin(eno.namespace), bound=["in", "spare"])
         main.reaches("MissingInputs")
@@ -71,7 +74,7 @@ class Scenarios:
             "functionConfig": {"apiVersion": "v1", "kind": "ConfigMap", "optionalRefs": ["spare"]},
         }
 
-    def test_05_an_edited_input_causes_one_synthesis(self, eno):
+    def test_an_edited_input_causes_one_synthesis(self, eno):
         eno.synthesizer(refs=[ref("in")])
         eno.create(eno.config_map("in"))
         main = eno.start(echoes_stdin(eno.namespace), bound=["in"])
@@ -81,7 +84,8 @@ class Scenarios:
         assert main.status["previousSynthesis"]["uuid"] == first
         assert "edited" in eno.data("stdin")["given"]
 
-    def test_06_inputs_move_in_lockstep(self, eno):
+    @pytest.mark.slow
+    def test_inputs_move_in_lockstep(self, eno):
         eno.synthesizer(refs=[ref("a"), ref("b")])
         eno.create(eno.config_map("a", revision=1), eno.config_map("b", revision=1))
         main = eno.start(prints(), bound=["a", "b"])
@@ -94,7 +98,8 @@ class Scenarios:
             main.stays_at(main.ready(after=first))
         assert len(seen.dispatched()) == 1
 
-    def test_07_side_effects_can_be_ignored(self, eno):
+    @pytest.mark.slow
+    def test_side_effects_can_be_ignored(self, eno):
         eno.synthesizer(refs=[ref("in")])
         eno.create(eno.config_map("in"))
         main = eno.start(prints(), annotations=notes(ignore_side_effects="true"), bound=["in"])
@@ -105,7 +110,8 @@ class Scenarios:
         main.stays_at(first)
         assert main.output(eno.config_map("a")) != first
 
-    def test_08_a_synthesis_can_be_forced(self, eno):
+    @pytest.mark.slow
+    def test_a_synthesis_can_be_forced(self, eno):
         main = eno.compose()
         first = main.ready()
         with Syntheses(eno.cluster.api, eno.namespace) as seen:
@@ -113,7 +119,7 @@ class Scenarios:
             main.stays_at(main.ready(after=first))
         assert len(seen.dispatched()) == 1
 
-    def test_12_an_exit_status_is_reported(self, eno):
+    def test_an_exit_status_is_reported(self, eno):
         main = eno.compose(eno.config_map("a"))
         main.ready()
         before = main.current
@@ -124,7 +130,8 @@ class Scenarios:
         )
         assert status["currentSynthesis"] == before
 
-    def test_13_an_error_result_stores_nothing(self, eno):
+    @pytest.mark.slow
+    def test_an_error_result_stores_nothing(self, eno):
         main = eno.compose(eno.config_map("a"))
         main.ready()
         slices = eno.cluster.names(ResourceSlice)
@@ -132,7 +139,8 @@ class Scenarios:
         assert main.reaches("Synthesizing", "bad")["simplified"]["error"] == "bad"
         assert eno.cluster.names(ResourceSlice) == slices
 
-    def test_14_a_pod_that_its_node_ignores_is_replaced(self, eno):
+    @pytest.mark.slow
+    def test_a_pod_that_its_node_ignores_is_replaced(self, eno):
         eno.synthesizer(podOverrides=manual_pods())
         with Pods(eno.cluster.api, HOME) as seen:
             main = eno.start(prints())
@@ -142,7 +150,8 @@ class Scenarios:
         assert seconds_between(first["creationTimestamp"], second["creationTimestamp"]) >= 3
         assert seen.most_for_one_synthesis() == 1
 
-    def test_16_output_is_sliced(self, eno):
+    @pytest.mark.slow
+    def test_output_is_sliced(self, eno):
         eno.synthesizer()
         large = [eno.config_map(name) for name in "abc"]
         main = eno.start(
@@ -153,7 +162,7 @@ class Scenarios:
         assert {each["spec"]["synthesisUUID"] for each in main.slices} == {uuid}
         assert len(eno.data("c")["k"]) == 300 * 1024
 
-    def test_17_dropped_output_is_deleted(self, eno):
+    def test_dropped_output_is_deleted(self, eno):
         def tombstones():
             return [each.get("deleted", False) for each in main.slices[0]["spec"]["resources"]]
 
@@ -167,14 +176,15 @@ class Scenarios:
         until(lambda: not eno.cluster.exists(ResourceSlice, oldest))
         assert len(eno.cluster.names(ResourceSlice)) == 2
 
-    def test_18_a_lost_slice_is_healed(self, eno):
+    @pytest.mark.slow
+    def test_a_lost_slice_is_healed(self, eno):
         main = eno.compose(eno.config_map("a"))
         first = main.ready()
         eno.cluster.delete(ResourceSlice, main.slices[0]["metadata"]["name"])
         main.ready(after=first)
         assert main.body["metadata"]["annotations"][E + "force-resynthesis"] == first
 
-    def test_19_drift_is_repaired_only_at_an_interval(self, eno):
+    def test_drift_is_repaired_only_at_an_interval(self, eno):
         main = eno.compose(eno.config_map("kept", reconcile_interval="1s"), eno.config_map("left"))
         main.ready()
         for _ in range(2):
@@ -183,14 +193,15 @@ class Scenarios:
             until(lambda: eno.data("kept") == {"k": "v"})
         assert eno.data("left") == {"k": "drift"}
 
-    def test_20_updates_can_be_disabled(self, eno):
+    @pytest.mark.slow
+    def test_updates_can_be_disabled(self, eno):
         main = eno.compose(eno.config_map("a", disable_updates="true"))
         main.ready()
         before = eno.cluster.get(ConfigMap, "a")
         main.output(eno.config_map("a", {"k": "new"}, disable_updates="true"))
         assert eno.cluster.get(ConfigMap, "a") == before
 
-    def test_21_a_group_waits_for_the_one_before(self, eno):
+    def test_a_group_waits_for_the_one_before(self, eno):
         main = eno.compose(
             eno.config_map("second", readiness_group=2),
             eno.config_map("first", readiness_group=1, readiness="self.data.ok == 'y'"),
@@ -202,7 +213,8 @@ class Scenarios:
         main.ready()
         assert eno.has("second")
 
-    def test_22_deletion_groups_wait_for_foreground_deletion(self, eno):
+    @pytest.mark.slow
+    def test_deletion_groups_wait_for_foreground_deletion(self, eno):
         main = eno.compose(
             eno.config_map("first", deletion_group=1, deletion_strategy="Foreground"),
             eno.config_map("second", deletion_group=2),
@@ -218,19 +230,20 @@ class Scenarios:
         main.goes()
         assert not eno.has("second")
 
-    def test_23_patches_change_and_delete(self, eno, sample):
+    def test_patches_change_and_delete(self, eno, sample):
         eno.sample(sample("101-patch")).ready()
         assert eno.data("patch-example") == {"value": "Patched Value"}
         eno.sample(sample("102-delete-patch")).ready()
         assert not eno.has("delete-patch-example")
 
-    def test_24_overrides_apply(self, eno, sample):
+    @pytest.mark.slow
+    def test_overrides_apply(self, eno, sample):
         eno.sample(sample("104-overrides")).ready()
         applied = eno.cluster.get(ConfigMap, "overridden-config")
         assert applied["data"]["someKey"] == "overrideValue"
         assert "annotations" not in applied["metadata"]
 
-    def test_25_dependencies_come_first_and_go_last(self, eno):
+    def test_dependencies_come_first_and_go_last(self, eno):
         def blocked(by, why, reason):
             blocker = {"name": by, "namespace": eno.namespace, "reason": why}
             return {"blocked": True, "reason": reason, "blockedBy": [blocker]}
@@ -251,7 +264,7 @@ class Scenarios:
         a.goes()
         assert not (b.exists or eno.has("of-a"))
 
-    def test_26_a_symphony_leaves_its_output_behind(self, eno, sample):
+    def test_a_symphony_leaves_its_output_behind(self, eno, sample):
         name = eno.sample(sample("100-minimal-symphony")).name
         until(lambda: eno.cluster.get(Symphony, name)["status"]["ready"])
         assert len(eno.cluster.list(Composition)) == 2
@@ -260,7 +273,8 @@ class Scenarios:
         assert not eno.cluster.list(Composition)
         assert eno.has("configmap-from-synth-1") and eno.has("configmap-from-synth-2")
 
-    def test_27_killed_workers_leave_one_pod_for_each_synthesis(self, eno):
+    @pytest.mark.slow
+    def test_killed_workers_leave_one_pod_for_each_synthesis(self, eno):
         eno.synthesizer()
         with Pods(eno.cluster.api, HOME) as seen:
             started = [eno.start(f"sleep 3; {prints(eno.config_map(n))}", n) for n in "abcd"]
@@ -274,14 +288,14 @@ class Scenarios:
 
 
 class ScenariosWithSettings:
-    def test_09_the_concurrency_limit_holds(self, eno_with):
+    def test_the_concurrency_limit_holds(self, eno_with):
         eno = eno_with(**CROWDED)
         with Syntheses(eno.cluster.api) as seen:
             for each in [eno.compose(eno.config_map(name), name=name) for name in "abcde"]:
                 each.ready()
         assert seen.most_active() == 2
 
-    def test_10_a_rollout_keeps_the_cooldown(self, eno_with):
+    def test_a_rollout_keeps_the_cooldown(self, eno_with):
         eno = eno_with(**CROWDED)
         firsts = {each: each.ready() for each in [eno.compose(name=name) for name in "abc"]}
         eno.edit_synthesizer(execTimeout="11s")
@@ -291,7 +305,7 @@ class ScenariosWithSettings:
         starts = sorted(each.current["initialized"] for each in firsts)
         assert min(seconds_between(*pair) for pair in pairwise(starts)) >= 5
 
-    def test_15_the_pod_has_the_toleration_and_the_true_image(self, eno_with):
+    def test_the_pod_has_the_toleration_and_the_true_image(self, eno_with):
         eno = eno_with(**CROWDED)
         eno.synthesizer()
         eno.start("sleep 600", env=[{"name": "IMAGE", "value": "x"}])
@@ -301,7 +315,7 @@ class ScenariosWithSettings:
         images = [each["value"] for each in spec["containers"][0]["env"] if each["name"] == "IMAGE"]
         assert images == ["run/shell"]
 
-    def test_11_a_hang_times_out_and_is_retried(self, eno_with):
+    def test_a_hang_times_out_and_is_retried(self, eno_with):
         eno = eno_with(pod_timeout="4s")
         eno.synthesizer()
         with Syntheses(eno.cluster.api, eno.namespace) as seen:

@@ -5,17 +5,15 @@ import pytest
 from tests.eno import manifests
 from tests.eno.stage import SETTINGS
 from tests.support.passes import context_on, live_backend
-from trimtab import Conflict
+from trimtab import ConfigMap, Conflict
 from trimtab.controllers.eno import Composition
 from trimtab.controllers.eno.settings import EnoSettings
 from trimtab.controllers.eno.synthesis.controller import syntheses
-from trimtab.controllers.eno.synthesis.ledger import Slots
+from trimtab.controllers.eno.synthesis.ledger import LEDGER, Slots
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.crd import crd_for
 from trimtab.kube.discovery import await_served
 from trimtab.testing import eventually
-
-pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -60,3 +58,16 @@ def test_a_grant_holds_its_slot_until_its_dispatch_can_no_longer_land(scheduler,
     assert scheduler()[1].holders() == {}
     with pytest.raises(Conflict):
         paused.set_status(chosen, {"inFlightSynthesis": {"uuid": "late"}})
+
+
+def test_the_stored_format_is_that_of_the_last_release(cluster, scheduler):
+    one, two = waiting(cluster, "one"), waiting(cluster, "two")
+    first = f'"{one.key}": "{one.resource_version}"'
+    data = {"grants": f"{{{first}}}", "after": ""}
+    before = cluster.create(ConfigMap(metadata={"name": LEDGER}, data=data))
+    _, slots = scheduler()
+    slots.grant(slots.holders().values(), [two])
+    assert cluster.get(ConfigMap, LEDGER)["data"] == {
+        "grants": f'{{{first}, "{two.key}": "{two.resource_version}"}}',
+        "after": before["metadata"]["resourceVersion"],
+    }

@@ -5,8 +5,16 @@ import pytest
 from tests.eno.scenarios import Scenarios, ScenariosWithSettings
 from tests.eno.traps import Traps
 
-pytestmark = pytest.mark.slow
+
+class TestScenarios(Scenarios):
+    pass
 
 
-class TestAll(ScenariosWithSettings, Traps, Scenarios):
+@pytest.mark.slow
+class TestTraps(Traps):
+    pass
+
+
+@pytest.mark.slow
+class TestWithSettings(ScenariosWithSettings):
     pass

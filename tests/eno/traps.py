@@ -1,4 +1,4 @@
-"""Cases that Eno once got wrong. The numbers are its pull requests."""
+"""Cases that Eno once got wrong."""
 
 from tests.eno import manifests
 from tests.eno.driver import HOLD, HOME, until
@@ -25,11 +25,11 @@ def await_visits(eno, count):
 
 
 class Traps:
-    def test_237_empty_output_is_ready(self, eno):
+    def test_empty_output_is_ready(self, eno):
         eno.compose().ready()
         assert not eno.cluster.list(ResourceSlice)
 
-    def test_294_an_input_newer_than_the_recorded_one_causes_no_loop(self, eno):
+    def test_an_input_newer_than_the_recorded_one_causes_no_loop(self, eno):
         eno.synthesizer(refs=[ref("in")], podOverrides=manual_pods())
         eno.create(eno.config_map("in"))
         main = eno.start(prints(), bound=["in"])
@@ -44,14 +44,14 @@ class Traps:
         main.stays_at(uuid)
         assert main.status["inputRevisions"][0]["resourceVersion"] == version
 
-    def test_184_only_some_inputs_have_a_revision(self, eno):
+    def test_only_some_inputs_have_a_revision(self, eno):
         eno.synthesizer(refs=[ref("a"), ref("b")])
         eno.create(eno.config_map("a", revision=7), eno.config_map("b"))
         main = eno.start(prints(), bound=["a", "b"])
         main.ready()
         assert [each.get("revision") for each in main.current["inputRevisions"]] == [7, None]
 
-    def test_333_a_pod_with_the_old_image_commits_nothing(self, eno):
+    def test_a_pod_with_the_old_image_commits_nothing(self, eno):
         eno.synthesizer()
         edited = f"until kubectl get synthesizer {eno.namespace} -o yaml | grep -q run/new"
         says_image = prints(eno.config_map("a", {"image": "@"})) + ' | sed "s|@|$IMAGE|"'
@@ -68,7 +68,7 @@ class Traps:
         assert eno.data("a") == {"image": "run/new"}
         assert seen.most_for_one_synthesis() == 1
 
-    def test_329_a_slow_pod_does_not_hold_up_its_replacement(self, eno):
+    def test_a_slow_pod_does_not_hold_up_its_replacement(self, eno):
         eno.synthesizer()
         main = eno.start(f'[ "$IMAGE" = run/new ] || sleep 600; {prints()}')
         old = until(eno.pods)[0]["metadata"]["name"]
@@ -78,7 +78,7 @@ class Traps:
         assert eno.home.get(Pod, old)["metadata"]["deletionTimestamp"]
         eno.home.patch(Pod, old, {"metadata": {"finalizers": []}})
 
-    def test_485_a_group_that_is_no_number_changes_nothing(self, eno):
+    def test_a_group_that_is_no_number_changes_nothing(self, eno):
         main = eno.compose(eno.config_map("a"))
         first = main.ready()
         main.run(prints(eno.config_map("b", readiness_group="abc")))
@@ -86,7 +86,7 @@ class Traps:
         assert main.reaches("Synthesizing", error)["currentSynthesis"]["uuid"] == first
         assert eno.has("a") and len(eno.cluster.list(ResourceSlice)) == 1
 
-    def test_219_an_empty_status_converges(self, eno):
+    def test_an_empty_status_converges(self, eno):
         spec, annotations = {"ports": [{"port": 80}]}, notes(reconcile_interval="1s")
         service = item("v1", "Service", "a", eno.namespace, annotations, spec=spec, status={})
         service["metadata"]["creationTimestamp"] = None
@@ -95,7 +95,7 @@ class Traps:
         await_visits(eno, 2)
         assert writes(eno) == before
 
-    def test_242_292_other_notations_cause_no_write_loop(self, eno):
+    def test_other_notations_cause_no_write_loop(self, eno):
         container = {"name": "a", "image": "none", "resources": {"limits": {"cpu": "1000m"}}}
         pod = {"hostNetwork": False, "containers": [container | {"stdin": False}]}
         template = {"metadata": {"labels": {"a": "b"}}, "spec": pod}
@@ -109,14 +109,14 @@ class Traps:
         assert writes(eno) == before
         assert eno.cluster.get(Deployment, "a")["metadata"]["generation"] == 1
 
-    def test_248_groups_are_in_numeric_order(self, eno):
+    def test_groups_are_in_numeric_order(self, eno):
         groups = [10, -3, 2, 400, -200, 0]
         with Witness(eno.cluster.api, ConfigMap, eno.namespace) as seen:
             eno.compose(*(eno.config_map(f"g{n}", readiness_group=n) for n in groups)).ready()
         names = [each.body["metadata"]["name"] for each in seen.events]
         assert [each for each in names if each[0] == "g"] == [f"g{n}" for n in sorted(groups)]
 
-    def test_389_an_object_and_its_patch_do_not_fight(self, eno):
+    def test_an_object_and_its_patch_do_not_fight(self, eno):
         replace = {"op": "replace", "path": "/data/k", "value": "patched"}
         output = (
             eno.config_map("a", readiness_group=1),
@@ -128,7 +128,7 @@ class Traps:
         bodies = [each.body for each in seen.events if each.body["metadata"]["name"] == "a"]
         assert [each["data"]["k"] for each in bodies] == ["v", "patched"]
 
-    def test_527_an_orphan_that_is_dropped_is_deleted(self, eno):
+    def test_an_orphan_that_is_dropped_is_deleted(self, eno):
         kept, dropped = (eno.config_map(name, deletion_strategy="orphan") for name in "ab")
         main = eno.compose(kept, dropped)
         main.ready()
@@ -138,7 +138,7 @@ class Traps:
         main.goes()
         assert eno.has("a")
 
-    def test_493_519_what_is_left_alone_blocks_no_deletion_group(self, eno):
+    def test_what_is_left_alone_blocks_no_deletion_group(self, eno):
         eno.create(eno.config_map("disabled"))
         main = eno.compose(
             eno.config_map(
@@ -157,7 +157,7 @@ class Traps:
         main.goes()
         assert eno.data("disabled") == eno.data("orphan") == {"k": "v"}
 
-    def test_530_a_resource_may_go_before_its_definition(self, eno):
+    def test_a_resource_may_go_before_its_definition(self, eno):
         group = f"{eno.namespace}.example.com"
         gadget = item(f"{group}/v1", "Gadget", "a", eno.namespace, notes(deletion_group=1))
         main = eno.compose(gadget, definition(group, deletion_group=2))
@@ -166,13 +166,13 @@ class Traps:
         main.goes()
         until(lambda: not eno.cluster.exists(CustomResourceDefinition, f"gadgets.{group}"))
 
-    def test_362_a_kind_that_is_not_served_does_not_block_deletion(self, eno):
+    def test_a_kind_that_is_not_served_does_not_block_deletion(self, eno):
         main = eno.compose(item("nowhere.example.com/v1", "Gadget", "a", eno.namespace))
         main.reaches("Reconciling", "the cluster serves no Gadget")
         main.delete()
         main.goes()
 
-    def test_164_247_deletion_needs_neither_input_nor_synthesizer(self, eno):
+    def test_deletion_needs_neither_input_nor_synthesizer(self, eno):
         eno.synthesizer(refs=[ref("in")])
         eno.create(eno.config_map("in"))
         main = eno.start(prints(eno.config_map("a")), bound=["in"])
@@ -187,7 +187,7 @@ class Traps:
             each.goes()
         assert not eno.has("a")
 
-    def test_626_a_terminating_namespace_gets_no_pods(self, eno):
+    def test_a_terminating_namespace_gets_no_pods(self, eno):
         elsewhere = manifests.config_map(eno.namespace, HOME)
         eno.compose(elsewhere, name="done").ready()
         until(lambda: not eno.pods())
@@ -202,7 +202,7 @@ class Traps:
         assert eno.metric("eno_syntheses_total") == before
         assert not eno.home.exists(ConfigMap, eno.namespace)
 
-    def test_264_an_object_may_go_between_the_read_and_the_delete(self, eno):
+    def test_an_object_may_go_between_the_read_and_the_delete(self, eno):
         def get_there_first(request):
             if request.method == "DELETE" and request.path == path:
                 beaten.append(eno.cluster.delete(ConfigMap, "b"))

@@ -20,7 +20,7 @@ MORE_THAN_ALLOWED = range(6)
 
 
 @pytest.mark.slow
-class StoreTroubles:
+class StoreFailures:
     def test_a_finished_task_waits_for_the_store(self, run, store, settle):
         action = run(template(interface={"outputs": variables("o0")}))
         action.start_pod()
@@ -53,7 +53,7 @@ class StoreTroubles:
 
 
 @pytest.mark.slow
-class OtherTroubles:
+class OtherFailures:
     def test_an_undecodable_template_fails_its_action_and_can_be_deleted(self, run, cluster):
         action = run(template(), taskTemplate=base64.b64encode(b"\xff\xff\xff").decode())
         assert "spec.taskTemplate" in action.await_failure()

@@ -122,7 +122,6 @@ class Scenarios:
         assert services.events.of()[-1].error_info.message == "no good"
         eventually(lambda: cluster.names(Pod) == ["r1-a0-1"])
 
-    @slow
     def test_a_non_recoverable_error_is_not_retried(self, run):
         action = run(template(metadata=retries(3)))
         action.raise_in_pod(code="Fatal", kind="NON_RECOVERABLE")
@@ -145,7 +144,6 @@ class Scenarios:
         assert action.error == ("SYSTEM", "MaxSystemFailuresExceeded")
         assert action.status["systemFailures"] == 4
 
-    @slow
     def test_a_deleted_pod_is_relaunched_within_its_attempt(self, run, cluster):
         action = run(template())
         action.start_pod()
@@ -260,7 +258,6 @@ class Scenarios:
         assert "GOOGLE_TPU" in run(template(extended_resources=tpu), "a1").await_failure()
         assert cluster.list(Pod) == []
 
-    @slow
     def test_a_clustered_task_is_a_jobset_that_our_controller_runs(self, run, cluster):
         script_pods(cluster, manual="false", run_seconds="3600")
         action = run(manifests.clustered(2))
@@ -300,7 +297,6 @@ class Scenarios:
         assert clock_of(action.status["pluginState"]) == clock_of(state)
         assert cluster.list(Pod) == []
 
-    @slow
     def test_beat_collects_only_what_is_older_than_the_ttl(self, run, fleet, cluster):
         finished_long_ago(cluster, "old", timedelta(hours=2))
         finished_long_ago(cluster, "young", timedelta(minutes=5))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.flyte.outages import StoreTroubles
+from tests.flyte.outages import StoreFailures
 from tests.flyte.real import needs_isolation, needs_seaweedfs
 from tests.flyte.scenarios import Scenarios as All
 from tests.flyte.stores import SeaweedFS
@@ -21,7 +21,7 @@ def store(tmp_path_factory):
         yield store
 
 
-class TestOnS3(StoreTroubles):
+class TestOnS3(StoreFailures):
     test_arguments = All.test_arguments_are_filled_in
     test_success = All.test_a_pod_that_succeeds_completes_its_action
     test_retry = All.test_a_task_that_raises_is_retried

@@ -32,7 +32,7 @@ def suspended(manifest):
 
 
 class Scenarios:
-    def test_01_jobs_and_a_headless_service_are_created(self, run, sample, cluster):
+    def test_jobs_and_a_headless_service_are_created(self, run, sample, cluster):
         js = run(sample("paralleljobs"))
         js.await_jobs(2)
         indexes = [
@@ -54,7 +54,7 @@ class Scenarios:
         assert sorted(status) == ["replicatedJobsStatus", "restarts"]
         assert [each["name"] for each in status["replicatedJobsStatus"]] == ["workers", "driver"]
 
-    def test_02_defaults_and_the_job_key(self, run, sample, cluster):
+    def test_defaults_and_the_job_key(self, run, sample, cluster):
         js = run(sample("paralleljobs"))
         spec = dict(js.created["spec"])
         for each in spec.pop("replicatedJobs"):
@@ -70,7 +70,7 @@ class Scenarios:
         key = hashlib.sha1(f"{cluster.namespace}/paralleljobs-workers-0".encode()).hexdigest()
         assert labels(js.job("workers"))[PREFIX + "job-key"] == key
 
-    def test_03_a_job_is_ready_when_all_its_pods_are(self, run, sample, cluster):
+    def test_a_job_is_ready_when_all_its_pods_are(self, run, sample, cluster):
         script_pods(cluster, manual="true")
         js = run(sample("paralleljobs"))
         *three, fourth = js.pods("workers")
@@ -81,7 +81,7 @@ class Scenarios:
         js.start([fourth])
         eventually(lambda: js.count("workers")["ready"] == 1)
 
-    def test_04_it_completes_when_every_job_has(self, run, sample, fleet, cluster):
+    def test_it_completes_when_every_job_has(self, run, sample, fleet, cluster):
         js = run(sample("paralleljobs"))
         js.complete("workers")
         js.complete("driver")
@@ -98,7 +98,7 @@ class Scenarios:
             "jobset",
         )
 
-    def test_05_with_no_policy_one_failed_job_fails_it(self, run, sample, fleet, cluster):
+    def test_with_no_policy_one_failed_job_fails_it(self, run, sample, fleet, cluster):
         js = run(sample("paralleljobs"))
         js.fail("driver")
         assert js.await_condition("Failed", "FailedJobs")["message"] == (
@@ -109,7 +109,7 @@ class Scenarios:
         await_counter(fleet, "jobset_failed_total", js)
         assert [event["type"] for event in cluster.events("FailedJobs")] == ["Warning"]
 
-    def test_06_deleted_children_return(self, run, sample, cluster):
+    def test_deleted_children_return(self, run, sample, cluster):
         js = run(sample("paralleljobs"))
         job, service = js.job("driver"), cluster.get(Service, "paralleljobs")
         cluster.delete(Service, "paralleljobs")
@@ -118,21 +118,21 @@ class Scenarios:
         eventually(lambda: uid(js.job("driver")) != uid(job))
         assert eventually(lambda: js.status)["restarts"] == 0
 
-    def test_07_only_targeted_jobs_need_succeed(self, run, sample):
+    def test_only_targeted_jobs_need_succeed(self, run, sample):
         js = run(sample("success-policy"))
         js.job("leader")
         js.complete("workers")
         js.await_condition("Completed", "AllJobsCompleted")
         js.await_gone("leader")
 
-    def test_08_with_any_one_success_is_enough(self, run):
+    def test_with_any_one_success_is_enough(self, run):
         js = run(jobset("any", replicated("w", replicas=3), successPolicy={"operator": "Any"}))
         js.await_jobs(3)
         js.complete("w", index=1)
         js.await_condition("Completed", "AllJobsCompleted")
         assert js.await_jobs(1)[0]["metadata"]["name"] == "any-w-1"
 
-    def test_09_a_matching_rule_restarts_every_job(self, run, sample, cluster):
+    def test_a_matching_rule_restarts_every_job(self, run, sample, cluster):
         js = run(sample("restartjobset-action"))
         js.fail("leader")
         for name in ("leader", "workers"):
@@ -147,26 +147,26 @@ class Scenarios:
                 f"(first failed job: {js.name}-leader-0)"
             )
 
-    def test_10_the_failure_after_the_last_restart_is_final(self, run, sample):
+    def test_the_failure_after_the_last_restart_is_final(self, run, sample):
         js = run(sample("restartjobset-action"))
         for attempt in range(4):
             js.fail("leader", attempt)
         js.await_condition("Failed", "ReachedMaxRestarts")
         assert js.status["restarts"] == 3
 
-    def test_11_a_rule_can_fail_it_at_once(self, run, sample):
+    def test_a_rule_can_fail_it_at_once(self, run, sample):
         js = run(sample("failjobset-action"))
         js.fail("leader")
         js.await_condition("Failed", "FailJobSetFailurePolicyAction")
         assert js.status["restarts"] == 0
 
-    def test_12_with_no_matching_rule_it_restarts(self, run, sample, cluster):
+    def test_with_no_matching_rule_it_restarts(self, run, sample, cluster):
         js = run(sample("failjobset-action"))
         js.fail("workers")
         eventually(lambda: cluster.events("DefaultFailurePolicy"))
         assert js.status["restarts"] == 1
 
-    def test_13_ignored_restarts_are_not_counted(self, run, sample):
+    def test_ignored_restarts_are_not_counted(self, run, sample):
         js = run(sample("onjobfailurereasons-present"))
         for attempt in range(5):
             js.fail("leader", attempt)
@@ -174,7 +174,7 @@ class Scenarios:
         assert js.status["restarts"] == 5
         assert not js.status.keys() & {"restartsCountTowardsMax", "terminalState"}
 
-    def test_14_blocking_recreate_waits_for_every_old_job(self, run, sample, cluster, settle):
+    def test_blocking_recreate_waits_for_every_old_job(self, run, sample, cluster, settle):
         js = run(sample("failure-policy"))
         js.job("workers")
         cluster.patch(Job, js.job_name("workers"), HOLD)
@@ -188,7 +188,7 @@ class Scenarios:
         for name in ("leader", "workers"):
             js.job(name, attempt=1)
 
-    def test_15_in_order_startup(self, run, sample, cluster):
+    def test_in_order_startup(self, run, sample, cluster):
         script_pods(cluster, manual="true")
         js = run(sample("startup-driver-ready"))
         driver = js.pods("driver")
@@ -199,7 +199,7 @@ class Scenarios:
         js.await_condition("StartupPolicyCompleted", "InOrderStartupPolicyCompleted")
         js.await_condition("StartupPolicyInProgress", "InOrderStartupPolicyInProgress", "False")
 
-    def test_16_jobs_wait_for_their_dependencies(self, run, sample, cluster):
+    def test_jobs_wait_for_their_dependencies(self, run, sample, cluster):
         script_pods(cluster, manual="true")
         js = run(sample("depends-on"))
         js.start(js.pods("initializer"))
@@ -212,7 +212,7 @@ class Scenarios:
         js.start(launcher)
         js.await_jobs(3)
 
-    def test_17_a_suspended_jobset_has_jobs_but_no_pods(self, run, sample, cluster):
+    def test_a_suspended_jobset_has_jobs_but_no_pods(self, run, sample, cluster):
         js = run(suspended(sample("paralleljobs")))
         assert js.await_condition("Suspended", "SuspendedJobs")["message"] == "jobset is suspended"
         eventually(lambda: js.job("workers")["status"]["conditions"])
@@ -220,7 +220,7 @@ class Scenarios:
         assert cluster.names(Service) == ["paralleljobs"]
         assert cluster.list(Pod) == []
 
-    def test_18_resuming_keeps_the_jobs_and_adds_the_selector(self, run, sample, cluster):
+    def test_resuming_keeps_the_jobs_and_adds_the_selector(self, run, sample, cluster):
         js = run(suspended(sample("paralleljobs")))
         js.await_condition("Suspended", "SuspendedJobs")
         before = list(map(uid, cluster.list(Job)))
@@ -236,7 +236,7 @@ class Scenarios:
             assert job["spec"]["suspend"] is False
             assert job["spec"]["template"]["spec"]["nodeSelector"] == {"pool": "a"}
 
-    def test_19_replicated_jobs_are_immutable(self, run, sample):
+    def test_replicated_jobs_are_immutable(self, run, sample):
         js = run(sample("paralleljobs"))
         for edit in (
             lambda body: pod_spec(body).update(nodeSelector={"pool": "a"}),
@@ -246,12 +246,12 @@ class Scenarios:
                 lambda edit=edit: js.update(edit)
             )
 
-    def test_20_a_subdomain_names_the_service(self, run, sample, cluster):
+    def test_a_subdomain_names_the_service(self, run, sample, cluster):
         js = run(sample("jobset-with-network"))
         assert js.pods("leader")[0]["spec"]["subdomain"] == "example"
         assert cluster.names(Service) == ["example"]
 
-    def test_21_every_job_knows_the_coordinator(self, run, sample):
+    def test_every_job_knows_the_coordinator(self, run, sample):
         for job in run(sample("coordinator")).await_jobs(2):
             for metadata in (job["metadata"], job["spec"]["template"]["metadata"]):
                 for kind in ("labels", "annotations"):
@@ -259,7 +259,7 @@ class Scenarios:
                         "coordinator-example-driver-0-0.coordinator-example"
                     )
 
-    def test_22_the_ttl_outlasts_a_restart_of_the_controller(self, run, sample, fleet, cluster):
+    def test_the_ttl_outlasts_a_restart_of_the_controller(self, run, sample, fleet, cluster):
         js = run(sample("ttl-after-finished"))
         js.complete("workers")
         condition = js.await_condition("Completed", "AllJobsCompleted")
@@ -278,14 +278,14 @@ class Scenarios:
         )
         assert datetime.now(UTC) >= expires
 
-    def test_23_someone_elses_jobset_is_left_alone(self, run, sample, cluster, settle):
+    def test_someone_elses_jobset_is_left_alone(self, run, sample, cluster, settle):
         manifest = sample("paralleljobs")
         manifest["spec"]["managedBy"] = "kueue.x-k8s.io/multikueue"
         js = run(manifest)
         settle(js)
         assert (cluster.list(Job), cluster.list(Service), js.status) == ([], [], {})
 
-    def test_24_only_retained_claims_outlive_it(self, run, sample, cluster):
+    def test_only_retained_claims_outlive_it(self, run, sample, cluster):
         js = run(sample("single-pvc"))
         volumes = js.job("initializer")["spec"]["template"]["spec"]["volumes"]
         source = {"claimName": "initializer-volume-claim-trainjob"}
@@ -297,20 +297,20 @@ class Scenarios:
             120,
         )
 
-    def test_25_each_job_is_alone_in_one_pool(self, pools, run, sample, cluster):
+    def test_each_job_is_alone_in_one_pool(self, pools, run, sample, cluster):
         js = run(sample("exclusive-placement"))
         eventually(lambda: sum(p["status"]["phase"] == "Running" for p in cluster.list(Pod)) == 9)
         used = [{pools[pod["spec"]["nodeName"]] for pod in js.pods("workers", i)} for i in range(3)]
         assert sorted(map(sorted, used)) == [["blue"], ["green"], ["red"]]
         assert sum(POOL in pod["spec"].get("nodeSelector", {}) for pod in cluster.list(Pod)) == 6
 
-    def test_26_pod_names_must_fit(self, run):
+    def test_pod_names_must_fit(self, run):
         run(jobset("n" * 51, replicated("w"))).job("w")
         assert "pod names generated for this JobSet will exceed 63 characters" in refusal(
             lambda: run(jobset("n" * 52, replicated("w")))
         )
 
-    def test_27_an_alpha_action_is_refused(self, run, sample):
+    def test_an_alpha_action_is_refused(self, run, sample):
         assert "RestartJob needs the alpha gate" in refusal(
             lambda: run(sample("restartjob-action"))
         )

@@ -1,4 +1,4 @@
-"""RayClusters from end to end. Numbers are those of the scenarios, and of upstream's issues."""
+"""RayClusters from end to end."""
 
 import base64
 import re
@@ -32,7 +32,7 @@ def limit(cluster, hard):
     eventually(lambda: cluster.get(ResourceQuota, "limit")["status"]["used"])
 
 
-def test_1_to_4_a_cluster_becomes_ready_and_then_rests(run, base, cluster):
+def test_a_cluster_becomes_ready_and_then_rests(run, base, cluster):
     ray = run(base)
     status, head, (worker,) = ray.await_ready(1), ray.head(), ray.await_workers(1)
     assert re.fullmatch(f"{C}-head-[a-z0-9]{{5}}", name_of(head))
@@ -71,7 +71,7 @@ def test_1_to_4_a_cluster_becomes_ready_and_then_rests(run, base, cluster):
     assert writes(run) == before
 
 
-def test_5_and_715_replicas_are_clamped_and_never_exceeded(run, base):
+def test_replicas_are_clamped_and_never_exceeded(run, base):
     ray = run(base)
     ray.scale(9)
     ray.await_ready(5)
@@ -80,7 +80,7 @@ def test_5_and_715_replicas_are_clamped_and_never_exceeded(run, base):
     ray.await_workers(1)
 
 
-def test_6_only_the_listed_worker_goes(run, base, cluster):
+def test_only_the_listed_worker_goes(run, base, cluster):
     workers_of(base["spec"])["replicas"] = 3
     ray = run(base)
     workers = sorted(ray.await_workers(3), key=lambda p: label(p, "worker-group-replica-index"))
@@ -91,7 +91,7 @@ def test_6_only_the_listed_worker_goes(run, base, cluster):
     assert workers_of(ray.get()["spec"])["scaleStrategy"]["workersToDelete"] == listed
 
 
-def test_7_under_the_autoscaler_a_surplus_stays(run, base, cluster):
+def test_under_the_autoscaler_a_surplus_stays(run, base, cluster):
     base["spec"]["enableInTreeAutoscaling"] = True
     workers_of(base["spec"])["replicas"] = 3
     ray = run(base)
@@ -115,7 +115,7 @@ def test_the_autoscaler_waits_for_the_users_account(run, base, cluster):
     assert not cluster.exists(ServiceAccount, C)
 
 
-def test_8_and_2077_flags_and_status_follow_limits_alone(run, base):
+def test_flags_and_status_follow_limits_alone(run, base):
     head_of(base["spec"])["resources"] = {"limits": {"cpu": "500m", "nvidia.com/gpu": 2}}
     base["spec"]["headGroupSpec"]["rayStartParams"] = {"include-dashboard": "false"}
     ray = run(base)
@@ -124,7 +124,7 @@ def test_8_and_2077_flags_and_status_follow_limits_alone(run, base):
     eventually(lambda: (ray.status["desiredCPU"], ray.status["desiredGPU"]) == ("1500m", "2"))
 
 
-def test_9_a_pod_whose_ray_exits_is_replaced_only_under_never(run, base):
+def test_a_pod_whose_ray_exits_is_replaced_only_under_never(run, base):
     workers_of(base["spec"])["template"]["spec"]["restartPolicy"] = "Never"
     ray = run(base)
     ray.await_ready()
@@ -137,7 +137,7 @@ def test_9_a_pod_whose_ray_exits_is_replaced_only_under_never(run, base):
     assert len(writes(run, "DELETE")) == 1
 
 
-def test_2217_an_evicted_head_is_replaced(run, base):
+def test_an_evicted_head_is_replaced(run, base):
     ray = run(base)
     ray.await_ready()
     head = ray.head()
@@ -157,7 +157,7 @@ def test_two_heads_are_reported_and_neither_is_deleted(run, base, cluster):
     assert writes(run, "DELETE") == []
 
 
-def test_10_a_multi_host_replica_is_replaced_whole(run, base, cluster):
+def test_a_multi_host_replica_is_replaced_whole(run, base, cluster):
     workers_of(base["spec"]).update(replicas=2, numOfHosts=3)
     ray = run(base)
     ray.await_ready(6)
@@ -170,12 +170,12 @@ def test_10_a_multi_host_replica_is_replaced_whole(run, base, cluster):
     assert uids(workers) - uids(doomed) < uids(ray.await_workers(6, without=doomed))
 
 
-def test_3353_four_hosts_reach_ready(run, base):
+def test_four_hosts_reach_ready(run, base):
     workers_of(base["spec"])["numOfHosts"] = 4
     assert run(base).await_ready(4)["desiredWorkerReplicas"] == 4
 
 
-def test_2084_no_hosts_means_one(run, base):
+def test_no_hosts_means_one(run, base):
     ray = run(base)
     workers = ray.await_workers(1)
     ray.edit(lambda spec: workers_of(spec).update(numOfHosts=0))
@@ -183,7 +183,7 @@ def test_2084_no_hosts_means_one(run, base):
     assert uids(ray.await_workers(1)) == uids(workers)
 
 
-def test_3286_slow_termination_causes_one_deletion(run, base, cluster):
+def test_slow_termination_causes_one_deletion(run, base, cluster):
     workers_of(base["spec"]).update(replicas=10, maxReplicas=10)
     ray = run(base)
     ray.await_ready(10)
@@ -198,7 +198,7 @@ def test_3286_slow_termination_causes_one_deletion(run, base, cluster):
     assert (len(writes(run, "DELETE")), len(writes(run, "POST", "pods"))) == (1, 11)
 
 
-def test_11_suspension_takes_the_pods_and_leaves_the_service(run, base, cluster):
+def test_suspension_takes_the_pods_and_leaves_the_service(run, base, cluster):
     ray = run(base)
     ray.await_ready()
     before = ray.pods()
@@ -212,7 +212,7 @@ def test_11_suspension_takes_the_pods_and_leaves_the_service(run, base, cluster)
     assert len(uids(ray.pods()) - uids(before)) == 2
 
 
-def test_1741_a_suspension_that_is_undone_midway_finishes_first(run, base, cluster):
+def test_a_suspension_that_is_undone_midway_finishes_first(run, base, cluster):
     ray = run(base)
     ray.await_ready()
     head, workers = ray.head(), ray.pods("worker")
@@ -229,7 +229,7 @@ def test_1741_a_suspension_that_is_undone_midway_finishes_first(run, base, clust
     ray.await_condition("RayClusterProvisioned", "True")
 
 
-def test_12_a_new_image_replaces_pods_only_under_recreate(run, base):
+def test_a_new_image_replaces_pods_only_under_recreate(run, base):
     ray = run(base)
     ray.await_ready()
     head, workers = ray.head(), ray.pods("worker")
@@ -252,7 +252,7 @@ def test_a_head_that_another_operator_stamped_is_kept(run, base, cluster):
 
 
 @pytest.mark.parametrize("propagation", ["Background", "Foreground"])
-def test_13_and_1989_redis_is_cleaned_once_the_head_is_gone(run, base, cluster, propagation):
+def test_redis_is_cleaned_once_the_head_is_gone(run, base, cluster, propagation):
     ray = run(merged(base, FAULT_TOLERANT))
     ray.await_ready()
     head, uid = ray.head(), ray.get()["metadata"]["uid"]
@@ -307,7 +307,7 @@ def test_a_clean_up_that_hangs_is_given_up(run, base):
     assert ray.await_event("ForceDeletedStuckCluster")["type"] == "Warning"
 
 
-def test_14_the_ingress_follows_the_cluster(run, base, cluster):
+def test_the_ingress_follows_the_cluster(run, base, cluster):
     base["spec"]["headGroupSpec"]["enableIngress"] = True
     ray = run(annotated(base, {"kubernetes.io/ingress.class": "alb"}))
     spec = eventually(lambda: cluster.get(Ingress, f"{C}-head-ingress"))["spec"]
@@ -320,7 +320,7 @@ def test_14_the_ingress_follows_the_cluster(run, base, cluster):
     assert cluster.get(Ingress, f"{C}-head-ingress")["spec"]["rules"][0]["host"] == "ray.example"
 
 
-def test_16_an_invalid_cluster_gets_an_event_and_no_children(run, base, cluster):
+def test_an_invalid_cluster_gets_an_event_and_no_children(run, base, cluster):
     long = run(merged(base, {"metadata": {"name": "a" * 54}}))
     assert "at most 53" in long.await_event("InvalidRayClusterMetadata")["note"]
     workers_of(base["spec"])["minReplicas"] = 6
@@ -331,7 +331,7 @@ def test_16_an_invalid_cluster_gets_an_event_and_no_children(run, base, cluster)
     ray.await_ready()
 
 
-def test_17_a_quota_shows_as_a_replica_failure_until_lifted(run, base, cluster):
+def test_a_quota_shows_as_a_replica_failure_until_lifted(run, base, cluster):
     limit(cluster, {"pods": "1"})
     ray = run(base)
     assert (
@@ -343,7 +343,7 @@ def test_17_a_quota_shows_as_a_replica_failure_until_lifted(run, base, cluster):
     assert ray.condition("ReplicaFailure") is None
 
 
-def test_1043_the_init_container_passes_a_quota(run, base, cluster):
+def test_the_init_container_passes_a_quota(run, base, cluster):
     limit(cluster, {"limits.cpu": "2", "requests.cpu": "2", "limits.memory": "6Gi"})
     run(base).await_ready(1)
 

@@ -85,7 +85,7 @@ def bind(cluster, pod):
     cluster.api.request("POST", Pod.kind.path(cluster.namespace, name_of(pod), "binding"), binding)
 
 
-def test_15_a_cluster_is_one_gang(run, base, cluster):
+def test_a_cluster_is_one_gang(run, base, cluster):
     ray = run(merged(base, {"metadata": {"labels": {"volcano.sh/queue-name": "research"}}}))
     assert eventually(lambda: cluster.get(PodGroup, f"ray-{C}-pg"))["spec"] == {
         "minMember": 2,

@@ -111,7 +111,7 @@ def submit(tmp_path):
     return run
 
 
-def test_2943_text_reaches_ray_as_typed(submit):
+def test_text_reaches_ray_as_typed(submit):
     awkward = """it's "$HOME" `id` $(id) $(PYTHONUNBUFFERED) $$ \\n ! é\n"""
     (sent, _) = submit(
         awkward,
@@ -138,7 +138,7 @@ def test_2943_text_reaches_ray_as_typed(submit):
     }
 
 
-def test_2317_a_submitter_that_starts_again_only_follows_the_logs(submit):
+def test_a_submitter_that_starts_again_only_follows_the_logs(submit):
     assert [call[0] for call in submit()] == ["submit", "logs"]
     assert [call[0] for call in submit()] == ["logs"]
 

@@ -1,4 +1,4 @@
-"""RayJobs from end to end. Numbers are those of the scenarios, and of upstream's issues."""
+"""RayJobs from end to end."""
 
 import base64
 import threading
@@ -20,7 +20,7 @@ BORROWING = {"rayClusterSpec": None, "clusterSelector": {"ray.io/cluster": C}}
 GRACE_EXCEEDED = "JobDeploymentStatusTransitionGracePeriodExceeded"
 
 
-def test_18_a_job_succeeds_and_its_cluster_stays(run, cluster):
+def test_a_job_succeeds_and_its_cluster_stays(run, cluster):
     script_pods(cluster, manual="true")
     job = run(ray_job())
     job.await_state("Initializing")
@@ -47,7 +47,7 @@ def test_18_a_job_succeeds_and_its_cluster_stays(run, cluster):
     assert cluster.names(RayCluster) == [job.ray.name]
 
 
-def test_19_the_cluster_goes_after_the_ttl_and_the_submitter_stays(run, cluster):
+def test_the_cluster_goes_after_the_ttl_and_the_submitter_stays(run, cluster):
     job = run(ray_job(shutdownAfterJobFinishes=True, ttlSecondsAfterFinished=10))
     job.report("SUCCEEDED")
     job.end_submitter()
@@ -57,7 +57,7 @@ def test_19_the_cluster_goes_after_the_ttl_and_the_submitter_stays(run, cluster)
     assert (cluster.names(RayCluster), cluster.names(Job)) == ([], ["train"])
 
 
-def test_20_each_retry_has_a_new_cluster(run, cluster):
+def test_each_retry_has_a_new_cluster(run, cluster):
     job, seen = run(ray_job(backoffLimit=2)), set()
     for failed in range(3):
         status = job.await_state("Running", failed=failed)
@@ -68,13 +68,13 @@ def test_20_each_retry_has_a_new_cluster(run, cluster):
     assert len(seen) == 6
 
 
-def test_21_a_deadline_is_not_retried(run, cluster):
+def test_a_deadline_is_not_retried(run, cluster):
     script_pods(cluster, manual="true")
     job = run(ray_job(activeDeadlineSeconds=5, backoffLimit=2))
     job.await_state("Failed", reason="DeadlineExceeded", failed=1)
 
 
-def test_22_http_mode_posts_once(run, cluster):
+def test_http_mode_posts_once(run, cluster):
     job = run(ray_job(**HTTP, runtimeEnvYAML="pip: [numpy]", entrypointResources='{"TPU": 1}'))
     job.await_state("Running", jobStatus="RUNNING")
     job_id = job.report("SUCCEEDED")
@@ -90,7 +90,7 @@ def test_22_http_mode_posts_once(run, cluster):
     assert cluster.list(Job) == []
 
 
-def test_23_a_resumed_job_has_a_new_cluster_and_id(run, cluster):
+def test_a_resumed_job_has_a_new_cluster_and_id(run, cluster):
     job = run(ray_job(shutdownAfterJobFinishes=True))
     job.report("RUNNING")
     first = job.await_state("Running", jobStatus="RUNNING")
@@ -104,7 +104,7 @@ def test_23_a_resumed_job_has_a_new_cluster_and_id(run, cluster):
     assert selector["ray.io/cluster"] == second["rayClusterName"]
 
 
-def test_24_deleting_a_job_on_an_existing_cluster_stops_it(run, base, cluster):
+def test_deleting_a_job_on_an_existing_cluster_stops_it(run, base, cluster):
     job = run(ray_job(**BORROWING))
     assert job.await_event("RayClusterNotFound")["type"] == "Warning"
     ray = run(base)
@@ -115,7 +115,7 @@ def test_24_deleting_a_job_on_an_existing_cluster_stops_it(run, base, cluster):
     assert (cluster.names(RayCluster), cluster.names(Service)) == ([C], [f"{C}-head-svc"])
 
 
-def test_25_an_interactive_job_waits_for_its_id(run, cluster):
+def test_an_interactive_job_waits_for_its_id(run, cluster):
     job = run(ray_job(submissionMode="InteractiveMode"))
     assert "jobId" not in job.await_state("Waiting")
     job.ray.dashboard.report("mine/1 ?", "SUCCEEDED")
@@ -124,7 +124,7 @@ def test_25_an_interactive_job_waits_for_its_id(run, cluster):
     assert cluster.list(Job) == []
 
 
-def test_1919_the_cluster_stays_while_the_submitter_reads_logs(run, cluster):
+def test_the_cluster_stays_while_the_submitter_reads_logs(run, cluster):
     job = run(ray_job(shutdownAfterJobFinishes=True))
     job.report("SUCCEEDED")
     job.await_state("Running", jobStatus="SUCCEEDED")
@@ -134,7 +134,7 @@ def test_1919_the_cluster_stays_while_the_submitter_reads_logs(run, cluster):
     job.ray.await_gone()
 
 
-def test_3553_a_submitter_that_hangs_does_not_hold_the_job_for_ever(run):
+def test_a_submitter_that_hangs_does_not_hold_the_job_for_ever(run):
     job = run(ray_job())
     job.report("SUCCEEDED", end_time=int(time.time() - 301) * 1000)
     job.await_state("Complete", reason=GRACE_EXCEEDED, succeeded=1)

@@ -1,4 +1,4 @@
-"""RayServices from end to end. Numbers are those of the scenarios, and of upstream's issues."""
+"""RayServices from end to end."""
 
 from datetime import datetime
 
@@ -28,7 +28,7 @@ def await_polls(ray):
     eventually(lambda: len(ray.dashboard.calls) > seen + 3)
 
 
-def test_26_and_27_services_appear_once_the_applications_run(run, cluster):
+def test_services_appear_once_the_applications_run(run, cluster):
     run.new_dashboards(new_application_status="DEPLOYING")
     service = run(ray_service())
     ray = service.pending
@@ -54,7 +54,7 @@ def test_26_and_27_services_appear_once_the_applications_run(run, cluster):
     assert service.get()["metadata"]["resourceVersion"] == version
 
 
-def test_28_an_upgrade_survives_a_restart_of_every_role(run, cluster, fleet):
+def test_an_upgrade_survives_a_restart_of_every_role(run, cluster, fleet):
     def restart():
         for role in ("watch", "worker"):
             for process in fleet.processes(role):
@@ -87,7 +87,7 @@ def test_28_an_upgrade_survives_a_restart_of_every_role(run, cluster, fleet):
     assert (cluster.names(RayCluster), len(configs(new))) == ([new.name], 1)
 
 
-def test_29_and_1037_an_appended_group_keeps_the_cluster_and_its_autoscaled_size(run, cluster):
+def test_an_appended_group_keeps_the_cluster_and_its_autoscaled_size(run, cluster):
     service = run(ray_service(rayClusterConfig={"enableInTreeAutoscaling": True}))
     ray = service.await_ready()
     ray.scale(3)
@@ -101,7 +101,7 @@ def test_29_and_1037_an_appended_group_keeps_the_cluster_and_its_autoscaled_size
     assert cluster.names(RayCluster) == [ray.name]
 
 
-def test_30_the_head_serves_only_while_healthy_and_not_excluded(run):
+def test_the_head_serves_only_while_healthy_and_not_excluded(run):
     service = run(ray_service(excludeHeadPodFromServeSvc=True))
     ray = service.await_ready()
     await_polls(ray)
@@ -112,7 +112,7 @@ def test_30_the_head_serves_only_while_healthy_and_not_excluded(run):
     eventually(lambda: service.status["numServeEndpoints"] == 1)
 
 
-def test_1559_and_3559_an_outgoing_cluster_keeps_its_traffic_and_its_config(run):
+def test_an_outgoing_cluster_keeps_its_traffic_and_its_config(run):
     service = run(ray_service())
     old = service.await_ready()
     run.new_dashboards(_deploy=lambda config: (200, b""))
@@ -137,7 +137,7 @@ def test_traffic_moves_only_to_a_cluster_that_has_a_pod_to_take_it(run, cluster)
     eventually(lambda: service.selected() == {new.name})
 
 
-def test_1420_and_1565_a_new_head_is_sent_the_config_and_causes_no_new_cluster(run, cluster):
+def test_a_new_head_is_sent_the_config_and_causes_no_new_cluster(run, cluster):
     service = run(ray_service())
     ray = service.await_ready()
     head = ray.head()

@@ -1,1 +1,1 @@
-"""What users see, on a real fleet. `sNN` is an acceptance scenario; `tNNN` an upstream issue."""
+"""What users see, on a real fleet."""

@@ -30,7 +30,7 @@ class Lifecycle:
     def defaults(self, site):
         site.configure()
 
-    def test_s01_s02_a_deployment_runs_and_goes_with_its_wrapper(self, submit, sample, cluster):
+    def test_a_deployment_runs_and_goes_with_its_wrapper(self, submit, sample, cluster):
         web = submit(sample("deployment")).runs(running=3, totalcpu=300, totalmemory=100663296)
         history = [each["type"] for each in web.status["conditions"]]
         assert history == ["Init", "Queueing", "HeadOfLine", "Dispatched", "Running"]
@@ -41,11 +41,11 @@ class Lifecycle:
         # The garbage collector learns of a new kind within 30 s.
         eventually(lambda: not cluster.list(Deployment) and not cluster.list(Pod), 120)
 
-    def test_s03_an_items_labels_override_its_pods(self, submit, sample):
+    def test_an_items_labels_override_its_pods(self, submit, sample):
         (only,) = submit(sample("deployment-label-override")).runs().pods(1)
         assert labels(only)["app"] == labels(only)["resourceName"] == "no-quota-deployment-01"
 
-    def test_s04_a_job_completes_and_stays(self, submit, sample, cluster):
+    def test_a_job_completes_and_stays(self, submit, sample, cluster):
         script_pods(cluster, run_seconds="0")
         batch = submit(sample("job")).reaches("Completed", Succeeded=1)
         assert batch.condition("Completed", "PodsCompleted")
@@ -53,18 +53,18 @@ class Lifecycle:
         submit(reserving("all", 4)).runs()
         assert cluster.names(Job) == [batch.name]
 
-    def test_s05_t219_succeeded_pods_free_their_share(self, submit, sample, cluster):
+    def test_succeeded_pods_free_their_share(self, submit, sample, cluster):
         script_pods(cluster, run_seconds="0")
         batch = submit(sample("job-no-completionstatus")).runs(Succeeded=1, systempriority=9)
         submit(reserving("all", 4)).runs()
         batch.runs()
 
-    def test_s06_done_with_pods_running_holds_completion(self, submit):
+    def test_done_with_pods_running_holds_completion(self, submit):
         web = submit(wrapper("web", item(replicated("web"), done="Progressing")))
         web.reaches("RunningHoldCompletion", canrun=True)
         assert web.condition("RunningHoldCompletion", "SomeItemsCompleted")
 
-    def test_s15_an_item_in_another_namespace_fails_the_wrapper(self, site, submit, cluster):
+    def test_an_item_in_another_namespace_fails_the_wrapper(self, site, submit, cluster):
         abroad = merged(config_map("abroad"), {"metadata": {"namespace": "default"}})
         failed = submit(wrapper("w", item(config_map("home")), item(abroad))).reaches("Failed")
         message = failed.condition("Failed", "ItemCreationFailure.")["message"]
@@ -73,9 +73,7 @@ class Lifecycle:
         assert not cluster.exists(ConfigMap, "home")
         assert not site.default.exists(ConfigMap, "abroad")
 
-    def test_s16_t263_a_slow_start_is_requeued_with_growing_waits(
-        self, site, submit, sample, cluster
-    ):
+    def test_a_slow_start_is_requeued_with_growing_waits(self, site, submit, sample, cluster):
         script_pods(cluster, manual="true", run_seconds="0")
         slow = submit(sample("job-slow-init"))
         for requeuings, wait in enumerate([60, 60, 120], start=1):
@@ -119,7 +117,7 @@ class Lifecycle:
         assert "hostNetwrok" in cluster.events("UnknownField")[0]["note"]
         assert cluster.exists(Pod, "stuck")
 
-    def test_s17_it_is_given_up_after_the_last_requeuing(self, site, submit, cluster):
+    def test_it_is_given_up_after_the_last_requeuing(self, site, submit, cluster):
         requeuing = {"timeInSeconds": 2, "growthType": "none", "maxNumRequeuings": 2}
         items = item(config_map("counted")), item(pod("stuck", **NOWHERE))
         scheduling = {"minAvailable": 1, "requeuing": requeuing}
@@ -134,7 +132,7 @@ class Lifecycle:
         ]
         assert len(made) == 3
 
-    def test_s18_the_time_limit_fails_it(self, submit, cluster):
+    def test_the_time_limit_fails_it(self, submit, cluster):
         late = submit(reserving("late", 1, schedulingSpec={"dispatchDuration": {"limit": 5}}))
         status = late.reaches("Failed", queuejobstate="Failed").status
         dispatched = as_seconds(status["controllerfirstdispatchtimestamp"])
@@ -142,20 +140,20 @@ class Lifecycle:
         assert "canrun" not in status
         eventually(lambda: not cluster.exists(ConfigMap, "late"))
 
-    def test_t242_succeeded_pods_satisfy_min_available(self, site, submit, cluster):
+    def test_succeeded_pods_satisfy_min_available(self, site, submit, cluster):
         script_pods(cluster, run_seconds="0")
         done = submit(wrapper("done", item(job("done", 2)), schedulingSpec={"minAvailable": 2}))
         done.runs(Succeeded=2).age(400)
         site.settle()
         assert "numberOfRequeueings" not in done.runs().status
 
-    def test_t259_an_item_without_a_status_is_not_done(self, site, submit):
+    def test_an_item_without_a_status_is_not_done(self, site, submit):
         plain = submit(wrapper("plain", item(config_map("plain"), done="Complete"))).runs()
         plain.age(60)
         site.settle()
         plain.runs()
 
-    def test_t665_review_a_strangers_object_is_never_deleted(self, site, submit, cluster):
+    def test_a_strangers_object_is_never_deleted(self, site, submit, cluster):
         theirs = cluster.create(config_map("theirs"))
         failed = submit(wrapper("w", item(config_map("mine")), item(config_map("theirs"))))
         assert "is not this AppWrapper's" in failed.reaches("Failed").condition("Failed")["message"]
@@ -164,7 +162,7 @@ class Lifecycle:
         site.settle()
         assert cluster.get(ConfigMap, "theirs") == theirs
 
-    def test_t268_counts_follow_the_pods(self, site, submit, cluster):
+    def test_counts_follow_the_pods(self, site, submit, cluster):
         items = item(job("fine")), item(pod("stuck", **NOWHERE))
         both = submit(wrapper("both", *items)).runs(running=1, pending=1)
         (stuck,) = eventually(lambda: both.status["pendingpodconditions"])
@@ -211,7 +209,7 @@ class Lifecycle:
 
 
 class Restarts:
-    def test_t668_completed_wrappers_are_left_alone(self, site, submit, sample, cluster):
+    def test_completed_wrappers_are_left_alone(self, site, submit, sample, cluster):
         site.configure()
         script_pods(cluster, run_seconds="0")
         before = submit(sample("job")).reaches("Completed")

@@ -47,7 +47,7 @@ class Pools:
         numbered.delete()
         eventually(lambda: not ocm.pools)
 
-    def test_s27_a_pool_for_each_type(self, ocm, submit, sample, cluster):
+    def test_a_pool_for_each_type(self, ocm, submit, sample, cluster):
         batch, mark = submit(sample("instascale-two-types")), f"aw-batch-1-{cluster.namespace}"
         eventually(lambda: sizes(ocm) == [("g4dn.xlarge", 1), ("m5.4xlarge", 1)])
         for pool in ocm.pools.values():

@@ -21,7 +21,7 @@ class Queueing:
     def defaults(self, site):
         site.configure()
 
-    def test_s07_s09_a_large_one_is_overtaken_until_a_node_comes(self, site, submit, cluster):
+    def test_a_large_one_is_overtaken_until_a_node_comes(self, site, submit, cluster):
         large = submit(reserving("large", 5)).is_refused()
         submit(reserving("small", 1)).runs()
         assert large.condition("Backoff")["message"] == (
@@ -31,7 +31,7 @@ class Queueing:
         site.add_node("second")
         large.runs()
 
-    def test_s10_priority_goes_first_and_then_arrival(self, submit):
+    def test_priority_goes_first_and_then_arrival(self, submit):
         running = submit(reserving("full", 4)).runs()
         priorities = {"c": 1, "b": 5, "a": 5}
         queue = [submit(reserving(n, 4, priority=p)).is_refused() for n, p in priorities.items()]
@@ -39,13 +39,13 @@ class Queueing:
             running.delete()
             running = queue[place].runs()
 
-    def test_s13_t417_demand_without_pods_is_reserved_exactly_once(self, submit, sample, cluster):
+    def test_demand_without_pods_is_reserved_exactly_once(self, submit, sample, cluster):
         submit(sample("raycluster")).runs()
         assert len(cluster.list(RayCluster)) == 1
         submit(reserving("over", "1001m")).is_refused()
         submit(reserving("exact", "1000m")).runs()
 
-    def test_t153_t665_a_bare_pod_is_charged_once_and_stays_at_home(self, submit, cluster):
+    def test_a_bare_pod_is_charged_once_and_stays_at_home(self, submit, cluster):
         submit(wrapper("bare", item(pod("bare", cpu=3)))).runs(running=1)
         assert cluster.names(Pod) == ["bare"]
         submit(reserving("over", "1001m")).is_refused()
@@ -60,19 +60,19 @@ class Queueing:
         ray.runs(running=1)
         submit(reserving("exact", 1)).runs()
 
-    def test_t191_a_cordoned_node_is_not_counted(self, site, submit):
+    def test_a_cordoned_node_is_not_counted(self, site, submit):
         site.add_node("cordoned", unschedulable=True)
         large = submit(reserving("large", 5)).is_refused()
         site.default.patch(Node, "cordoned", {"spec": {"unschedulable": False}})
         large.runs()
 
-    def test_t336_a_tainted_node_counts_only_for_those_that_tolerate_it(self, site, submit):
+    def test_a_tainted_node_counts_only_for_those_that_tolerate_it(self, site, submit):
         submit(reserving("full", 4)).runs()
         site.add_node("tainted", taints=[TAINT])
         submit(wrapper("plain", item(pod("plain", cpu=2)))).is_refused()
         submit(wrapper("tolerant", item(pod("tolerant", cpu=2, tolerations=[TAINT])))).runs()
 
-    def test_t550_without_nodes_it_waits_quietly(self, site, submit):
+    def test_without_nodes_it_waits_quietly(self, site, submit):
         site.default.delete(Node, DEFAULT_NODE)
         site.settle()
         try:
@@ -85,7 +85,7 @@ class Queueing:
             site.add_node(DEFAULT_NODE)
         waiting.runs()
 
-    def test_t370_a_wrapper_that_is_made_again_is_charged_once(self, submit):
+    def test_a_wrapper_that_is_made_again_is_charged_once(self, submit):
         manifest = wrapper("again", item(replicated("again", cpu=3)))
         submit(manifest).runs(running=1).delete()
         submit(manifest).runs(running=1)
@@ -110,7 +110,7 @@ class Queueing:
 
 
 class Crowding:
-    def test_s12_four_of_forty_with_a_worker_killed(self, site, submit, cluster):
+    def test_four_of_forty_with_a_worker_killed(self, site, submit, cluster):
         site.configure()
         others = site.fleet.start("worker", "worker", "worker")
         with ThreadPoolExecutor(8) as pool:
@@ -131,14 +131,14 @@ class Crowding:
 
 
 class Policies:
-    def test_s08_a_head_that_does_not_fit_holds_the_queue(self, site, submit):
+    def test_a_head_that_does_not_fit_holds_the_queue(self, site, submit):
         site.configure(mcad={"headOfLineHoldingTime": 10})
         large = submit(reserving("large", 5)).reaches("Pending", queuejobstate="HeadOfLine")
         small = submit(reserving("small", 1)).runs()
         assert small.time_of("Dispatched") - large.time_of("HeadOfLine") >= 10
         large.is_refused()
 
-    def test_s11_a_slope_overtakes_a_priority(self, site, submit):
+    def test_a_slope_overtakes_a_priority(self, site, submit):
         site.configure(mcad={"dynamicPriority": True})
         full = submit(reserving("full", 4)).runs()
         fixed = submit(reserving("fixed", 4, priority=10)).is_refused()
@@ -148,7 +148,7 @@ class Policies:
         assert rising.runs().status["systempriority"] >= 15
         fixed.is_refused()
 
-    def test_s14_a_higher_priority_preempts(self, site, submit, cluster):
+    def test_a_higher_priority_preempts(self, site, submit, cluster):
         site.configure(mcad={"preemption": True})
         low = submit(wrapper("low", item(replicated("low", cpu=3)), priority=1)).runs(running=1)
         submit(wrapper("high", item(replicated("high", cpu=3)), priority=9)).runs(running=1)

@@ -30,23 +30,23 @@ class Quotas:
     def trees(self, plant, samples):
         plant(*samples("quota-trees"))
 
-    def test_s19_a_missing_label_becomes_default(self, trees, submit, sample):
+    def test_a_missing_label_becomes_default(self, trees, submit, sample):
         batch = submit(sample("job")).runs()
         assert labels(batch.body) == {"quota_context": "default", "quota_service": "default"}
 
-    def test_s20_an_unknown_leaf_waits(self, trees, submit, sample):
+    def test_an_unknown_leaf_waits(self, trees, submit, sample):
         lost = submit(sample("quota-unknown-leaf")).is_refused(OVER_QUOTA)
         assert lost.condition("Backoff")["message"] == (
             "Insufficient quota and/or resources to dispatch AppWrapper."
         )
 
-    def test_s21_a_higher_priority_takes_the_quota(self, trees, submit, sample, cluster):
+    def test_a_higher_priority_takes_the_quota(self, trees, submit, sample, cluster):
         low = submit(sample("quota-gold-low")).runs()
         high = submit(sample("quota-gold-high")).runs()
         assert "canrun" not in low.reaches("Pending").status
         eventually(lambda: cluster.names(StatefulSet) == [high.name])
 
-    def test_s22_a_hard_limit_holds(self, site, trees, submit, sample, cluster):
+    def test_a_hard_limit_holds(self, site, trees, submit, sample, cluster):
         over = sample("quota-bronze-job")
         (item,) = over["spec"]["resources"]["GenericItems"]
         item["custompodresources"][0]["requests"]["cpu"] = "901m"
@@ -58,7 +58,7 @@ class Quotas:
         waiting.delete()
         submit(sample("quota-bronze-job")).runs()
 
-    def test_s23_t556_an_owner_displaces_a_borrower(self, trees, submit, sample, cluster):
+    def test_an_owner_displaces_a_borrower(self, trees, submit, sample, cluster):
         borrower = submit(sample("quota-borrower")).runs()
         submit(sample("quota-owner")).runs()
         borrower.is_refused("PreemptionTriggered")
@@ -85,13 +85,13 @@ class Quotas:
         second.runs()
         assert "Backoff" not in str(first.runs().status)
 
-    def test_s23_without_preemption_the_borrower_stays(self, plant, submit, samples, sample):
+    def test_without_preemption_the_borrower_stays(self, plant, submit, samples, sample):
         plant(*samples("quota-trees"), preemption=False)
         borrower = submit(sample("quota-borrower")).runs()
         submit(sample("quota-owner")).is_refused(OVER_QUOTA)
         borrower.runs()
 
-    def test_t409_wrappers_over_a_new_quota_keep_running(self, site, plant, submit):
+    def test_wrappers_over_a_new_quota_keep_running(self, site, plant, submit):
         site.configure()
         running = [submit(reserving(name, 1, labels={"org": "all"})).runs() for name in "abc"]
         plant(subtree("org", None, node("all", cpu=1)))

@@ -49,7 +49,7 @@ class Guard:
         eventually(lambda: user.list(AppWrapper) == [])
         return user
 
-    def test_s28_nobody_wraps_what_they_may_not_create(self, user):
+    def test_nobody_wraps_what_they_may_not_create(self, user):
         said = refusal(user.create, wrapper("w", item(config_map("c")), item(SECRET)))
         assert f"GenericItems[1]: system:serviceaccount:{user.namespace}:user may not" in said
         assert said.endswith(f"create secrets in {user.namespace}")
@@ -89,7 +89,7 @@ class Guard:
 
 
 class Configuration:
-    def test_s29_an_absent_config_map_is_created(self, site):
+    def test_an_absent_config_map_is_created(self, site):
         site.store_config(None)
         site.restart()
         ((key, text),) = site.api.get(ConfigMap.kind, CONFIG)["data"].items()
@@ -104,7 +104,7 @@ class Configuration:
             ("worker", {"a": "mcad: ["}, "a: line 1: "),
         ],
     )
-    def test_s29_a_bad_one_stops_start_up(self, site, role, data, said):
+    def test_a_bad_one_stops_start_up(self, site, role, data, said):
         site.store_config(data)
         ended = site.trimtab(role)
         assert ended.returncode == 2

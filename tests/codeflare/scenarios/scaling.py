@@ -37,7 +37,7 @@ class Reuse:
         site.configure(instascale=ON)
         cluster.create(sample("machineset"))
 
-    def test_s24_a_set_grows_and_shrinks_by_the_wrappers_share(self, site, submit, cluster):
+    def test_a_set_grows_and_shrinks_by_the_wrappers_share(self, site, submit, cluster):
         add_machine(cluster, "older")
         a, mark = submit(ordering("a", TYPE, 2)), f"a-{cluster.namespace}"
         share = f"instascale.codeflare.dev-{mark}"
@@ -57,7 +57,7 @@ class Reuse:
         doomed = [m["metadata"]["name"] for m in cluster.list(Machine) if DELETE_FIRST in str(m)]
         assert doomed == ["new1", "new2"]
 
-    def test_s26_nothing_scales_past_the_limit(self, site, submit, cluster):
+    def test_nothing_scales_past_the_limit(self, site, submit, cluster):
         a = submit(ordering("a", TYPE, 6)).is_refused()
         assert "maxScaleoutAllowed, 5" in eventually(lambda: cluster.events("NotScaled"))[0]["note"]
         assert (replicas(cluster), finalizers(a)) == ({ORIGINAL: 0}, [])
@@ -87,14 +87,14 @@ class Reuse:
         a.delete()
         eventually(lambda: replicas(cluster) == {ORIGINAL: 0})
 
-    def test_t35_only_named_types_scale(self, site, submit, cluster):
+    def test_only_named_types_scale(self, site, submit, cluster):
         cluster.create(machine_set("other", "test.instance2"))
         unlabelled = submit(reserving("unlabelled", 8)).is_refused()
         submit(ordering("a", TYPE, 2, 3))
         eventually(lambda: replicas(cluster) == {ORIGINAL: 2, "other": 0})
         assert finalizers(unlabelled) == []
 
-    def test_t188_one_that_fits_gets_no_machines(self, site, submit, cluster):
+    def test_one_that_fits_gets_no_machines(self, site, submit, cluster):
         a = submit(ordering("a", TYPE, 1)).runs()
         site.settle()
         assert (replicas(cluster), finalizers(a)) == ({ORIGINAL: 0}, [])
@@ -108,7 +108,7 @@ class Duplicate:
         )
         cluster.create(sample("machineset"))
 
-    def test_s25_a_copy_comes_and_goes_with_the_wrapper(self, submit, cluster):
+    def test_a_copy_comes_and_goes_with_the_wrapper(self, submit, cluster):
         a, copy = submit(ordering("a", TYPE, 2)), f"a-{cluster.namespace}-{TYPE}"
         eventually(lambda: replicas(cluster) == {ORIGINAL: 0, copy: 2})
         spec = cluster.get(MachineSet, copy)["spec"]
