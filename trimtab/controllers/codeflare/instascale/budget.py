@@ -16,13 +16,16 @@ class Reservation(BaseModel, frozen=True, populate_by_name=True):
     machines: int
 
 
+Reservations = Entries[Reservation]
+
+
 class Budget:
     def __init__(
         self, limit: int, ledger: Ledger, provider: Provider, owners: Iterable[MachineOwner]
     ) -> None:
         self._limit, self._ledger, self._provider = limit, ledger, provider
         self._owners = {owner.mark: owner for owner in owners}
-        reservations = ledger.read(Entries[Reservation]).entries
+        reservations = ledger.read(Reservations).entries
         self._reserved = {each.owner: each.machines for each in reservations}
 
     def namesake_of(self, owner: MachineOwner) -> MachineOwner | None:
@@ -53,4 +56,4 @@ class Budget:
         if reserved != self._reserved:
             self._reserved = reserved
             entries = [Reservation(owner=each, machines=n) for each, n in reserved.items()]
-            self._ledger.commit(Entries[Reservation](entries=entries))
+            self._ledger.commit(Reservations(entries=entries))

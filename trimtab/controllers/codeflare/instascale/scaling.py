@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from trimtab import ApiError, Conflict, Context, Key, Ledger, Node, Requeue, TrimtabError
 from trimtab.controllers.codeflare.children import REFUSALS
 from trimtab.controllers.codeflare.controller import wrappers
-from trimtab.controllers.codeflare.instascale.budget import Budget, Reservation
+from trimtab.controllers.codeflare.instascale.budget import Budget, Reservation, Reservations
 from trimtab.controllers.codeflare.instascale.machine_sets import MachineSets
 from trimtab.controllers.codeflare.instascale.ocm import OcmError
 from trimtab.controllers.codeflare.instascale.pools import Pools
 from trimtab.controllers.codeflare.instascale.requests import MachineOwner, Provider, request_of
 from trimtab.controllers.codeflare.keys import FINALIZER, INSTANCE_TYPES
-from trimtab.controllers.codeflare.ledger import MACHINES, Entries, open_ledger
+from trimtab.controllers.codeflare.ledger import MACHINES, open_ledger
 from trimtab.controllers.codeflare.models import AppWrapper
 from trimtab.controllers.codeflare.queueing.decision import decide
 from trimtab.controllers.codeflare.queueing.snapshot import Observation
@@ -36,7 +36,7 @@ def scale(ctx: Context) -> Requeue | None:
     if not (settings.instascale.enabled or holders):
         return None
     ledger = open_ledger(MACHINES, ctx)
-    reservations = ledger.read(Entries[Reservation]).entries
+    reservations = ledger.read(Reservations).entries
     needy = _short_of_capacity(ctx) if settings.instascale.enabled else []
     if not (holders or needy or reservations):
         return None

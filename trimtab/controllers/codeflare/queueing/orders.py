@@ -9,6 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from trimtab.controllers.codeflare.ledger import Entries
 from trimtab.controllers.codeflare.models import AppWrapper
 from trimtab.controllers.codeflare.status import admitted_at
 
@@ -36,6 +37,9 @@ class Order(BaseModel, frozen=True):
         if self.action == "evict":
             return wrapper.admitted
         return wrapper.waiting and wrapper.generation == self.generation
+
+
+Orders = Entries[Order]
 
 
 def still_owed(orders: Iterable[Order], by_uid: Mapping[str, AppWrapper]) -> list[Order]:

@@ -8,12 +8,12 @@ from itertools import islice
 from trimtab import ApiError, Conflict, Context, Key, Node, NotFound, Pod, Requeue
 from trimtab.controllers.codeflare.children import REFUSALS
 from trimtab.controllers.codeflare.controller import wrappers
-from trimtab.controllers.codeflare.ledger import ADMISSIONS, Entries, open_ledger
+from trimtab.controllers.codeflare.ledger import ADMISSIONS, open_ledger
 from trimtab.controllers.codeflare.models import AppWrapper, Status
 from trimtab.controllers.codeflare.pods import requests_of, ties_of
 from trimtab.controllers.codeflare.queueing import status as statuses
 from trimtab.controllers.codeflare.queueing.decision import Decision, Outcome, decide
-from trimtab.controllers.codeflare.queueing.orders import Order, still_owed
+from trimtab.controllers.codeflare.queueing.orders import Order, Orders, still_owed
 from trimtab.controllers.codeflare.queueing.snapshot import Observation
 from trimtab.controllers.codeflare.quota.models import QuotaSubtree
 from trimtab.controllers.codeflare.settings import CodeFlareSettings, Queueing
@@ -38,7 +38,7 @@ def admit(ctx: Context) -> Requeue | None:
         return None
     settings, now = ctx.settings(CodeFlareSettings), ctx.now.timestamp()
     ledger = open_ledger(ADMISSIONS, ctx)
-    stored = ledger.read(Entries[Order]).entries
+    stored = ledger.read(Orders).entries
     everyone = ctx.list(AppWrapper, settings.selector, live=True)
     by_key, by_uid = {w.key: w for w in everyone}, {w.uid: w for w in everyone}
     orders = still_owed(stored, by_uid)
@@ -49,7 +49,7 @@ def admit(ctx: Context) -> Requeue | None:
     if decision.admitted:
         orders += (Order.to("evict", by_key[victim.key]) for victim in decision.victims)
         orders += (Order.to("admit", by_key[waiter.key]) for waiter in decision.admitted)
-        ledger.commit(Entries[Order](entries=orders))
+        ledger.commit(Orders(entries=orders))
     ctx.explain(dict(statuses.explanations(decision)))
     evicted = [by_uid[order.uid] for order in orders if order.action == "evict"]
     admitted = [by_uid[order.uid] for order in orders if order.action == "admit"]
