@@ -85,7 +85,7 @@ def bind(cluster, pod):
     cluster.api.request("POST", Pod.kind.path(cluster.namespace, name_of(pod), "binding"), binding)
 
 
-def test_15_a_cluster_is_one_gang(run, base, cluster):
+def test_a_cluster_is_one_gang(run, base, cluster):
     ray = run(merged(base, {"metadata": {"labels": {"volcano.sh/queue-name": "research"}}}))
     assert eventually(lambda: cluster.get(PodGroup, f"ray-{C}-pg"))["spec"] == {
         "minMember": 2,
@@ -159,7 +159,7 @@ def test_the_webhooks_refuse_bad_names(run, base):
 
 
 def test_a_job_whose_dashboard_stays_down_fails_and_is_deleted(run, cluster):
-    run.new_dashboards(trouble=lambda: (503, b"no endpoints"))
+    run.new_dashboards(failure=lambda: (503, b"no endpoints"))
     job = run(
         ray_job(
             submissionMode="HTTPMode", shutdownAfterJobFinishes=True, ttlSecondsAfterFinished=600

@@ -7,8 +7,9 @@ spec changes. So any worker may carry it out, and it never needs to be crossed o
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 
+from trimtab.controllers.codeflare.ledger import Entries
 from trimtab.controllers.codeflare.models import AppWrapper
 from trimtab.controllers.codeflare.status import admitted_at
 
@@ -38,7 +39,7 @@ class Order(BaseModel, frozen=True):
         return wrapper.waiting and wrapper.generation == self.generation
 
 
-ORDERS = TypeAdapter(list[Order])
+Orders = Entries[Order]
 
 
 def still_owed(orders: Iterable[Order], by_uid: Mapping[str, AppWrapper]) -> list[Order]:

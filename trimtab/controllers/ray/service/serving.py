@@ -18,7 +18,7 @@ _TRIES = 5
 class Serving(NamedTuple):
     applications: Applications | None = None
     is_ready: bool = False
-    in_trouble: bool = False
+    failed: bool = False
 
 
 def serve(service: RayService, cluster: RayCluster, writes: Writes, ctx: Context) -> Serving:
@@ -28,8 +28,8 @@ def serve(service: RayService, cluster: RayCluster, writes: Writes, ctx: Context
     try:
         applications = dashboard.applications()
     except Unanswered as error:
-        writes.warn_now_and_then("DashboardUnavailable", explained(error))
-        return Serving(in_trouble=True)
+        writes.warn_throttled("DashboardUnavailable", explained(error))
+        return Serving(failed=True)
     if applications and cluster.annotations.get(keys.SERVE_DIGEST) == wanted:
         return Serving(
             applications, all(each.status == "RUNNING" for each in applications.values())
@@ -42,8 +42,8 @@ def serve(service: RayService, cluster: RayCluster, writes: Writes, ctx: Context
             cluster = _note_config(cluster, None, ctx)
         dashboard.deploy(config)
     except (Invalid, Unanswered) as error:
-        writes.warn_now_and_then("FailedToUpdateServeApplications", explained(error))
-        return Serving(applications, in_trouble=True)
+        writes.warn_throttled("FailedToUpdateServeApplications", explained(error))
+        return Serving(applications, failed=True)
     _note_config(cluster, wanted, ctx)
     ctx.event(service, "UpdatedServeApplications", f"Sent Serve's config to {cluster.name}")
     return Serving(applications)
