@@ -13,6 +13,7 @@ from trimtab.errors import (
     Fault,
     Interrupted,
     Invalid,
+    NoAnswer,
     NotFound,
     StoreUnavailable,
     TerminalError,
@@ -45,7 +46,7 @@ from trimtab.kube.spelling import canonical, same_meaning
 from trimtab.sdk.config_map_settings import ConfigMapSettings
 from trimtab.sdk.context import Context
 from trimtab.sdk.controller import Controller
-from trimtab.sdk.http_calls import NoAnswer, http_call
+from trimtab.sdk.http_calls import http_call
 from trimtab.sdk.ledger import Ledger
 from trimtab.sdk.reader import Reader
 from trimtab.sdk.review import Review

@@ -111,6 +111,13 @@ class UnknownField(ApiError):
         super().__init__(f"{subject} is invalid: {listed}", 400)
 
 
+class NoAnswer(TrimtabError):
+    """`http_call` got no whole reply within its limits. The server may have acted all the same.
+
+    The message quotes neither the URL nor the reply, since either may hold a credential.
+    """
+
+
 class Interrupted(KnownError):
     """The engine has stopped this reconcile, and will run it again. Let it escape.
 

@@ -36,8 +36,8 @@ class Change(NamedTuple):
 class Backend(ABC):
     """Serves one pass over one key.
 
-    A pass can act in three ways: through `api`, after `may`, and with `share`. This class checks
-    the claim before each of them, so neither a caller nor an implementation can forget to.
+    Metrics aside, a pass acts through `api`, after `may`, or with `share`. This class checks the
+    claim before each of them, so neither a caller nor an implementation can forget to.
     """
 
     def __init__(self, spec: ControllerSpec, api: Api) -> None:

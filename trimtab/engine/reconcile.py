@@ -15,6 +15,7 @@ from trimtab.engine.typo_check import typos_checked
 from trimtab.engine.writer import Writer
 from trimtab.errors import (
     ApiError,
+    ClaimLost,
     Conflict,
     DeadlineExceeded,
     Interrupted,
@@ -182,6 +183,8 @@ def _failure(error: BaseException) -> Outcome:
             result, reason = "terminal", error.reason
         case DeadlineExceeded():
             result = "timeout"
+        case ClaimLost():
+            result, reason = "interrupted", "LeaseLost"  # As `explain -o json` spells it.
         # A full Redis still hands out keys, so without backoff they would spin.
         case Interrupted() if not isinstance(error, StoreUnavailable):
             result = "interrupted"

@@ -1,4 +1,4 @@
-"""What each role must be allowed to do. docs/deploy.md has this as a table."""
+"""What each role must be allowed to do. docs/deploy.md lists it."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

@@ -7,15 +7,8 @@ import asyncio
 from collections.abc import Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-from trimtab.errors import TrimtabError
+from trimtab.errors import NoAnswer
 from trimtab.kube.proxy import MAX_REPLY_BYTES, TOO_LARGE
-
-
-class NoAnswer(TrimtabError):
-    """`http_call` got no whole reply within its limits. The server may have acted all the same.
-
-    The message quotes neither the URL nor the reply, since either may hold a credential.
-    """
 
 
 def http_call(

@@ -30,6 +30,7 @@ class Attempt:
 
     @cached_property
     def template(self) -> TaskTemplate:
+        """Raises `BadTask` if the action's template cannot be read."""
         try:
             return TaskTemplate.FromString(base64.b64decode(self.action.spec.task_template))
         except (ValueError, DecodeError):
@@ -45,37 +46,45 @@ class Attempt:
 
     @property
     def name(self) -> str:
+        """For the child that runs this attempt."""
         return f"{self.action.name}-{self.number - 1}"
 
     @property
     def declares_outputs(self) -> bool:
+        """Whether the task's interface has any."""
         return bool(self.template.interface.outputs.variables)
 
     @property
     def input_folder(self) -> Location:
+        """Where `inputs.pb` is."""
         uri = self.action.spec.input_uri.removesuffix(f"/{INPUTS}")
         return Location.of(uri, self.settings.storage.file_root, "spec.inputUri")
 
     @property
     def output_base(self) -> Location:
+        """The folder under which the whole run writes."""
         uri = self.action.spec.run_output_base
         return Location.of(uri, self.settings.storage.file_root, "spec.runOutputBase")
 
     @property
     def output_folder(self) -> Location:
+        """Where this attempt writes `outputs.pb`."""
         return self.output_folder_of(self.number)
 
     def output_folder_of(self, number: int) -> Location:
+        """The same for another attempt, counted from 1."""
         sharded = self.output_base.sharded_by(str(self.action.key))
         return sharded / self.action.spec.action_name / str(number)
 
     @property
     def service_account(self) -> str:
+        """The one that the task asks for, or else the default."""
         asked = self.template.security_context.run_as.k8s_service_account
         return asked or self.settings.executor.default_k8s_service_account
 
     @property
     def labels(self) -> dict[str, str]:
+        """For the child: the action's own, and those that Flyte adds."""
         spec = self.action.spec
         ours = {
             "organization": "flyte",
@@ -92,11 +101,13 @@ class Attempt:
 
     @property
     def annotations(self) -> dict[str, str]:
+        """For the child: the action's own, and those that name its secrets."""
         passed_on = {k: v for k, v in self.action.annotations.items() if k != APPROVAL_ANNOTATION}
         return passed_on | to_annotations(self.template.security_context.secrets)
 
     @property
     def variables(self) -> dict[str, str]:
+        """The environment variables of the task's container."""
         spec, base = self.action.spec, self.output_base
         reserved = {
             "ACTION_NAME": spec.action_name,

@@ -100,12 +100,15 @@ class TaskAction(Resource, group="flyte.org", version="v1"):
 
     @property
     def ending(self) -> Condition | None:
+        """The condition that says that it has succeeded or failed, if it has."""
         return self.status.true_condition("Succeeded", "Failed")
 
     @property
     def is_condition(self) -> bool:
+        """Whether it waits for a signal, and runs no task."""
         return self.spec.action_type == "condition"
 
     @property
     def is_runnable(self) -> bool:
+        """Whether it is a task, and has every field that it needs."""
         return not (self.is_condition or self.spec.empty_fields)

@@ -17,6 +17,8 @@ MAX_MESSAGE_LENGTH = 8000
 
 
 class Phase(StrEnum):
+    """How far a task has come. The values are those of the action's `pluginPhase`."""
+
     QUEUED = "PhaseQueued"
     WAITING_FOR_RESOURCES = "PhaseWaitingForResources"
     WAITING_FOR_CACHE = "PhaseWaitingForCache"
@@ -37,6 +39,8 @@ class Note(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
+    """What a plugin returns from a step."""
+
     phase: Phase
     message: str = ""
     error: ErrorState | None = None
@@ -66,10 +70,12 @@ class Report:
 
     @property
     def has_ended(self) -> bool:
+        """Whether the attempt has succeeded or failed."""
         return self.phase is Phase.SUCCESS or self.error is not None
 
     @property
     def blames_system(self) -> bool:
+        """Whether it is a retryable failure that is not the task's fault."""
         retryable = self.phase is Phase.RETRYABLE_FAILURE
         return retryable and self.error is not None and self.error.kind == SYSTEM
 

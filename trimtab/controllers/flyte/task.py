@@ -18,11 +18,14 @@ from trimtab.controllers.flyte.storage import DataStore
 
 @dataclass
 class Task(Attempt):
+    """What a plugin is handed: one attempt, with the context and the data store."""
+
     ctx: Context
     state: State
 
     @classmethod
     def of(cls, action: TaskAction, ctx: Context) -> "Task":
+        """The action's current attempt."""
         number = max(action.status.attempts, 1)
         return cls(action, ctx.settings(FlyteSettings), number, ctx, State.of(action.status))
 
@@ -46,10 +49,12 @@ class Task(Attempt):
 
     @property
     def store(self) -> DataStore:
+        """Reads and writes the data store. Each write asks `ctx.may` first."""
         return self.ctx.client(DataStore).asking(self.ctx.may)
 
     @cached_property
     def inputs(self) -> LiteralMap:
+        """Raises `PluginError` if the task declares inputs that are not in the store."""
         inputs = self.store.read(self.input_folder / INPUTS, LiteralMap)
         if inputs is None and self.template.interface.inputs.variables:
             raise PluginError(f"{self.input_folder / INPUTS} does not exist")

@@ -22,6 +22,7 @@ class Plugin(ABC):
 
     @property
     def task_types(self) -> Sequence[str]:
+        """The types that it serves. By default, its `id`."""
         return (self.id,)
 
     @abstractmethod
