@@ -10,7 +10,7 @@ from tests.support.flower import MARKUP, running_stage
 from trimtab.kube.builtin import Namespace
 from trimtab.testing import Cluster
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.external]
 
 OFFLINE = [
     "--disable-gpu",

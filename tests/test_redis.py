@@ -72,7 +72,9 @@ def running(directory, *settings, program=None):
         redis.process.kill()
 
 
-@pytest.mark.parametrize("server", ["redis-server", "valkey-server"])
+@pytest.mark.parametrize(
+    "server", ["redis-server", pytest.param("valkey-server", marks=pytest.mark.external)]
+)
 def test_a_jobset_completes_over_verified_tls(control_plane, cluster, tmp_path, server):
     program = find_programs().get(server) or shutil.which(server)
     if not program:

@@ -24,7 +24,6 @@ from trimtab.kube.kinds import Kind
 from trimtab.kube.transport import Transport
 from trimtab.sandbox.programs import find_programs
 
-PROGRAMS = find_programs()
 ROOT = bare_certificate("root", is_authority=True)
 MIDDLE = bare_certificate("middle", ROOT, is_authority=True)
 
@@ -35,13 +34,20 @@ def trusting(authority, server, folder, user=None, **cluster):
     return write(folder / "config", cluster, user or {"token": "a"})
 
 
-def kubectl_succeeds(path):
-    command = [PROGRAMS["kubectl"], "--kubeconfig", path, "get", "--raw", "/a"]
-    return subprocess.run(command, capture_output=True).returncode == 0
+@pytest.fixture(scope="module")
+def kubectl_succeeds():
+    """It finds kubectl before a test moves HOME, and with it the sandbox's cache."""
+    kubectl = find_programs()["kubectl"]
+
+    def succeeds(path):
+        command = [kubectl, "--kubeconfig", path, "get", "--raw", "/a"]
+        return subprocess.run(command, capture_output=True).returncode == 0
+
+    return succeeds
 
 
 @pytest.mark.parametrize("authority", [ROOT, MIDDLE], ids=["bare", "intermediate"])
-def test_an_authority_that_kubectl_accepts(tmp_path, monkeypatch, authority):
+def test_an_authority_that_kubectl_accepts(kubectl_succeeds, tmp_path, monkeypatch, authority):
     monkeypatch.setattr("sys.version_info", (3, 13))  # By which urllib3 chooses to be strict.
     with listening(Scripted, serving_context(tmp_path, bare_certificate("a", authority))) as server:
         path = trusting(authority, server, tmp_path)
@@ -49,7 +55,7 @@ def test_an_authority_that_kubectl_accepts(tmp_path, monkeypatch, authority):
         assert kubectl_succeeds(path)
 
 
-def test_a_proxy_that_speaks_tls(tmp_path):
+def test_a_proxy_that_speaks_tls(kubectl_succeeds, tmp_path):
     tls = serving_context(tmp_path, bare_certificate("a", ROOT))
     with listening(Scripted, tls) as server, listening(Tunnel, tls, login="") as proxy:
         path = trusting(ROOT, server, tmp_path, **{"proxy-url": f"https://{proxy.address}"})
@@ -71,7 +77,7 @@ def test_a_proxy_that_speaks_tls(tmp_path):
         (None, "does not speak TLS"),
     ],
 )
-def test_each_failure_of_tls_has_its_own_reason(tmp_path, served, said):
+def test_each_failure_of_tls_has_its_own_reason(kubectl_succeeds, tmp_path, served, said):
     tls = served and serving_context(tmp_path, served)
     if "client" in said:
         tls.verify_mode = ssl.CERT_REQUIRED
@@ -178,7 +184,7 @@ def test_a_list_with_no_version(scripted, listing):
 
 @pytest.mark.parametrize("status", [429, 503])
 @pytest.mark.parametrize(("refusals", "succeeds"), [(10, True), (11, False)])
-def test_we_retry_as_often_as_kubectl(scripted, status, refusals, succeeds):
+def test_we_retry_as_often_as_kubectl(kubectl_succeeds, scripted, status, refusals, succeeds):
     refusal = status, {"Retry-After": "0"}, {}
     scripted.replies = iter([refusal] * refusals)
     assert kubectl_succeeds(scripted.path) == succeeds

@@ -6,7 +6,7 @@ import pytest
 
 from tests.compose.stack import run
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
+pytestmark = [pytest.mark.slow, pytest.mark.external, pytest.mark.timeout(1800)]
 
 CONFINED = (
     "--rm",

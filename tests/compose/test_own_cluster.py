@@ -10,7 +10,7 @@ from trimtab.controllers.jobset import JobSet
 from trimtab.kube.builtin import MutatingWebhookConfiguration, ValidatingWebhookConfiguration
 from trimtab.testing import Cluster, eventually
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
+pytestmark = [pytest.mark.slow, pytest.mark.external, pytest.mark.timeout(1800)]
 
 FILES = ("compose.yaml", "compose.cluster.yaml", "compose.kind.yaml")
 

@@ -11,7 +11,7 @@ from tests.compose.stack import Stack, run
 from trimtab import Deployment, Service
 from trimtab.testing import Cluster, eventually
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
+pytestmark = [pytest.mark.slow, pytest.mark.external, pytest.mark.timeout(1800)]
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from trimtab import ApiError, Job
 from trimtab.controllers.jobset import JobSet
 from trimtab.testing import Cluster, eventually
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
+pytestmark = [pytest.mark.slow, pytest.mark.external, pytest.mark.timeout(1800)]
 
 ONE_SHOTS = {"prepare", "install"}
 

@@ -66,6 +66,7 @@ def test_every_alert_says_what_to_do():
 
 
 @pytest.mark.slow
+@pytest.mark.external
 def test_every_panel_has_data_and_every_alert_answers_its_fault(launch, proxy, tmp_path, request):
     program = shutil.which("prometheus") or pytest.fail("this test needs prometheus on PATH")
     rig = launch("alpha", "gamma", roles=(), stuck_after=5, max_backoff=0.2)
