@@ -10,6 +10,7 @@ from trimtab import TrimtabError
 from trimtab.cli.scaffold import make_project
 from trimtab.cli.scaffold.source import url_in, url_of
 from trimtab.kube.crd import crd_for
+from trimtab.sdk.controller import declaration_of
 
 SOURCE = "file:///clone"
 GIT = {"vcs_info": {"vcs": "git", "commit_id": "abc123"}}
@@ -32,9 +33,10 @@ def test_a_project_holds_a_controller_of_its_name(tmp_path, given, name, kind):
     project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
     module, variable = project["entry-points"]["trimtab.controllers"][name].split(":")
     controller = runpy.run_path(str(folder / f"{module}.py"))[variable]
-    assert (controller.name, crd_for([controller.primary])["spec"]["names"]["kind"]) == (name, kind)
+    primary = declaration_of(controller).primary
+    assert (controller.name, crd_for([primary])["spec"]["names"]["kind"]) == (name, kind)
     sample = yaml.safe_load((folder / "sample.yaml").read_text())
-    assert (sample["kind"], controller.primary.from_json(sample).spec.replicas) == (kind, 1)
+    assert (sample["kind"], primary.from_json(sample).spec.replicas) == (kind, 1)
     assert project["dependencies"] == [f"trimtab @ {SOURCE}"]
 
 
