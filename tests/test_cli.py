@@ -62,7 +62,7 @@ def one_line(result):
         ("uninstall --context=", "--context: must not be empty"),
     ],
 )
-def test_a_wrong_command_line(trimtab, command, said):
+def test_a_wrong_command_line_is_refused_in_one_line(trimtab, command, said):
     assert said in one_line(trimtab(*command.split()))
 
 
@@ -75,14 +75,14 @@ def test_a_malformed_redis_url_is_named_and_not_repeated(trimtab):
 
 
 @pytest.mark.parametrize("content", ["", "[]", "just text", "token: [hunter2", "clusters: 3"])
-def test_a_damaged_kubeconfig(trimtab, tmp_path, content):
+def test_a_damaged_kubeconfig_is_named_and_not_repeated(trimtab, tmp_path, content):
     (tmp_path / "kubeconfig").write_text(content)
     line = one_line(trimtab("install", "--controllers=jobset", "--kubeconfig=kubeconfig"))
     assert line.startswith("trimtab: kubeconfig kubeconfig: ")
     assert "hunter2" not in line
 
 
-def test_refused_credentials(trimtab, proxy):
+def test_refused_credentials_end_a_role_with_one_line(trimtab, proxy):
     server = yaml.safe_load(proxy.kubeconfig.read_text())["clusters"][0]["cluster"]["server"]
     write_kubeconfig(proxy.kubeconfig, server, "wrong")
     result = trimtab("watch", "--controllers=jobset", KUBECONFIG=str(proxy.kubeconfig))
@@ -110,7 +110,7 @@ def test_a_wrong_redis_is_refused_and_reset_hands_it_over(trimtab, control_plane
         redis.process.kill()
 
 
-def test_a_port_in_use(trimtab):
+def test_a_port_in_use_ends_a_role_with_one_line(trimtab):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         flag = f"--health-probe-bind-address=127.0.0.1:{taken.getsockname()[1]}"
         assert "Address already in use" in one_line(trimtab("watch", "--controllers=jobset", flag))

@@ -14,7 +14,7 @@ def read_records(directory):
 
 
 def tenures(records):
-    """For each pass: when it is sure to have held its lease first, and when last."""
+    """For each pass: when it is sure to have held its claim first, and when last."""
     accepted = defaultdict(list)
     for record in records:
         if record["event"] == "accepted":

@@ -1,7 +1,7 @@
 """A controller with generated child names and a finalizer, which keeps its own records.
 
-An API request gets through only under a lease, and a lost lease is never regained. So a pass held
-its lease from the end of its first accepted request to the start of its last.
+An API request gets through only under a claim, and a lost claim is never regained. So a pass held
+its claim from the end of its first accepted request to the start of its last.
 """
 
 import json

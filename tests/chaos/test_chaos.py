@@ -54,7 +54,7 @@ def test_the_checker_fails_an_engine_without_its(audited, tmp_path, sabotage, fa
 @pytest.mark.chaos
 @pytest.mark.timeout(3600)
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_long_run(audited, tmp_path, seed):
+def test_the_guarantees_hold_through_a_long_run_of_faults(audited, tmp_path, seed):
     """Odd seeds run under a Sentinel."""
     sentinel = bool(seed % 2)
     faults = schedule(HerdsAndJobSets, seed, FAULTS_PER_SEED, sentinel=sentinel)

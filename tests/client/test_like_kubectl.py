@@ -204,7 +204,7 @@ def test_an_oidc_provider_s_token_is_sent(site):
         ({"token": "a"}, {"tls-server-name": "other"}, "not valid for the name 'other'"),
     ],
 )
-def test_what_kubectl_refuses(site, user, cluster, said):
+def test_what_kubectl_refuses_is_refused_with_the_reason(site, user, cluster, said):
     site.use(user, **cluster)
     assert said in site.agreed_refusal()
 

@@ -47,7 +47,9 @@ def kubectl_succeeds():
 
 
 @pytest.mark.parametrize("authority", [ROOT, MIDDLE], ids=["bare", "intermediate"])
-def test_an_authority_that_kubectl_accepts(kubectl_succeeds, tmp_path, monkeypatch, authority):
+def test_an_authority_that_kubectl_accepts_is_accepted(
+    kubectl_succeeds, tmp_path, monkeypatch, authority
+):
     monkeypatch.setattr("sys.version_info", (3, 13))  # By which urllib3 chooses to be strict.
     with listening(Scripted, serving_context(tmp_path, bare_certificate("a", authority))) as server:
         path = trusting(authority, server, tmp_path)
@@ -55,7 +57,7 @@ def test_an_authority_that_kubectl_accepts(kubectl_succeeds, tmp_path, monkeypat
         assert kubectl_succeeds(path)
 
 
-def test_a_proxy_that_speaks_tls(kubectl_succeeds, tmp_path):
+def test_a_proxy_may_speak_tls_and_is_verified(kubectl_succeeds, tmp_path):
     tls = serving_context(tmp_path, bare_certificate("a", ROOT))
     with listening(Scripted, tls) as server, listening(Tunnel, tls, login="") as proxy:
         path = trusting(ROOT, server, tmp_path, **{"proxy-url": f"https://{proxy.address}"})
@@ -117,7 +119,7 @@ def test_no_proxy_is_read_as_go_reads_it(monkeypatch, server, no_proxy, is_proxi
     assert proxy_for(f"http://{server}", "") == ""
 
 
-def test_a_pod_s_own_credentials_and_their_rotation(tmp_path, monkeypatch):
+def test_a_pods_own_credentials_are_used_and_follow_rotation(tmp_path, monkeypatch):
     monkeypatch.setattr(kubeconfig, "SERVICE_ACCOUNT", tmp_path)
     for name, content in {"token": b"1", "ca.crt": ROOT.certificate_pem, "namespace": b"n"}.items():
         (tmp_path / name).write_bytes(content)
@@ -163,7 +165,7 @@ def scripted(tmp_path):
         yield server
 
 
-def test_a_workload_s_401_does_not_run_the_plugin_again(scripted, tmp_path):
+def test_a_workloads_401_does_not_run_the_plugin_again(scripted, tmp_path):
     version = "client.authentication.k8s.io/v1beta1"
     answer = f'{{"apiVersion":"{version}","kind":"ExecCredential","status":{{"token":"%s"}}}}'
     plugin = {"apiVersion": version, "command": "sh", "args": ["-c", f"printf '{answer}' $$"]}
@@ -176,7 +178,7 @@ def test_a_workload_s_401_does_not_run_the_plugin_again(scripted, tmp_path):
 
 
 @pytest.mark.parametrize("listing", [{"metadata": {}}, {"metadata": None}, {}])
-def test_a_list_with_no_version(scripted, listing):
+def test_a_list_with_no_version_is_read(scripted, listing):
     scripted.replies = iter([(200, {}, listing | {"items": [{"metadata": {"name": "a"}}]})])
     kind = Kind("metrics.k8s.io", "v1beta1", "PodMetrics", "pods")
     assert [each["metadata"] for each in Api(scripted.transport).list(kind)] == [{"name": "a"}]
@@ -205,7 +207,9 @@ def test_we_retry_as_often_as_kubectl(kubectl_succeeds, scripted, status, refusa
     ],
     ids=["not invited", "in a reconcile", "past the deadline"],
 )
-def test_a_503_that_is_not_retried(scripted, headers, options):
+def test_a_503_is_not_retried_uninvited_in_a_reconcile_or_past_the_deadline(
+    scripted, headers, options
+):
     options = {k: time.monotonic() + v if k == "deadline" else v for k, v in options.items()}
     scripted.replies = repeat((503, headers, {"message": "busy"}))
     with pytest.raises(ApiError, match="busy"):

@@ -26,7 +26,7 @@ def warned(caplog):
         ('299 - "unfinished', []),
     ],
 )
-def test_a_header_is_read_as_rfc_7234_has_it(header, texts):
+def test_a_header_gives_the_text_of_each_warning(header, texts):
     assert texts_in(header) == texts
 
 

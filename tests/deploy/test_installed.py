@@ -150,7 +150,7 @@ def test_services_and_disruption_budgets_find_their_pods(home):
         *((role, "get", "namespaces kube-system", "cluster", False) for role in ("beat", "flower")),
     ],
 )
-def test_what_each_token_may_do(
+def test_each_token_may_do_only_what_its_role_needs(
     control_plane, home, places, tmp_path, who, verb, what, where, allowed
 ):
     account = Key(home.namespace, f"prod-{who}")

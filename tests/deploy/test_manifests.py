@@ -178,7 +178,7 @@ def test_the_network_policies_open_only_what_is_used():
         ([IMAGE, "--redis-ca"], "--redis-secret: must name"),
     ],
 )
-def test_a_wrong_flag(flags, said):
+def test_a_wrong_flag_is_refused(flags, said):
     with pytest.raises(ConfigError, match=said):
         run(*flags)
 
@@ -188,7 +188,7 @@ def test_a_namespace_that_others_use_is_refused(tmp_path):
         run(IMAGE, config_flag(tmp_path, namespace="kube-system"))
 
 
-def test_a_mistyped_verb():
+def test_a_mistyped_verb_is_refused_with_a_suggestion():
     with pytest.raises(ConfigError, match="permission on pods: unknown verb 'delet'; did you mean"):
         Permission(Pod, "delet")
 
@@ -226,7 +226,7 @@ def test_a_controller_that_may_create_anything_has_a_pool_and_an_account_of_its_
         ('"configmaps", "*"', False),
     ],
 )
-def test_which_permissions_bring_a_pool(tmp_path, permission, apart):
+def test_only_permissions_that_could_escalate_bring_a_pool(tmp_path, permission, apart):
     (tmp_path / "wide.py").write_text(WIDGETS.replace('Secret, "get", names=["key"]', permission))
     objects = printed(f"--load={tmp_path / 'wide.py'}")
     assert ("Deployment/trimtab-worker-widget" in objects) is apart

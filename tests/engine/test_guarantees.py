@@ -75,7 +75,7 @@ def test_g2_a_key_runs_on_one_worker_at_a_time(launch):
     assert [most_at_once(rig.journal.runs(name)) for name in names] == [1, 1, 1]
 
 
-def test_g2_a_worker_that_lost_its_lease_starts_no_write(launch, proxy):
+def test_g2_a_worker_that_lost_its_claim_starts_no_write(launch, proxy):
     rig = launch()
     rig.create("a", gate="go", children=1)
     paused = rig.worker(rig.await_start("a").pid)

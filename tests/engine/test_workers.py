@@ -82,7 +82,7 @@ def test_sigterm_finishes_what_is_running_and_claims_nothing_more(launch):
     rig.create("running", gate="go", report=True, value="done")
     worker = rig.worker(rig.await_start("running").pid)
     worker.signal(signal.SIGTERM)
-    # That takes about as long as the lease, which the draining worker must still renew.
+    # That takes about as long as the claim lasts, which the draining worker must still renew.
     eventually(lambda: not rig.state().served)
     rig.create("late")
     rig.await_delivery()
@@ -237,7 +237,7 @@ def test_a_deleted_child_that_has_a_finalizer_is_seen_as_terminating(launch, clu
     assert (following.children, following.terminating) == (0, 1)
 
 
-def test_running_roles_ride_out_an_api_outage_longer_than_the_lease(launch, proxy):
+def test_running_roles_ride_out_an_api_outage_longer_than_a_claim_lasts(launch, proxy):
     rig = launch(roles=[*ONE_WORKER, "beat", "webhook"])
     leader = rig.state().leader
     proxy.fault = lambda request: 503

@@ -32,13 +32,13 @@ def answering_hosts(port):
     ("host", "wanted"),
     [("", {"127.0.0.1", "::1"}), ("127.0.0.1", {"127.0.0.1"}), ("[::1]", {"::1"})],
 )
-def test_probes_and_metrics(host, wanted):
+def test_probes_and_metrics_answer_on_the_hosts_that_the_address_names(host, wanted):
     port = free_port()
     serve(f"{host}:{port}", {"/": lambda _: Response(200, b"")})
     assert answering_hosts(port) == wanted
 
 
-def test_the_webhook_server_and_flower(launch):
+def test_the_webhook_server_and_flower_answer_on_both_stacks(launch):
     rig, webhook, flower, metrics = launch(roles=()), free_port(), free_port(), free_port()
     env = {
         "TRIMTAB_WEBHOOK__HOST": "",

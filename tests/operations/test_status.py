@@ -12,7 +12,7 @@ def problems(cli, rig):
     return " ".join(cli(rig, "status", "-o", "json").json["problems"])
 
 
-def test_it_shows_roles_queues_and_troubles_by_cause(launch, cli):
+def test_it_shows_roles_queues_and_failures_by_cause(launch, cli):
     roles = ["watch", "worker", "worker", "beat", "webhook"]
     rig = launch("alpha", "gamma", roles=(), stuck_after=2, alpha={"concurrency": 1})
     rig.install()

@@ -160,7 +160,7 @@ def test_the_models_crd_has_the_first_ones_rules(cluster):
             r"odds.generated.example.*properties.spec.type",
         ),
     ],
-    ids=range(8),
+    ids=["no CRD", "unclosed", "binary", "deep", "deep in a key", "loop", "loops", "bad type"],
 )
 def test_a_bad_file_is_refused_with_the_reason(document, message):
     with pytest.raises(TrimtabError, match=message):

@@ -18,7 +18,7 @@ def labelled(version, target):
     return body(Pod, "pod", version, labels={"for": target})
 
 
-def leased(world):
+def claimed(world):
     world.deliver(parent(2))
     return world.claim()
 
@@ -57,7 +57,7 @@ def test_a_late_write_through_of_an_object_deleted_since_leaves_no_ghost(world):
     assert world.children() == []
 
 
-def test_nor_does_one_that_arrives_during_the_list(world):
+def test_a_late_write_through_that_arrives_during_the_list_leaves_no_ghost(world):
     world.relist([], 6, meanwhile=lambda: world.write(child(4)))
     assert world.children() == []
 
@@ -124,8 +124,8 @@ def test_reads_come_in_pages(world):
     assert world.redis.keys("*:object:*") == []
 
 
-def test_a_key_in_doubt_reads_live_until_its_streams_have_passed_that_read(world):
-    claim = leased(world)
+def test_an_unconfirmed_write_makes_its_key_read_live_until_the_streams_pass_that_read(world):
+    claim = claimed(world)
     pods = next(s for s in world.spec["main"].streams if s.kind == Pod.kind and not s.selector)
     claim.unconfirmed_write = f'{{"{pods.id}": "7"}}'
     world.finish(claim)
@@ -148,7 +148,7 @@ def test_a_forged_index_entry_does_not_make_an_object_a_child(world):
 
 def test_a_new_version_of_a_controller_is_served_only_once_its_own_cache_is_built(world):
     old, new = new_spec(), new_spec(indexed=True)
-    claim = leased(world)
+    claim = claimed(world)
     old_backend = world.backend(claim)
     world.deliver(parent(3, "b"))
 
@@ -161,8 +161,8 @@ def test_a_new_version_of_a_controller_is_served_only_once_its_own_cache_is_buil
     assert sorted(world.drain()) == ["b", "c"]
 
 
-def test_a_write_under_the_old_version_leaves_its_key_in_doubt(world):
-    claim = leased(world)
+def test_a_write_under_the_old_version_counts_as_unconfirmed(world):
+    claim = claimed(world)
     old_backend = world.backend(claim)
     world.sync(new_spec(indexed=True))
     old_backend.record(Change(Pod.kind, None, child(5)))
@@ -185,7 +185,7 @@ def test_collection_removes_retired_streams_and_abandoned_controllers(world):
 
 def test_a_watcher_keeps_nothing_of_what_it_lists(world):
     def peak_bytes(pages):
-        lead = world.leads["main"]
+        lead = world.cache_writers["main"]
         stream = lead.spec.streams[0]
         listed = (([parent(2, f"p{page}-{n}") for n in range(100)], "2") for page in range(pages))
         tracemalloc.start()
@@ -213,6 +213,6 @@ def test_a_claim_brings_its_object_and_its_children_unless_they_are_many(
 
 
 def test_a_pass_sees_its_own_write_and_not_what_the_claim_brought(world):
-    backend = world.backend(leased(world))
+    backend = world.backend(claimed(world))
     backend.record(Change(Pod.kind, None, child(3)))
     assert backend.lister.find(Pod.kind, "ns", OWNER_INDEX, "a-uid") == [child(3)]

@@ -122,12 +122,14 @@ def fingerprint(tmp_path_factory):
 
 
 @pytest.mark.parametrize("edited", MATTERS)
-def test_a_change_behind_an_index_a_mapping_or_a_predicate_counts(fingerprint, edited):
+def test_a_change_behind_an_index_a_mapping_or_a_predicate_changes_the_fingerprint(
+    fingerprint, edited
+):
     assert fingerprint(edited) != fingerprint()
 
 
 @pytest.mark.parametrize("edited", ["only the reconcile", "only a sweep", "unused neighbour"])
-def test_a_change_of_other_code_does_not(fingerprint, edited):
+def test_a_change_of_other_code_keeps_the_fingerprint(fingerprint, edited):
     assert fingerprint(edited) == fingerprint()
 
 

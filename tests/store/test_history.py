@@ -48,7 +48,7 @@ def test_only_the_latest_objects_to_go_keep_their_history(world):
 
 def test_history_outlasts_an_epoch_and_a_resync_keeps_a_held_keys_from_expiring(world):
     run(world, result="terminal")
-    world.leads["main"].start_over()
+    world.cache_writers["main"].start_over()
     world.sync(bodies=[parent(1)])
     world.finish(world.claim(), "terminal")
     Maintenance(world.store).collect()
@@ -73,9 +73,9 @@ def test_a_watchers_older_look_does_not_undo_a_pause(world):
         return False, {}
 
     world.queue.requeue("main", A)
-    world.leads["main"].mirror_pause(look_that_is_overtaken)
+    world.cache_writers["main"].mirror_pause(look_that_is_overtaken)
     assert world.claim() is None
-    world.leads["main"].mirror_pause(lambda: (False, {}))
+    world.cache_writers["main"].mirror_pause(lambda: (False, {}))
     assert world.drain() == ["a"]
 
 

@@ -21,7 +21,7 @@ def permit(world):
     world.redis.flushall()
     settings = Settings(leader_election=LeaderElection(names=["theirs"]))
     world.sync(new_spec(settings=settings), bodies=[parent(1)])
-    return Permit(world.leads["main"])
+    return Permit(world.cache_writers["main"])
 
 
 def refuses(backend):
@@ -55,7 +55,7 @@ def test_a_claim_lasts_no_longer_than_the_permit(world, permit):
     assert world.claim().valid_until <= time.monotonic() + 100
 
 
-def test_nothing_is_called_once_the_keys_lease_has_lapsed(world):
+def test_nothing_is_called_once_the_keys_claim_has_lapsed(world):
     world.sync(bodies=[parent(1)])
     claim = world.claim()
     assert not refuses(world.backend(claim))

@@ -31,6 +31,6 @@ def test_a_large_value_is_refused(world):
         shared.share(world.store, "main", "name", "x" * (1 << 20), 60)
 
 
-def test_a_worker_without_its_lease_shares_nothing(world):
+def test_a_worker_without_its_claim_shares_nothing(world):
     with pytest.raises(ClaimLost):
         world.backend().share("name", 1, 60)

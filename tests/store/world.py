@@ -57,7 +57,7 @@ class World:
         self.redis = self.store.redis
         self.redis.flushall()
         self.queue, self.maintenance = WorkQueue(self.store), Maintenance(self.store)
-        self.spec, self.leads = {}, {}
+        self.spec, self.cache_writers = {}, {}
 
     def key(self, *parts):
         return ":".join(["trimtab:epoch", self.maintenance.fleet_state().epoch, *parts])
@@ -67,21 +67,21 @@ class World:
         self.redis.delete(self.key("leader", spec.name))
         self.redis.hset("trimtab:meta", "opens_at", 0)
         self.spec[spec.name] = spec
-        self.leads[spec.name] = CacheWriter.take(self.store, spec, "watcher")
+        self.cache_writers[spec.name] = CacheWriter.take(self.store, spec, "watcher")
         if not spec.election:
-            permit = Permit(self.leads[spec.name])
+            permit = Permit(self.cache_writers[spec.name])
             permit.grant(LeaseStatus(state="held"), "ours", permit.clock() + 10**6)
 
     def sync(self, spec=None, *, bodies=(), version=1):
-        """Lead a controller, with no wait for old leases to lapse, and list its streams."""
+        """Lead a controller, with no wait for old claims to lapse, and list its streams."""
         spec = spec or new_spec()
         self.lead(spec)
         self.relist(bodies, version, spec.name)
         self.queue.tick([spec])
 
     def relist(self, bodies, version, controller="main", meanwhile=lambda: None):
-        lead = self.leads[controller]
-        for stream in lead.spec.streams:
+        writer = self.cache_writers[controller]
+        for stream in writer.spec.streams:
             listed = [b for b in bodies if b["kind"] == stream.kind.name and stream.matches(b)]
 
             def pages(listed=listed, stream=stream):
@@ -89,15 +89,17 @@ class World:
                     meanwhile()
                 yield listed, str(version)
 
-            lead.relist(stream, pages(), lead.position(stream))
+            writer.relist(stream, pages(), writer.position(stream))
 
     def deliver(self, body, *, removed=False, controller="main", narrowed=None):
         """To each stream that matches, or only to those with, or without, a selector."""
-        lead = self.leads[controller]
-        for stream in lead.spec.streams:
+        writer = self.cache_writers[controller]
+        for stream in writer.spec.streams:
             chosen = narrowed in (None, bool(stream.selector))
             if stream.kind.name == body["kind"] and stream.matches(body) and chosen:
-                lead.deliver(stream, [Observed(body, removed)], body["metadata"]["resourceVersion"])
+                writer.deliver(
+                    stream, [Observed(body, removed)], body["metadata"]["resourceVersion"]
+                )
 
     def claim(self, controller="main"):
         return self.queue.claim(self.spec[controller])
@@ -114,7 +116,7 @@ class World:
         return names
 
     def backend(self, claim=None):
-        claim = claim or Claim("main", Key("ns", "a"), "no lease")
+        claim = claim or Claim("main", Key("ns", "a"), "no claim")
         spec = self.spec[claim.controller]
         return RedisBackend(spec, Api(NoTransport()), self.store, claim, float("inf"))
 
@@ -129,7 +131,7 @@ class World:
         return [(b["metadata"]["name"], int(b["metadata"]["resourceVersion"])) for b in found]
 
     def backdate(self, zset):
-        """Bring every lease, or every delay, to its end."""
+        """Bring every claim, or every delay, to its end."""
         for member in self.redis.zrange(self.key(zset), 0, -1):
             self.redis.zadd(self.key(zset), {member: 1})
         return self.queue.tick(self.spec.values())

@@ -90,7 +90,7 @@ def test_it_removes_webhooks_first_and_keeps_crds_and_workloads(deploy, cluster,
 
 
 @pytest.mark.slow
-def test_it_removes_nothing_in_doubt(deploy, cluster, proxy, monkeypatch):
+def test_it_removes_nothing_unless_it_is_sure(deploy, cluster, proxy, monkeypatch):
     ours = deploy()
     everything = ours.left()
 

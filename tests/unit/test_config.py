@@ -123,7 +123,7 @@ def test_upstreams_file_applies_and_only_given_flags_override_it(load):
     assert (config.webhook.port, str(config.webhook.cert_dir)) == (9000, "/certs")
 
 
-def test_upstreams_defaults(load):
+def test_an_empty_operator_config_gives_upstreams_defaults(load):
     setup = load(HEADER)
     settings, webhook = setup.controllers["jobset"].settings, setup.config.webhook
     assert (settings.qps, settings.burst, webhook.port, webhook.cert_dir) == (500, 500, 9443, None)
@@ -145,12 +145,12 @@ def test_with_several_controllers_an_upstream_file_sets_only_its_own(load, tmp_p
 
 
 @needs_upstream
-def test_upstreams_sample_configuration(load):
+def test_upstreams_sample_configuration_changes_no_default(load):
     setup = load((UPSTREAM / "samples" / "controller_manager_config.yaml").read_bytes())
     assert setup.config == load(HEADER).config
 
 
-def test_a_sentinel_url(load):
+def test_a_sentinel_url_names_its_sentinels_primary_and_password(load):
     config = load("redis_url: redis+sentinel://:p%40ss@one,[::1]:7/main/2").config
     assert config.sentinels == ([("one", 26379), ("::1", 7)], "main", 2, None, "p@ss")
     assert Broker.of(config).url == "sentinel://:p%40ss@one:26379/2;sentinel://:p%40ss@[::1]:7/2"
@@ -162,7 +162,7 @@ def test_a_sentinel_url(load):
     ("written", "seconds"),
     [("1h0m0s", 3600), ("1.5h", 5400), ("2m0.5s", 120.5), ("1500µs", 0.0015), ("90", 90)],
 )
-def test_durations_as_go_writes_them(load, written, seconds):
+def test_durations_are_read_as_go_writes_them(load, written, seconds):
     assert load(f"max_backoff: {written}").config.max_backoff == seconds
 
 
@@ -198,7 +198,7 @@ def test_go_operators_logging_flags_beat_the_environment(load, monkeypatch, flag
         ({"zap_encodr": "json"}, "did you mean --zap-encoder"),
     ],
 )
-def test_a_wrong_logging_flag(load, flags, said):
+def test_a_wrong_logging_flag_is_refused(load, flags, said):
     with pytest.raises(ConfigError, match=said):
         load(**flags)
 

@@ -36,7 +36,7 @@ def test_a_merge_patch_turns_before_into_after(before, after):
     assert (merge_diff(before, after) == {}) == (before == after)
 
 
-def test_same_meaning():
+def test_empty_collections_and_respelled_quantities_mean_the_same():
     assert same_meaning(
         {"a": [], "b": {"c": {}}, "requests": {"memory": "1Gi"}}, {"requests": {"memory": 2**30}}
     )
@@ -56,7 +56,7 @@ def test_same_meaning():
         ("", None),
     ],
 )
-def test_quantities(text, amount):
+def test_a_quantity_is_parsed_to_its_amount(text, amount):
     assert parse_quantity(text) == amount
 
 
@@ -112,7 +112,7 @@ def test_a_view_gives_defaults_and_adds_nothing():
     assert job.to_json() == {"metadata": {"name": "a"}, "spec": {"parallelism": 0, "future": 1}}
 
 
-def test_plurals():
+def test_a_kinds_plural_follows_english_endings():
     assert list(map(plural_of, ["Ingress", "Policy", "Gateway", "Job"])) == [
         "ingresses",
         "policies",

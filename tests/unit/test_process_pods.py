@@ -240,7 +240,7 @@ def test_a_sidecar_counts_for_readiness_but_not_for_success():
     assert status_of(subject, state, NOW)["phase"] == "Succeeded"
 
 
-def test_others_conditions_are_kept_and_gate_readiness_and_a_settled_status_stays():
+def test_others_conditions_are_kept_and_gate_readiness_and_an_unchanged_status_stays():
     state, gates = PodState(NOW, {"main": READY}), [{"conditionType": "gate"}]
     closed = status_of(pod(readinessGates=gates), state, NOW)
     assert conditions(closed)["Ready"] == "ReadinessGatesNotReady"

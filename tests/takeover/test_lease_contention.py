@@ -25,12 +25,12 @@ def test_a_lease_runs_out_by_our_clock_from_when_we_saw_it_change():
     assert held_at(128, (100, same), (114, renewed))
 
 
-def test_one_that_is_released_or_ours_is_in_nobodys_way():
+def test_a_lease_that_is_released_or_ours_is_in_nobodys_way():
     assert not held_at(1, (0, [lease()]), (1, [lease(holder="")]))
     assert not held_at(0, (0, [lease(holder="us")]))
 
 
-def test_one_that_was_deleted_counts_until_it_would_have_run_out():
+def test_a_lease_that_was_deleted_counts_until_it_would_have_run_out():
     assert held_at(14, (0, [lease()]), (14, []))
     assert not held_at(15, (0, [lease()]), (15, []))
 
@@ -51,7 +51,9 @@ def test_one_that_was_deleted_counts_until_it_would_have_run_out():
         ("told", "told", "", "odd", False, "told", "", "odd"),
     ],
 )
-def test_where_to_hold_it(told, exist, free, held, watches_all, wanted, rivals, namesakes):
+def test_the_lease_is_held_where_configured_or_where_the_operator_has_it(
+    told, exist, free, held, watches_all, wanted, rivals, namesakes
+):
     result = contention(
         LeaderElection(names=["x"], namespace=told),
         [Key(each, "x") for each in f"{free} {held}".split()],

@@ -106,7 +106,7 @@ def test_backoff_doubles_up_to_the_cap_and_success_resets_it(redis_server):
     assert world.delay_of("a") <= 0.006
 
 
-def test_an_expired_lease_is_recovered_and_its_holder_is_ignored(world):
+def test_an_expired_claim_is_recovered_and_its_holder_is_ignored(world):
     stale = running(world)
     assert world.backdate("leases").expired == ["main ns/a"]
     successor = world.claim()

@@ -5,7 +5,7 @@ from trimtab import Pod, Secret
 from trimtab.engine.backend import MOST_NOOPS, NOOP_SECONDS, Change
 
 
-def test_g11_an_answer_is_shared_outlasts_updates_and_goes_with_its_object(world):
+def test_g11_a_noop_write_is_shared_outlasts_updates_and_goes_with_its_object(world):
     writer = world.backend()
     writer.record(Change(Pod.kind, None, child(2)))
     writer.note_noop(Pod.kind, child(2), ["facts"])
@@ -19,7 +19,7 @@ def test_g11_an_answer_is_shared_outlasts_updates_and_goes_with_its_object(world
     assert world.redis.keys("*ns/child*") == []
 
 
-def test_an_object_keeps_only_its_latest_answers(world):
+def test_an_object_keeps_only_its_latest_noop_writes(world):
     world.deliver(child(2))
     for facts in range(MOST_NOOPS + 1):
         world.backend().note_noop(Pod.kind, child(2), facts)
@@ -27,7 +27,7 @@ def test_an_object_keeps_only_its_latest_answers(world):
     assert kept == [False] + [True] * MOST_NOOPS
 
 
-def test_an_answer_about_an_unwatched_secret_expires_and_cannot_be_guessed(world):
+def test_a_noop_write_to_an_unwatched_secret_expires_and_cannot_be_guessed(world):
     secret = body(Secret, "login", 2)
     world.backend().note_noop(Secret.kind, secret, "sesame")
     assert world.backend().is_noop(Secret.kind, secret, "sesame")
