@@ -1,5 +1,6 @@
 """Replies that an API server seldom gives, but that whatever stands before it may."""
 
+import gc
 import socket
 import threading
 
@@ -83,3 +84,15 @@ def test_a_connection_that_timed_out_is_never_reused():
 def test_text_cannot_break_out_of_the_path_or_a_header(given):
     with pytest.raises(OSError, match="HTTP forbids"):
         Server().ask(**given)
+
+
+def test_idle_connections_are_closed_without_a_warning_when_their_owner_is_collected(recwarn):
+    gc.collect()
+    server = Server([OK])
+    client, server._client = server._client, None
+    client.cycle = client
+    gc.collect(0)  # A full collection finalizes the youngest objects before these.
+    assert client.exchange("POST", "/a", {}, b"{}", 30, 30).status == 200
+    del client
+    gc.collect()
+    assert [str(each.message) for each in recwarn] == []

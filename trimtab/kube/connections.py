@@ -8,6 +8,7 @@ import re
 import select
 import socket
 import time
+import weakref
 from collections import deque
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -34,6 +35,8 @@ class Connections:
         self._authority = authority
         self._most_idle = most_idle
         self._idle: deque[tuple[socket.socket, float]] = deque()
+        # In a reference cycle, __del__ might run after the sockets' own, which warn.
+        weakref.finalize(self, _close_all, self._idle).atexit = False
 
     def exchange(
         self,
@@ -84,9 +87,10 @@ class Connections:
         connection: socket.socket = made.sock  # type: ignore[attr-defined]
         return connection
 
-    def __del__(self) -> None:
-        for connection, _ in self._idle:
-            connection.close()
+
+def _close_all(idle: deque[tuple[socket.socket, float]]) -> None:
+    for connection, _ in idle:
+        connection.close()
 
 
 def _has_spoken(connection: socket.socket) -> bool:
