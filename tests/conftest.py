@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -19,3 +20,16 @@ for name in [name for name in os.environ if name.startswith("TRIMTAB_") or name 
     del os.environ[name]
 # The tests start hundreds of processes, and each would compile Trimtab afresh.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_collection_finish():
+    """What was imported stays for the whole run, and would only slow down each collection."""
+    gc.collect()
+    gc.freeze()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _leaks_warn_promptly():
+    """Left to chance, an unclosed socket would fail some test much later, and only in some runs."""
+    yield
+    gc.collect()

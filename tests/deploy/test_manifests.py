@@ -32,7 +32,7 @@ def run(*flags):
 
 
 def printed(*flags):
-    documents = yaml.safe_load_all(run(IMAGE, *flags).stdout)
+    documents = yaml.load_all(run(IMAGE, *flags).stdout, yaml.CSafeLoader)
     return {f"{each['kind']}/{each['metadata']['name']}": each for each in documents}
 
 

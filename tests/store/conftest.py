@@ -20,4 +20,5 @@ def redis_server(tmp_path_factory):
 def world(redis_server):
     world = World(redis_server)
     world.sync()
-    return world
+    yield world
+    world.redis.close()

@@ -153,11 +153,11 @@ class Handler(BaseHTTPRequestHandler):
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay
 
     def stream(self, upstream, request, proxy):
-        self.send_response(200)
-        self.send_header("Transfer-Encoding", "chunked")
-        self.end_headers()
         proxy.watches.add(upstream)
         try:
+            self.send_response(200)
+            self.send_header("Transfer-Encoding", "chunked")
+            self.end_headers()
             if request.at < proxy.cut_before:
                 raise ConnectionAbortedError
             while True:

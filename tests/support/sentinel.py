@@ -69,6 +69,7 @@ class SentinelRedis:
         self._follow(old, self.primary)
 
     def stop(self):
+        self._asked.close()
         for process in (self.sentinel, *(server.process for server in self.servers)):
             process.kill()
 

@@ -1,5 +1,6 @@
 """Users with real tokens, and no more rights than they are given."""
 
+import atexit
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +18,7 @@ from trimtab.testing.accounts import write_kubeconfig
 RBAC = "rbac.authorization.k8s.io"
 EDIT = ["get", "list", "create", "update", "patch", "delete"]
 _FILES = TemporaryDirectory()
+atexit.register(_FILES.cleanup)
 
 
 def tenant(plane, namespace, *kinds, name="tenant"):
