@@ -119,7 +119,8 @@ def test_it_answers_with_either_layer_down_and_names_it(launch, cli, tmp_path):
 def test_looking_claims_no_redis_and_refuses_a_foreign_or_forged_one(launch, cli):
     rig = launch(roles=())
     assert "belongs to installation trimtab" in cli(rig, "status", TRIMTAB_INSTALLATION="other").out
-    about = About.of(rig.setup.controllers["alpha"]).model_dump_json()
+    alpha = rig.setup.controllers["alpha"]
+    about = About.of(alpha, alpha.streams).model_dump_json()
     rig.store.redis.hset(
         rig.key("controller", "alpha"), "about", about.replace('"probes"', '"pods/a/proxy"')
     )
