@@ -4,12 +4,14 @@ import os
 import socket
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 import yaml
 from redis import Redis
 
 from tests.support.proxy import write_kubeconfig
+from trimtab.cli import main
 from trimtab.sandbox.programs import find_programs
 from trimtab.sandbox.redis_server import RedisServer
 
@@ -27,6 +29,23 @@ def trimtab(tmp_path):
         )
 
     return trimtab
+
+
+@pytest.fixture
+def mistaken(trimtab, tmp_path, monkeypatch, capfd):
+    """Runs a command in this process, which saves a second, unless it would replace the process."""
+
+    def mistaken(*arguments):
+        if arguments[0] in ("watch", "worker", "beat", "flower"):
+            return trimtab(*arguments)
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
+        monkeypatch.setattr(sys, "argv", ["trimtab", *arguments])
+        with mock.patch.dict(os.environ), pytest.raises(SystemExit) as ended:
+            main()
+        return subprocess.CompletedProcess(arguments, ended.value.code, *capfd.readouterr())
+
+    return mistaken
 
 
 def one_line(result):
@@ -62,8 +81,8 @@ def one_line(result):
         ("uninstall --context=", "--context: must not be empty"),
     ],
 )
-def test_a_wrong_command_line_is_refused_in_one_line(trimtab, command, said):
-    assert said in one_line(trimtab(*command.split()))
+def test_a_wrong_command_line_is_refused_in_one_line(mistaken, command, said):
+    assert said in one_line(mistaken(*command.split()))
 
 
 def test_a_malformed_redis_url_is_named_and_not_repeated(trimtab):
@@ -75,9 +94,9 @@ def test_a_malformed_redis_url_is_named_and_not_repeated(trimtab):
 
 
 @pytest.mark.parametrize("content", ["", "[]", "just text", "token: [hunter2", "clusters: 3"])
-def test_a_damaged_kubeconfig_is_named_and_not_repeated(trimtab, tmp_path, content):
+def test_a_damaged_kubeconfig_is_named_and_not_repeated(mistaken, tmp_path, content):
     (tmp_path / "kubeconfig").write_text(content)
-    line = one_line(trimtab("install", "--controllers=jobset", "--kubeconfig=kubeconfig"))
+    line = one_line(mistaken("install", "--controllers=jobset", "--kubeconfig=kubeconfig"))
     assert line.startswith("trimtab: kubeconfig kubeconfig: ")
     assert "hunter2" not in line
 

@@ -134,7 +134,7 @@ def test_a_redis_that_evicts_is_refused(tmp_path, policy):
         check_access(connect(redis.config()), redis.config())
 
 
-def test_an_authority_that_only_strict_verification_refuses(tmp_path, monkeypatch):
+def test_an_authority_that_only_strict_verification_refuses_is_accepted(tmp_path, monkeypatch):
     def as_from_python_3_13(usual=ssl.create_default_context):
         context = usual()
         context.verify_flags |= ssl.VERIFY_X509_STRICT

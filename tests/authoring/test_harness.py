@@ -102,6 +102,7 @@ def test_the_plugin_is_found_and_imports_nothing_of_the_sdk(tmp_path):
 
 
 @slow
+@pytest.mark.server
 def test_a_debugger_stops_in_a_reconcile_at_a_breakpoint_and_at_an_error(tmp_path):
     shell("trimtab new website", tmp_path)
     file = tmp_path / "website/website_controller.py"

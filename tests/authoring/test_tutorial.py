@@ -9,7 +9,7 @@ import pytest
 from tests.authoring.project import CHECKOUT, blocks, save, shell, with_the_tutorials_change
 from tests.support.dev import running_dev
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
+pytestmark = [pytest.mark.server, pytest.mark.slow, pytest.mark.timeout(1800)]
 
 
 def test_from_trimtab_new_to_a_running_controller(tmp_path):

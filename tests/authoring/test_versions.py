@@ -351,5 +351,6 @@ def test_the_scaffold_passes_mypy_before_and_after_the_tutorial(tmp_path):
     (tmp_path / "changed.py").write_text(with_the_tutorials_change(source))
     (tmp_path / "misspelt.py").write_text(source.replace('"image":', '"imgae":'))
     files = f"website/website_controller.py changed.py {database.__file__}"
-    said = shell(f"! mypy --strict {files} misspelt.py", tmp_path, MYPYPATH=str(CHECKOUT))
+    env = {"MYPYPATH": str(CHECKOUT), "MYPY_CACHE_DIR": str(CHECKOUT / ".mypy_cache/scaffold")}
+    said = shell(f"! mypy --strict {files} misspelt.py", tmp_path, **env)
     assert {line.partition(":")[0] for line in said.splitlines()[:-1]} == {"misspelt.py"}, said

@@ -19,7 +19,7 @@ def audited(tmp_path_factory):
         yield HerdsAndJobSets, plane, audit
 
 
-def test_a_short_run_under_a_sentinel(audited, tmp_path):
+def test_the_guarantees_hold_through_a_short_run_under_a_sentinel(audited, tmp_path):
     faults = [
         "worker paused",
         "API reply lost",
@@ -39,7 +39,9 @@ def test_a_short_run_under_a_sentinel(audited, tmp_path):
         ("write-through", "watcher paused", "stale read"),
     ],
 )
-def test_the_checker_fails_an_engine_without_its(audited, tmp_path, sabotage, fault, verdict):
+def test_the_checker_fails_an_engine_that_lacks_a_safeguard(
+    audited, tmp_path, sabotage, fault, verdict
+):
     with Run(*audited, tmp_path, 0, sabotage=sabotage) as run:
         run.start(["watch", "worker", "worker", "webhook"])
 

@@ -100,8 +100,12 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _guess_seconds(item):
-    guesses = {"chaos": 600, "slow": 10, "server": 3}
-    return max((guesses.get(mark.name, 0) for mark in item.iter_markers()), default=0)
+    marks = {mark.name for mark in item.iter_markers()}
+    if "chaos" in marks:
+        return 600
+    if "launch" in item.fixturenames or _needs_of(item.function):
+        return 12  # It starts servers of its own.
+    return 6 if "slow" in marks else 2 if "server" in marks else 0
 
 
 def pytest_configure(config):

@@ -85,9 +85,9 @@ def test_the_file_has_its_own_format_and_the_same_level_time_and_stacks(tmp_path
     assert "ZeroDivisionError" in worse["exception"]
 
 
-def writer(file, name, lines):
+def writer(file, name, lines, max_bytes=10_000):
     return start(
-        "from trimtab.logs import rotation; rotation.MAX_BYTES = 10_000\n"
+        f"from trimtab.logs import rotation; rotation.MAX_BYTES = {max_bytes}\n"
         f"start_logging(setup, None)\nfor n in range({lines}): log.info(f'{name}{{n}}')",
         log_file=file,
     )
@@ -103,7 +103,7 @@ def test_processes_that_share_a_file_lose_no_line_when_it_rotates(tmp_path):
 
 
 def test_ten_old_files_are_kept_for_thirty_days(tmp_path):
-    writer(tmp_path / "log", "a", 2000).communicate()
+    writer(tmp_path / "log", "a", 200, max_bytes=1000).communicate()
     assert len(list(tmp_path.glob("log.*"))) == 10
     for name, days in (("log.9", 29), ("log.10", 31)):
         os.utime(tmp_path / name, (0, time.time() - days * 86400))
