@@ -43,7 +43,7 @@ test-all: $(INSTALLED)  ## Run every test that needs no Docker and no outside pr
 
 coverage: $(INSTALLED)  ## Report the lines and branches that `make test` reaches, in every process
 	rm -rf build/coverage
-	$(BIN)/coverage run -m pytest -p tests.support.role_coverage $(IN_PARALLEL) -m "not slow" $(ARGS)
+	$(BIN)/coverage run -m pytest $(IN_PARALLEL) -m "not slow" $(ARGS)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 	$(BIN)/coverage html

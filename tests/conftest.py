@@ -10,7 +10,12 @@ pytest.register_assert_rewrite(
         for name in ("support", "chaos", "jobset", "ray", "eno", "codeflare", "flyte")
     )
 )
-pytest_plugins = ["trimtab.testing.plugin", "tests.support.fixtures", "tests.support.selection"]
+pytest_plugins = [
+    "trimtab.testing.plugin",
+    "tests.support.fixtures",
+    "tests.support.role_coverage",
+    "tests.support.selection",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -1,14 +1,18 @@
-"""A fleet kills its roles, and a killed process saves no coverage. `make coverage` loads this."""
+"""A fleet kills its roles, and a killed process saves no coverage, so they are stopped first."""
+
+from coverage import Coverage
 
 from trimtab.sandbox.processes import stop_all
 from trimtab.testing import Fleet
 
+_kill = Fleet.__exit__
+
 
 def pytest_configure():
-    kill = Fleet.__exit__
+    if Coverage.current():
+        Fleet.__exit__ = _stop_and_kill
 
-    def stop_first(fleet, *exception):
-        stop_all(fleet.roles.processes, grace=30)
-        kill(fleet, *exception)
 
-    Fleet.__exit__ = stop_first
+def _stop_and_kill(fleet, *exception):
+    stop_all(fleet.roles.processes, grace=30)
+    _kill(fleet, *exception)
