@@ -36,7 +36,7 @@ class Connections:
         self._most_idle = most_idle
         self._idle: deque[tuple[socket.socket, float]] = deque()
         # In a reference cycle, __del__ might run after the sockets' own, which warn.
-        weakref.finalize(self, _close_all, self._idle).atexit = False
+        weakref.finalize(self, _close_all, self._idle)
 
     def exchange(
         self,
@@ -89,7 +89,8 @@ class Connections:
 
 
 def _close_all(idle: deque[tuple[socket.socket, float]]) -> None:
-    for connection, _ in idle:
+    # A copy, because at exit other threads may still be making requests.
+    for connection, _ in idle.copy():
         connection.close()
 
 
