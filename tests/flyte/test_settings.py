@@ -100,14 +100,14 @@ def test_the_ttl_does_not_matter_while_collection_is_off(load):
 
 
 @pytest.mark.slow
-def test_a_negative_limit_stops_a_worker_at_start_up():
+def test_a_negative_limit_stops_a_worker_at_start_up(tmp_path):
     command = [
         sys.executable,
         "-m",
         "trimtab",
         "worker",
         "--controllers=flyte",
-        "--redis-url=unix:///nil",
+        f"--kubeconfig={tmp_path / 'absent'}",
     ]
     result = subprocess.run(
         [*command, "--executor.maxSystemFailures=-1"], capture_output=True, text=True
