@@ -34,7 +34,7 @@ def decider_paused(write, run):
     run.proxy.fault = hold
     subject.insist(run.cluster.create, reserving("stale", CPUS, priority=10**6))
     assert held.wait(PATIENCE_SECONDS)
-    about = run.fleet.maintenance.survey().controllers["codeflare"].about
+    about = run.fleet.maintenance.fleet_state().controllers["codeflare"].about
     holder = run.fleet.maintenance.examine("codeflare", about, Key("@sweep", "admit")).worker
     (decider,) = [each for each in run.fleet.processes("worker") if holder.endswith(f"-{each.pid}")]
     decider.signal(signal.SIGSTOP)
