@@ -263,15 +263,14 @@ def test_migration_pages_and_undoes_no_concurrent_write(cluster, monkeypatch):
     (line,) = migration.migrate(cluster.api, versions, dry_run=True)
     assert ("40 of 40 would be" in line.text, cluster.list(Queue)) == (True, before)
 
-    class Meddled(Api):
-        def request(self, method, path, *arguments, **options):
-            if method == "PATCH" and path.endswith("0"):
-                cluster.patch(Queue, path[-3:], {"spec": {"replicas": 2}})
-            if method == "PATCH" and path.endswith("q01"):
-                cluster.delete(Queue, "q01")
-            return super().request(method, path, *arguments, **options)
+    def meddle(request, forward):
+        if request.method == "PATCH" and request.path.endswith("0"):
+            cluster.patch(Queue, request.path[-3:], {"spec": {"replicas": 2}})
+        if request.method == "PATCH" and request.path.endswith("q01"):
+            cluster.delete(Queue, "q01")
+        return forward()
 
-    (line,) = migration.migrate(Meddled(cluster.api.transport), versions)
+    (line,) = migration.migrate(Api(cluster.api.transport, intercept=meddle), versions)
     assert not line.is_failure, line
     # With no conversion, any object that was not rewritten would lose its fields.
     cluster.api.patch(*CRD, {"spec": {"conversion": {"strategy": "None", "webhook": None}}})

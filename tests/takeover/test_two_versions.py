@@ -19,7 +19,7 @@ def spelt(name):
 def by_probe(config):
     return [spelt(config.name.partition("-")[0])]
 
-alpha.reconciler = None
+alpha._set(reconciler=None)
 
 @alpha.reconcile
 def compare_index_with_children(probe, ctx):
@@ -28,11 +28,11 @@ def compare_index_with_children(probe, ctx):
     return act(probe, ctx, "alpha")
 """
 NEXT_LAYOUT = """
-from trimtab.store import script
-script.LAYOUT += 1
+from trimtab.store import client
+client.LAYOUT += 1
 for before, after in (("object", "body"), ("fresh", "ready"), ("leader", "chief")):
-    assert f"key('{before}'" in script.SOURCE
-    script.SOURCE = script.SOURCE.replace(f"key('{before}'", f"key('{after}'")
+    assert f"key('{before}'" in client.SOURCE
+    client.SOURCE = client.SOURCE.replace(f"key('{before}'", f"key('{after}'")
 """
 OLD = INDEXED.format(case="lower")
 NEW = {"index helper": INDEXED.format(case="upper"), "layout": OLD + NEXT_LAYOUT}
