@@ -43,7 +43,11 @@ def test_the_readmes_controller_greets_and_is_planned_as_shown(control_plane, cl
 
     cluster.patch(readme.Greeting, "hi", {"spec": {"name": "you"}})
     (tmp_path / "greeting.py").write_text(python_in("README.md"))
-    printed = run_plan(control_plane.kubeconfig, "--load", tmp_path / "greeting.py").stdout
+    # Other tests leave Greetings in this control plane.
+    config = tmp_path / "trimtab.yaml"
+    config.write_text(f"controllers: {{greeting: {{namespaces: [{cluster.namespace}]}}}}")
+    options = ["--load", tmp_path / "greeting.py", "--config", config]
+    printed = run_plan(control_plane.kubeconfig, *options).stdout
     _, shown = blocks_in("docs/plan.md", "console")[1].split("\n", 1)
     printed = printed.replace(cluster.namespace, "default")
     assert re.sub("intent: .*", "", printed) == re.sub("intent: .*", "", shown)
