@@ -22,7 +22,7 @@ def join_fleet(config: Config, api: Api) -> Identity:
     identity = patiently(lambda: identify(api, config))
     store = Store(config, identity)
     patiently(store.check)
-    store.redis.close()
+    store.close()
     return identity
 
 

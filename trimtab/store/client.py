@@ -76,6 +76,10 @@ class Store:
         with suppress(OtherLayout):
             self.call("checkpoint", stream="")
 
+    def close(self) -> None:
+        self.redis.close()
+        self.waker.close()
+
     def call(self, operation: str, /, **request: Any) -> JSON:
         return self.exchange(operation, request).result
 

@@ -75,6 +75,10 @@ class Waker:
                 log.debug("could not send a wake-up", error=str(error))
                 self._disconnect()
 
+    def close(self) -> None:
+        with self._lock:
+            self._disconnect()
+
     def _publish(self, controller: str) -> None:
         if self._producer is None:
             url, tls, options = self._broker

@@ -146,7 +146,7 @@ class Fleet:
             process.kill()
         self._release_leases()
         self.redis.process.kill()
-        self.store.redis.close()
+        self.store.close()
         for configuration in configurations(self.setup):
             with suppress(NotFound):
                 self._plane.api.delete(configuration.kind, configuration.key)
