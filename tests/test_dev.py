@@ -73,7 +73,9 @@ def test_dev_completes_the_demo_restarts_a_role_and_leaves_nothing_behind(tmp_pa
     assert own_kubeconfig.read_text() == "not: [even, yaml"
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "number", [signal.SIGTERM, pytest.param(signal.SIGKILL, marks=pytest.mark.slow)]
+)
 def test_dev_leaves_nothing_behind_when_it_is_stopped_while_starting(tmp_path, number):
     with running_dev(TRIMTAB, tmp_path, "--no-demo", "--workers", "1") as dev:
         dev.await_output("Starting Trimtab")

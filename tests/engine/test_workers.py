@@ -246,6 +246,7 @@ def test_running_roles_ride_out_an_api_outage_longer_than_a_claim_lasts(launch, 
     rig.create("a", children=1)
     eventually(lambda: proxy.requests[-1].at > began + 2 * rig.setup.config.lease)
     proxy.fault = lambda request: None
-    assert rig.await_run("a", count=2).children == 1
+    # The event may slip through a watch as it is cut, and passes then fail during the outage.
+    eventually(lambda: any(run.children == 1 for run in rig.journal.finished("a")))
     assert [process.exit_status for process in rig.roles.processes] == [None] * 4
     assert rig.state().leader == leader

@@ -12,6 +12,7 @@ def crd():
     return upstream_crd()
 
 
+@pytest.mark.slow
 @needs_upstream
 class TestSamples(Samples):
     def test_install_keeps_the_crd(self, fleet, cluster, crd):

@@ -50,14 +50,8 @@ def is_over(process):
         return True
 
 
-@pytest.mark.parametrize(
-    "number",
-    [
-        signal.SIGINT,
-        pytest.param(signal.SIGTERM, marks=pytest.mark.slow),
-        pytest.param(signal.SIGKILL, marks=pytest.mark.slow),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_jobsets_processes_find_each_other_and_none_outlives_dev(tmp_path, number):
     flags = ["--no-demo", "--workers=1", "--run-image", "python:*", "--run-image", "busybox"]
     (tmp_path / "own").mkdir()
