@@ -3,9 +3,9 @@
 import gc
 import socket
 import threading
+from functools import partial
 
 import pytest
-from urllib3 import HTTPConnectionPool
 
 from trimtab.kube import connections
 from trimtab.kube.connections import Connections
@@ -19,7 +19,8 @@ class Server:
     def __init__(self, *scripts):
         self._listener = socket.create_server(("127.0.0.1", 0))
         port = self._listener.getsockname()[1]
-        self._client = Connections(HTTPConnectionPool("127.0.0.1", port), "api.example", 4)
+        connect = partial(socket.create_connection, ("127.0.0.1", port))
+        self._client = Connections(connect, {"Host": "api.example"}, 4)
         self.requests, self.hung_up = [], threading.Semaphore(0)
         threading.Thread(target=self._serve, args=(scripts,), daemon=True).start()
 
@@ -35,7 +36,7 @@ class Server:
                 self.hung_up.release()
 
     def ask(self, target="/a", timeout=30, **headers):
-        return self._client.exchange("POST", target, headers, b"{}", 30, timeout)
+        return self._client.exchange("POST", target, headers, b"{}", timeout)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +81,13 @@ def test_a_connection_that_timed_out_is_never_reused():
     assert server.ask().data == b"ok"
 
 
-@pytest.mark.parametrize("given", [{"target": "/a HTTP/1.0"}, {"Agent": "a\r\nInjected: 1"}])
+@pytest.mark.parametrize(
+    "given",
+    [
+        *({"target": text} for text in ("/a HTTP/1.0", "/a\n", "/é")),
+        *({"Agent": text} for text in ("a\r\nInjected: 1", "\n", "\0", "\x7f", "€")),
+    ],
+)
 def test_text_cannot_break_out_of_the_path_or_a_header(given):
     with pytest.raises(OSError, match="HTTP forbids"):
         Server().ask(**given)
@@ -92,7 +99,7 @@ def test_idle_connections_are_closed_without_a_warning_when_their_owner_is_colle
     client, server._client = server._client, None
     client.cycle = client
     gc.collect(0)  # A full collection finalizes the youngest objects before these.
-    assert client.exchange("POST", "/a", {}, b"{}", 30, 30).status == 200
+    assert client.exchange("POST", "/a", {}, b"{}", 30).status == 200
     del client
     gc.collect()
     assert [str(each.message) for each in recwarn] == []

@@ -3,13 +3,10 @@
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal, NamedTuple, final
+from functools import lru_cache, partial
+from typing import Any, Literal, NamedTuple, TypeVar, final
 from urllib.parse import urlencode
-
-import urllib3
 
 from trimtab.errors import (
     AlreadyExists,
@@ -21,13 +18,19 @@ from trimtab.errors import (
 )
 from trimtab.kube import unknown_fields
 from trimtab.kube.codec import JSON, decode, encode
-from trimtab.kube.connections import Reply
 from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.paging import PAGE_SIZE as PAGE_SIZE
+from trimtab.kube.paging import Page as Page
+from trimtab.kube.paging import Pager, PageTooLarge
 from trimtab.kube.redaction import notice_secrets
+from trimtab.kube.replies import Reply, Stream
 from trimtab.kube.server_warnings import log_warnings
-from trimtab.kube.transport import Answer, Transport
+from trimtab.kube.transport import Headers, Transport
+from trimtab.kube.watch import Watch as Watch
+from trimtab.kube.watch import WatchEvent as WatchEvent
 
-PAGE_SIZE = 250
+Answer = TypeVar("Answer", Reply, Stream)
+
 REQUEST_SECONDS = 30.0
 RETRIES = 10
 """As many as kubectl makes."""
@@ -35,12 +38,6 @@ MERGE_PATCH = "application/merge-patch+json"
 _JSON_PATCH = "application/json-patch+json"
 APPLY_PATCH = "application/apply-patch+yaml"
 _METADATA = "application/json;g=meta.k8s.io;v=v1;as=PartialObjectMetadata"
-
-
-class Page(NamedTuple):
-    items: list[JSON]
-    version: str
-    """Empty from a server that keeps none, such as metrics-server."""
 
 
 class Operation(NamedTuple):
@@ -60,6 +57,8 @@ class Request(NamedTuple):
     accept: str = "application/json"
     operation: Operation | None = None
     """Absent from lists, discovery and the like."""
+    pager: Pager | None = None
+    """Bounds the reply, if that is a page of a list."""
 
     @property
     def is_dry_run(self) -> bool:
@@ -99,19 +98,19 @@ class Api:
         selector: str = "",
         *,
         metadata_only: bool = False,
-        size: int = PAGE_SIZE,
+        size: int | None = None,
     ) -> Iterator[Page]:
-        """One consistent snapshot, a page at a time."""
-        query = {"limit": str(size), "labelSelector": selector}
+        """One consistent snapshot, in pages that are bounded in bytes, and by `size` in objects."""
+        path, pager = kind.path(namespace), Pager(kind, size)
         accept = f"{_METADATA}List" if metadata_only else "application/json"
-        while True:
-            reply = self.request("GET", kind.path(namespace), query=query, accept=accept)
-            items = [_typed(item, kind) for item in reply.get("items") or []]
-            metadata = reply.get("metadata") or {}
-            yield Page(items, metadata.get("resourceVersion") or "")
-            query["continue"] = metadata.get("continue") or ""
-            if not query["continue"]:
-                return
+        while not pager.is_done:
+            query = pager.query | {"labelSelector": selector}
+            request = Request("GET", path, query=query, accept=accept, pager=pager)
+            try:
+                # No variable holds the page, which would keep it while the next is read.
+                yield pager.advance(self.send(request))
+            except PageTooLarge:
+                continue
 
     def list(self, kind: Kind, namespace: str = "", selector: str = "") -> list[JSON]:
         return [item for page in self.pages(kind, namespace, selector) for item in page.items]
@@ -167,7 +166,7 @@ class Api:
         selector: str = "",
         *,
         metadata_only: bool = False,
-    ) -> "Watch":
+    ) -> Watch:
         query = {
             "watch": "true",
             "allowWatchBookmarks": "true",
@@ -178,10 +177,9 @@ class Api:
         headers = {"Accept": _METADATA if metadata_only else "application/json"}
         # The server ends the watch on time, so a longer silence means a dead connection.
         patience = seconds + min(seconds, 5)
-        response = self._with_retries(
-            kind.path(namespace), query, headers, patience, self.transport.stream
-        )
-        return Watch(response, kind, self.transport)
+        target = _target(kind.path(namespace), query)
+        stream = self._with_retries(target, headers, patience, self.transport.follow)
+        return Watch(stream, kind, self.transport)
 
     def request(
         self,
@@ -201,8 +199,11 @@ class Api:
         return self._forward(request)
 
     def _forward(self, request: Request) -> JSON:
-        method, path, body, query, content_type, accept, _ = request
+        method, path, body, query, content_type, accept, _, pager = request
         headers = {"Accept": accept, "Content-Type": content_type}
+        max_bytes = None
+        if pager:
+            headers["Accept-Encoding"], max_bytes = "gzip", pager.max_bytes
         data = None if body is None else encode(body)
         is_secret = "/secrets" in path
         if is_secret:
@@ -210,10 +211,12 @@ class Api:
         if self.strict and method in ("POST", "PUT", "PATCH"):
             query = {**query, "fieldValidation": "Strict"}
 
-        def send(target: str, headers: Mapping[str, str], timeout: float) -> Reply:
-            return self.transport.send(method, target, headers, data, timeout)
+        def send(target: str, headers: Headers, timeout: float) -> Reply:
+            return self.transport.send(method, target, headers, data, timeout, max_bytes)
 
-        response = self._with_retries(path, query, headers, REQUEST_SECONDS, send)
+        response = self._with_retries(_target(path, query), headers, REQUEST_SECONDS, send)
+        if pager:
+            pager.measure(response)
         try:
             reply: JSON = decode(response.data)
         except ValueError:
@@ -224,25 +227,23 @@ class Api:
 
     def _with_retries(
         self,
-        path: str,
-        query: Mapping[str, str],
+        target: str,
         headers: dict[str, str],
         timeout: float,
-        send: Callable[[str, Mapping[str, str], float], Answer],
+        send: Callable[[str, Headers, float], Answer],
     ) -> Answer:
-        given = {name: value for name, value in query.items() if value}
-        target = f"{path}?{urlencode(given)}" if given else path
         headers["User-Agent"] = self.user_agent
         retries, was_unauthorized = 0, False
         while True:
             if self.gate:
                 self.gate()
             response = send(target, headers, self._within_deadline(timeout))
+            path = target.partition("?")[0]
             if warnings := response.headers.get("warning"):
                 log_warnings(warnings, of_secret="secrets" in path.split("/"))
             if response.status < 300:
                 return response
-            error = _refusal(self._body_of(response), response.status, path)
+            error = _refusal(response.data, response.status, path)
             if response.status == 401 and not was_unauthorized:
                 was_unauthorized = True  # The transport has looked for newer credentials.
                 continue
@@ -253,7 +254,7 @@ class Api:
             time.sleep(pause)
             retries += 1
 
-    def _is_asked_to_retry(self, response: Reply | urllib3.BaseHTTPResponse) -> bool:
+    def _is_asked_to_retry(self, response: Reply | Stream) -> bool:
         """After a 429 the server has surely done nothing, which a 503 does not promise.
 
         So a 503 is left to the callers that have a gate: reconciles and streams back off by
@@ -261,12 +262,6 @@ class Api:
         """
         is_invited = response.status == 503 and "retry-after" in response.headers
         return response.status == 429 or (is_invited and self.gate is None)
-
-    def _body_of(self, response: Reply | urllib3.BaseHTTPResponse) -> bytes:
-        try:
-            return response.data
-        except (urllib3.exceptions.HTTPError, OSError) as error:
-            raise self.transport.failure(error) from None
 
     def _within_deadline(self, seconds: float) -> float:
         if self.deadline is None:
@@ -277,58 +272,22 @@ class Api:
         return min(seconds, remaining)
 
 
-class WatchEvent(NamedTuple):
-    type: str
-    body: JSON
-    size: int
-
-
-class Watch:
-    """One watch connection. Iterate in one thread; `close` may be called from another."""
-
-    def __init__(self, response: urllib3.BaseHTTPResponse, kind: Kind, transport: Transport):
-        self._response = response
-        self._kind = kind
-        self._transport = transport
-        self._closed = False
-
-    def __iter__(self) -> Iterator[WatchEvent]:
-        unfinished = b""
-        try:
-            while chunk := self._response.read1(1 << 16):
-                *lines, unfinished = (unfinished + chunk).split(b"\n")
-                yield from map(self._event, filter(None, lines))
-        except (urllib3.exceptions.HTTPError, OSError, ValueError) as error:
-            if not self._closed:
-                raise self._transport.failure(error) from None
-        finally:
-            self._response.close()
-            self._response.release_conn()
-
-    def _event(self, line: bytes) -> WatchEvent:
-        event = decode(line)
-        body = event["object"]
-        if event["type"] == "ERROR":
-            raise ApiError(body.get("message", "the watch failed"), body.get("code", 500))
-        return WatchEvent(event["type"], _typed(body, self._kind), len(line))
-
-    def close(self) -> None:
-        self._closed = True
-        with suppress(ValueError, RuntimeError, OSError):  # It had already ended.
-            self._response.shutdown()
-
-
 def _options(manager: str, dry_run: bool = False) -> dict[str, str]:
     return {"fieldManager": manager, "dryRun": "All" if dry_run else ""}
 
 
-def _typed(item: JSON, kind: Kind) -> JSON:
-    """Built-in list items do not say what they are, and metadata-only ones say something else."""
-    item["apiVersion"], item["kind"] = kind.api_version, kind.name
-    return item
+def _target(path: str, query: Mapping[str, str]) -> str:
+    return path + _query_string(*query.items()) if query else path
 
 
-def _retry_after(response: Reply | urllib3.BaseHTTPResponse) -> float:
+@lru_cache(maxsize=256)
+def _query_string(*parameters: tuple[str, str]) -> str:
+    """Remembered, because a controller's writes have the same few."""
+    given = [(name, value) for name, value in parameters if value]
+    return f"?{urlencode(given)}" if given else ""
+
+
+def _retry_after(response: Reply | Stream) -> float:
     header = response.headers.get("retry-after", "")
     return min(int(header) if header.isdecimal() else 1, 10) * random.uniform(1, 1.25)
 

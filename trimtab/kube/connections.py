@@ -1,38 +1,32 @@
-"""Requests with a whole reply, for less CPU than urllib3's own way takes.
+"""Requests for less CPU than urllib3's own way takes; benchmarks/http_client.py compares them.
 
 urllib3 still connects and verifies. But a request goes out in one write and is parsed in C, which
 matters because a worker's threads fight for the interpreter after every system call.
 """
 
-import re
-import select
 import socket
 import time
 import weakref
 from collections import deque
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
 
-import httptools
-from urllib3 import HTTPConnectionPool
+from trimtab.kube.replies import Reader, Reply, Stream, is_readable
 
+CONNECT_SECONDS = 5.0
 SURELY_OPEN_SECONDS = 0.05
-_UNSAFE_IN_HEAD = re.compile(r"[^ -~\x80-\xff]")
-
-
-class Reply(NamedTuple):
-    status: int
-    headers: Mapping[str, str]
-    """With names in lower case. The values of a repeated one are joined by commas."""
-    data: bytes
+_CONTROL_CHARACTERS = bytes([*range(0x20), 0x7F])
+_FORBIDDEN = "the request's path or a header has a character that HTTP forbids"
 
 
 class Connections:
-    """Shared between threads. Raises `OSError`, or an error of urllib3's while it connects."""
+    """Shared between threads. Raises `OSError`, or whatever `connect` does."""
 
-    def __init__(self, pool: HTTPConnectionPool, authority: str, most_idle: int) -> None:
-        self._pool = pool
-        self._authority = authority
+    def __init__(
+        self, connect: Callable[[float], socket.socket], always: Mapping[str, str], most_idle: int
+    ) -> None:
+        """`connect` is given a timeout. Every request has the headers in `always`."""
+        self._connect = connect
+        self._always = [f"{name}: {value}" for name, value in always.items()]
         self._most_idle = most_idle
         self._idle: deque[tuple[socket.socket, float]] = deque()
         # In a reference cycle, __del__ might run after the sockets' own, which warn.
@@ -44,31 +38,54 @@ class Connections:
         target: str,
         headers: Mapping[str, str],
         body: bytes,
-        connect_timeout: float,
         timeout: float,
+        max_bytes: int | None = None,
     ) -> Reply:
-        lines = [
-            f"{method} {target} HTTP/1.1",
-            f"Host: {self._authority}",
-            f"Content-Length: {len(body)}",
-            *(f"{name}: {value}" for name, value in headers.items()),
-        ]
-        if " " in target or not target.isascii() or _UNSAFE_IN_HEAD.search("".join(lines)):
-            raise OSError("the request's path or a header has a character that HTTP forbids")
-        connection = self._take_idle() or self._connect(connect_timeout)
+        """With `max_bytes`, gzip is undone, and reading stops once the body is larger than that."""
+        request = self._head(method, target, headers, len(body)) + body
+        connection = self._take(timeout)
+        reader = Reader(connection)
         try:
-            if connection.gettimeout() != timeout:
-                connection.settimeout(timeout)
-            head = "\r\n".join([*lines, "", ""]).encode("latin-1")
-            reply, reusable = _ask(connection, head + body)
+            is_sent = _send(connection, request)
+            reply = reader.reply(max_bytes)
         except BaseException:
             connection.close()
             raise
-        if reusable and len(self._idle) < self._most_idle:
+        if is_sent and reader.is_reusable and len(self._idle) < self._most_idle:
             self._idle.append((connection, time.monotonic()))
         else:
             connection.close()
         return reply
+
+    def follow(self, target: str, headers: Mapping[str, str], timeout: float) -> Stream:
+        request = self._head("GET", target, headers, 0)
+        connection = self._take(timeout)
+        try:
+            _send(connection, request)
+            return Stream(connection, timeout)
+        except BaseException:
+            connection.close()
+            raise
+
+    def _head(self, method: str, target: str, headers: Mapping[str, str], length: int) -> bytes:
+        lines = [f"{method} {target} HTTP/1.1", *self._always, f"Content-Length: {length}"]
+        lines += map(": ".join, headers.items())
+        lines.append("\r\n")
+        try:
+            head = "\r\n".join(lines).encode("latin-1")
+        except UnicodeEncodeError:
+            raise OSError(_FORBIDDEN) from None
+        controls = len(head) - len(head.translate(None, _CONTROL_CHARACTERS))
+        # Each line's own end accounts for two.
+        if controls != 2 * len(lines) or " " in target or not target.isascii():
+            raise OSError(_FORBIDDEN)
+        return head
+
+    def _take(self, timeout: float) -> socket.socket:
+        connection = self._take_idle() or self._connect(min(timeout, CONNECT_SECONDS))
+        if connection.gettimeout() != timeout:
+            connection.settimeout(timeout)
+        return connection
 
     def _take_idle(self) -> socket.socket | None:
         while True:
@@ -76,16 +93,10 @@ class Connections:
                 connection, since = self._idle.pop()
             except IndexError:
                 return None
-            if time.monotonic() - since < SURELY_OPEN_SECONDS or not _has_spoken(connection):
+            # Between requests, all that a server can say is goodbye.
+            if time.monotonic() - since < SURELY_OPEN_SECONDS or not is_readable(connection, 0):
                 return connection
             connection.close()
-
-    def _connect(self, timeout: float) -> socket.socket:
-        made = self._pool._new_conn()
-        made.timeout = timeout
-        made.connect()
-        connection: socket.socket = made.sock  # type: ignore[attr-defined]
-        return connection
 
 
 def _close_all(idle: deque[tuple[socket.socket, float]]) -> None:
@@ -94,60 +105,9 @@ def _close_all(idle: deque[tuple[socket.socket, float]]) -> None:
         connection.close()
 
 
-def _has_spoken(connection: socket.socket) -> bool:
-    """Between requests, all that a server can say is goodbye."""
-    poll = select.poll()
-    poll.register(connection, select.POLLIN)
-    return bool(poll.poll(0))
-
-
-def _ask(connection: socket.socket, request: bytes) -> tuple[Reply, bool]:
-    """The reply, and whether the connection can carry another request."""
+def _send(connection: socket.socket, request: bytes) -> bool:
     try:
         connection.sendall(request)
     except (BrokenPipeError, ConnectionResetError):
-        # A server may refuse a large body before it has read it.
-        return _Reader().read(connection)[0], False
-    return _Reader().read(connection)
-
-
-class _Reader:
-    def __init__(self) -> None:
-        self._headers: dict[str, str] = {}
-        self._chunks: list[bytes] = []
-        self._status = 0
-        self._complete = self._reusable = False
-
-    def read(self, connection: socket.socket) -> tuple[Reply, bool]:
-        self._parser = httptools.HttpResponseParser(self)
-        try:
-            while not self._complete:
-                if data := connection.recv(1 << 16):
-                    self._parser.feed_data(data)
-                elif self._ends_with_connection():
-                    break
-                else:
-                    raise ConnectionError("the connection closed before the reply was complete")
-        except (httptools.HttpParserError, httptools.HttpParserUpgrade):
-            raise ConnectionError("the reply is not HTTP") from None
-        finally:
-            del self._parser  # It refers back to us, and would keep the body until a collection.
-        return Reply(self._status, self._headers, b"".join(self._chunks)), self._reusable
-
-    def _ends_with_connection(self) -> bool:
-        framing = {"content-length", "transfer-encoding"}
-        return self._status >= 200 and framing.isdisjoint(self._headers)
-
-    def on_header(self, name: bytes, value: bytes) -> None:
-        key, text = name.decode("latin-1").lower(), value.decode("latin-1")
-        self._headers[key] = f"{self._headers[key]}, {text}" if key in self._headers else text
-
-    def on_headers_complete(self) -> None:
-        self._status = self._parser.get_status_code()
-
-    def on_body(self, chunk: bytes) -> None:
-        self._chunks.append(chunk)
-
-    def on_message_complete(self) -> None:
-        self._complete = self._status >= 200
-        self._reusable = self._complete and self._parser.should_keep_alive()
+        return False  # A server may refuse a large body before it has read it, and say why.
+    return True

@@ -1,11 +1,14 @@
 """Where a kind of object lives in the API, and how one object is named."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 from urllib.parse import quote
 
 from trimtab.errors import Fault, Invalid
 from trimtab.kube.codec import JSON
+
+_NEEDS_NO_QUOTING = re.compile(r"[a-z0-9][a-z0-9.-]*")
 
 
 class Key(NamedTuple):
@@ -64,6 +67,8 @@ class Kind:
 
 
 def _segment(text: str, field: str) -> str:
+    if _NEEDS_NO_QUOTING.fullmatch(text):
+        return text
     # The server decodes before it routes, so quoting alone would not keep these in one segment.
     if text in ("", ".", "..") or "/" in text:
         raise Invalid([Fault(field, f"{text!r} cannot name an object")])

@@ -37,9 +37,8 @@ def watch_named(api: Api, name: str, version: str, seconds: int) -> Watch:
     }
     headers = {"Accept": "application/json", "User-Agent": api.user_agent}
     target = f"{Lease.kind.path('')}?{urlencode(query)}"
-    response = api.transport.stream(target, headers, seconds + _WATCH_GRACE_SECONDS)
+    response = api.transport.follow(target, headers, seconds + _WATCH_GRACE_SECONDS)
     if response.status >= 300:
-        response.close()
         raise ApiError(f"HTTP {response.status} for a watch of the Lease {name}", response.status)
     return Watch(response, Lease.kind, api.transport)
 

@@ -3,16 +3,18 @@
 import socket
 import ssl
 from collections.abc import Mapping
+from functools import partial
+from http.client import HTTPException
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import urllib3
 
-from trimtab.kube.connections import Connections, Reply
+from trimtab.kube.connections import CONNECT_SECONDS, Connections
 from trimtab.kube.kubeconfig import Server
+from trimtab.kube.replies import Reply, Stream
 from trimtab.kube.tls import ClientCertificate, client_context
 
-CONNECT_SECONDS = 5.0
 POOL_SIZE = 64
 # As often as client-go probes, which keeps a quiet watch open through a load balancer.
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 9}
@@ -42,7 +44,9 @@ class Route:
         # Plain HTTP is not tunnelled: the proxy is told the whole URL.
         is_forwarded = url.scheme == "http" and server.proxy.lower().startswith("http")
         self._prefix = server.url if is_forwarded else url.path
-        self._direct = None if server.proxy else Connections(self._pool, url.netloc, POOL_SIZE)
+        always = {"Host": url.netloc, **(self._pool.proxy_headers if is_forwarded else {})}
+        connect = partial(_connect, self._pool, is_tls=url.scheme == "https")
+        self._connections = Connections(connect, always, POOL_SIZE)
 
     def send(
         self,
@@ -51,13 +55,13 @@ class Route:
         headers: Mapping[str, str],
         body: bytes | None,
         timeout: float,
+        max_bytes: int | None,
     ) -> Reply:
-        if self._direct is None:
-            response = self.open(method, target, headers, body, timeout)
-            names = {name.lower(): value for name, value in response.headers.itermerged()}
-            return Reply(response.status, names, response.data)
-        patience = min(timeout, CONNECT_SECONDS), timeout
-        return self._direct.exchange(method, self._prefix + target, headers, body or b"", *patience)
+        target = self._prefix + target
+        return self._connections.exchange(method, target, headers, body or b"", timeout, max_bytes)
+
+    def follow(self, target: str, headers: Mapping[str, str], timeout: float) -> Stream:
+        return self._connections.follow(self._prefix + target, headers, timeout)
 
     def open(
         self,
@@ -78,6 +82,29 @@ class Route:
             assert_same_host=False,
             preload_content=False,
         )
+
+
+def _connect(pool: urllib3.HTTPConnectionPool, timeout: float, *, is_tls: bool) -> socket.socket:
+    """A socket such as the pool would use. To urllib3, SOCKS is a kind of socket, not a proxy."""
+    proxy = pool.proxy
+    first = proxy or pool
+    options = {"host": first.host, "port": first.port, "timeout": timeout, **pool.conn_kw}
+    made: Any = pool.ConnectionCls(**options)
+    if proxy and is_tls:
+        host = f"[{pool.host}]" if ":" in pool.host else pool.host
+        made.set_tunnel(host, pool.port, pool.proxy_headers, proxy.scheme)
+    try:
+        made.connect()
+    except (OSError, HTTPException, ValueError, urllib3.exceptions.HTTPError) as error:
+        is_the_proxy = proxy and not made.has_connected_to_proxy
+        made.close()
+        if is_the_proxy:
+            raise urllib3.exceptions.ProxyError("Unable to connect to proxy", error) from error
+        if isinstance(error, HTTPException | ValueError):
+            raise ConnectionError(repr(error)) from error
+        raise
+    connection: socket.socket = made.sock
+    return connection
 
 
 def _manager(server: Server, options: dict[str, Any]) -> urllib3.PoolManager:

@@ -12,15 +12,16 @@ from urllib.parse import quote, urlsplit
 import urllib3
 
 from trimtab.errors import ApiError, ConfigError
-from trimtab.kube.connections import Reply
 from trimtab.kube.exec_plugin import Credential, cache_for
 from trimtab.kube.kubeconfig import CONTEXT_VARIABLE, Access, read_access
+from trimtab.kube.replies import Reply, Stream
 from trimtab.kube.route import Route
 from trimtab.kube.tls import ClientCertificate, tls_problem
 from trimtab.logs import Outage
 from trimtab.tracing import inner_span
 
-Answer = TypeVar("Answer", Reply, urllib3.BaseHTTPResponse)
+Answer = TypeVar("Answer", Reply, Stream, urllib3.BaseHTTPResponse)
+Headers = Mapping[str, str]
 
 RELOAD_SECONDS = 60.0
 """How soon a rotated token, certificate or authority is noticed, if nothing refuses the old one."""
@@ -51,16 +52,21 @@ class Transport:
         self._requests: Counter[tuple[str, str]] = Counter()
         self._unreadable = Outage()
         self._route: Route | None = None
+        self._fixed: tuple[Access, Credential, Route] | None = None
+        """What every request uses, unless a plugin has a say. As one value, it needs no lock."""
         self._use(access)
         self._loaded_at = time.monotonic()
 
     def _use(self, access: Access) -> None:
         if access.server.url != self.host:
             raise ConfigError(f"{self.description} now names {access.server.url}; restart to move")
-        if not access.plugin:
-            self._route_for(access, access.certificate)
-        self._access = access
+        if access.plugin:
+            self._fixed = None
+        else:
+            route = self._route_for(access, access.certificate)
+            self._fixed = access, Credential(access.authorization, access.certificate), route
         self._plugin = cache_for(access.plugin, self.host) if access.plugin else None
+        self._access = access
 
     def _route_for(self, access: Access, certificate: ClientCertificate | None) -> Route:
         if self._route is None or self._route.made_for != (access.server, certificate):
@@ -86,51 +92,62 @@ class Transport:
         self,
         method: str,
         target: str,
-        headers: Mapping[str, str],
+        headers: Headers,
         body: bytes | None,
         timeout: float,
+        max_bytes: int | None = None,
     ) -> Reply:
-        return self._observed(Route.send, method, target, headers, body, timeout)
+        """With `max_bytes`, gzip is undone, and reading stops once the body is larger than that."""
+
+        def attempt(route: Route, sent: Headers) -> Reply:
+            return route.send(method, target, sent, body, timeout, max_bytes)
+
+        return self._observed(attempt, method, target, headers, timeout)
+
+    def follow(self, target: str, headers: Headers, timeout: float) -> Stream:
+        """A GET of a watch. The timeout is the longest silence."""
+
+        def attempt(route: Route, sent: Headers) -> Stream:
+            return route.follow(target, sent, timeout)
+
+        return self._observed(attempt, "GET", target, headers, timeout)
 
     def stream(
         self,
         target: str,
-        headers: Mapping[str, str],
+        headers: Headers,
         timeout: float,
         method: str = "GET",
         body: bytes | None = None,
     ) -> urllib3.BaseHTTPResponse:
-        """A request whose reply is left to be read."""
-        return self._observed(Route.open, method, target, headers, body, timeout)
+        """A request whose reply is left to be read, by urllib3, which limits a stranger's head."""
+
+        def attempt(route: Route, sent: Headers) -> urllib3.BaseHTTPResponse:
+            return route.open(method, target, sent, body, timeout)
+
+        return self._observed(attempt, method, target, headers, timeout)
 
     def _observed(
         self,
-        attempt: Callable[[Route, str, str, Mapping[str, str], bytes | None, float], Answer],
+        attempt: Callable[[Route, Headers], Answer],
         method: str,
         target: str,
-        headers: Mapping[str, str],
-        body: bytes | None,
+        headers: Headers,
         timeout: float,
     ) -> Answer:
         """Adds credentials, and traces and counts the request."""
-        self.reload(if_older_than=RELOAD_SECONDS)
-        with self._lock:
-            access, plugin = self._access, self._plugin
-        written = Credential(access.authorization, access.certificate)
-        credential = plugin.credential(timeout) if plugin else written
-        try:
-            with self._lock:
-                route = self._route_for(access, credential.certificate)
-        except ConfigError as error:
-            self._refused(credential, target)
-            raise ApiError(str(error), 401) from None
-
+        if time.monotonic() - self._loaded_at >= RELOAD_SECONDS:
+            self.reload(if_older_than=RELOAD_SECONDS)
+        access, credential, route = self._fixed or self._log_in(target, timeout)
+        sent = dict(headers)
+        if credential.authorization:
+            sent["Authorization"] = credential.authorization
         attributes = {"http.request.method": method, "url.path": target.partition("?")[0]}
         with inner_span(method, "CLIENT", attributes) as span:
-            added = {"Authorization": credential.authorization, "traceparent": span.traceparent}
-            sent = {**headers, **{name: text for name, text in added.items() if text}}
+            if span.traceparent:
+                sent["traceparent"] = span.traceparent
             try:
-                answer = attempt(route, method, target, _acting(sent, access), body, timeout)
+                answer = attempt(route, _acting(sent, access))
             except (urllib3.exceptions.HTTPError, OSError) as error:
                 self._count(NO_ANSWER, method)
                 span.conclude({}, failure="no answer")
@@ -142,6 +159,18 @@ class Transport:
         if code == 401:
             self._refused(credential, target)
         return answer
+
+    def _log_in(self, target: str, timeout: float) -> tuple[Access, Credential, Route]:
+        with self._lock:
+            access, plugin = self._access, self._plugin
+        written = Credential(access.authorization, access.certificate)
+        credential = plugin.credential(timeout) if plugin else written
+        try:
+            with self._lock:
+                return access, credential, self._route_for(access, credential.certificate)
+        except ConfigError as error:
+            self._refused(credential, target)
+            raise ApiError(str(error), 401) from None
 
     def _refused(self, credential: Credential, target: str) -> None:
         # A tenant's pod can answer 401 too, and must not make us log in again and again.
@@ -176,7 +205,7 @@ class Transport:
         return ApiError(f"{who} is unreachable{through}: {cause}")
 
 
-def _acting(headers: dict[str, str], access: Access) -> Mapping[str, str]:
+def _acting(headers: dict[str, str], access: Access) -> Headers:
     if not access.impersonation:
         return headers
     repeatable = urllib3.HTTPHeaderDict(headers)
