@@ -1,6 +1,7 @@
 """Judges a run from the reconcilers' records, the audit log and the cluster. Never from Redis."""
 
 import json
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from itertools import combinations
 
@@ -9,8 +10,11 @@ from trimtab import ConfigMap, Job, Service
 from trimtab.controllers.jobset import JobSet
 
 
-def read_records(directory):
-    return [json.loads(line) for line in (directory / "records").read_text().split("\n")[:-1]]
+def read_records(directory, since=0):
+    """The file is all but in order of time, so what came before `since` is not parsed."""
+    lines = (directory / "records").read_text().split("\n")[:-1]
+    start = bisect_left(lines, since, key=lambda line: json.loads(line)["at"])
+    return list(map(json.loads, lines[start:]))
 
 
 def tenures(records):

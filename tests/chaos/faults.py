@@ -11,12 +11,14 @@ from functools import partial
 
 import redis
 
+from tests.chaos import refusals
 from trimtab.testing import eventually
 
 LONGEST_API_FAULT = 10
+DELAY_SECONDS = 0.02
 
 
-def _victim(run, role):
+def victim_among(run, role):
     """The leader, among watchers. Any, among the rest."""
     running = eventually(lambda: run.fleet.processes(role))
     first = next(iter(run.fleet.setup.controllers))
@@ -27,13 +29,13 @@ def _victim(run, role):
 
 @contextmanager
 def kill(role, run):
-    _victim(run, role).kill()
+    victim_among(run, role).kill()
     yield
 
 
 @contextmanager
 def pause(role, run):
-    victims = run.fleet.processes(role)[:-1] if role == "worker" else [_victim(run, role)]
+    victims = run.fleet.processes(role)[:-1] if role == "worker" else [victim_among(run, role)]
     for victim in victims:
         victim.signal(signal.SIGSTOP)
     yield
@@ -71,13 +73,31 @@ def redis_full(run):
     run.fleet.store.redis.config_set("maxmemory", 0)
 
 
+def fail_over(run):
+    run.fleet.redis.fail_over()
+    # Or the harness would aim its next fault at a demoted server.
+    run.fleet.store.redis.connection_pool.disconnect()
+
+
 @contextmanager
 def redis_failover(run):
     run.fleet.redis.await_ready()
-    failing_over = threading.Thread(target=run.fleet.redis.fail_over)
+    failing_over = threading.Thread(target=fail_over, args=(run,))
     failing_over.start()
     yield
     failing_over.join()
+
+
+@contextmanager
+def delayed(run, *, redis_too):
+    """The fleet must converge while the delay lasts."""
+    relays = [run.proxy, run.fleet.redis] if redis_too else [run.proxy]
+    for relay in relays:
+        relay.delay = DELAY_SECONDS
+    yield
+    run.await_convergence()
+    for relay in relays:
+        relay.delay = 0
 
 
 @contextmanager
@@ -178,14 +198,24 @@ ANYWHERE = {
     "API reply lost": partial(
         api_answers, fault="lose reply", share=0.5, applies=lambda r: r.is_write
     ),
+    "API 20 ms away": partial(delayed, redis_too=False),
+    "RBAC revoked": refusals.rbac_revoked,
+    "our webhook down": refusals.our_webhook_down,
+    "a policy webhook down": refusals.policy_webhook_down,
     "wake-ups dropped": partial(wakeups, copies=0),
     "wake-ups duplicated": partial(wakeups, copies=3),
     "cache corrupted": cache_corrupted,
     "cache hidden and replayed": cache_replayed,
 }
-ONE_SERVER = {
-    "Redis killed": partial(redis_killed, snapshot=False),
-    "Redis restored": partial(redis_killed, snapshot=True),
+BY_REDIS = {
+    "one server": {
+        "Redis killed": partial(redis_killed, snapshot=False),
+        "Redis restored": partial(redis_killed, snapshot=True),
+    },
+    "Sentinel": {"Redis failed over": redis_failover},
+    "managed": {
+        "Redis demoted": redis_failover,
+        "Redis and API 20 ms away": partial(delayed, redis_too=True),
+    },
 }
-UNDER_SENTINEL = {"Redis failed over": redis_failover}
-ALL = ANYWHERE | ONE_SERVER | UNDER_SENTINEL
+"""Those that need Redis to be run in a certain way."""

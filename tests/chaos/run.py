@@ -1,12 +1,15 @@
-"""One seeded run: the workload without faults, the same with them, then the verdict."""
+"""One seeded run: the workload with faults, the same without them, then the verdict."""
 
 import os
 import random
 import threading
 import time
-from contextlib import ExitStack, contextmanager, nullcontext
+import traceback
+from collections import Counter, defaultdict
+from contextlib import ExitStack, contextmanager
 
 from tests.chaos import faults
+from tests.support.managed_redis import ManagedRedis
 from tests.support.proxy import Proxy
 from tests.support.sentinel import SentinelRedis
 from trimtab.testing import Cluster, Fleet, eventually
@@ -15,7 +18,8 @@ from trimtab.testing.plugin import running_control_plane
 
 FLEET_LIMIT = 5
 ROLES = ("watch", "watch", "worker", "worker", "worker", "beat", "webhook")
-PATIENCE_SECONDS = 150
+PATIENCE_SECONDS = int(os.environ.get("CHAOS_PATIENCE", "150"))
+REPLICATED = {"Sentinel": SentinelRedis, "managed": ManagedRedis}
 
 
 @contextmanager
@@ -25,10 +29,14 @@ def audited_control_plane(directory, subject):
         yield plane, audit
 
 
-def schedule(subject, seed, count, *, sentinel=False):
+def possible_faults(subject, redis):
+    failovers = subject.failovers if redis in REPLICATED else {}
+    return faults.ANYWHERE | faults.BY_REDIS[redis] | subject.faults | failovers
+
+
+def schedule(subject, seed, count, *, redis="one server"):
     """Every kind of fault comes up once before any comes up again."""
-    of_redis = faults.UNDER_SENTINEL if sentinel else faults.ONE_SERVER
-    kinds = sorted(faults.ANYWHERE | of_redis | subject.faults)
+    kinds = sorted(possible_faults(subject, redis))
     shuffler, names = random.Random(f"faults {seed}"), []
     while len(names) < count:
         names += shuffler.sample(kinds, len(kinds))
@@ -36,11 +44,13 @@ def schedule(subject, seed, count, *, sentinel=False):
 
 
 class Run(ExitStack):
-    def __init__(self, subject, plane, audit, directory, seed, *, sentinel=False, sabotage=""):
+    def __init__(self, subject, plane, audit, directory, seed, *, redis="one server", sabotage=""):
         super().__init__()
         self.plane, self.directory, self.seed, self.blind_spells = plane, directory, seed, []
         self.random, self.dice = random.Random(f"victims {seed}"), random.Random(f"dice {seed}")
-        self.audit, self._sentinel, self._sabotage = audit, sentinel, sabotage
+        self.audit, self._redis, self._sabotage = audit, redis, sabotage
+        self.down_until = {}
+        """A process that has died is not started again before its time here."""
         self.cluster = Cluster.in_new_namespace(plane.api)
         self.subject = subject(self)
 
@@ -61,9 +71,10 @@ class Run(ExitStack):
             "watchdog_every": 1,
             "collect_every": 5,
         }
-        redis = SentinelRedis(self.directory) if self._sentinel else None
+        redis = REPLICATED[self._redis](self.directory) if self._redis in REPLICATED else None
         if redis:
             self.callback(redis.stop)
+        if self._redis == "Sentinel":
             config["sentinel_password"] = redis.sentinel_password
         env = {"KUBECONFIG": str(self.proxy.kubeconfig), "CHAOS_SABOTAGE": self._sabotage}
         self.fleet = self.enter_context(
@@ -89,7 +100,8 @@ class Run(ExitStack):
         def supervise():
             while not over.wait(0.2):
                 for process in self.fleet.roles.processes:
-                    if process.exit_status is not None:
+                    is_dead = process.exit_status is not None
+                    if is_dead and time.monotonic() > self.down_until.get(process, 0):
                         process.start()
 
         runner = threading.Thread(target=supervise)
@@ -101,9 +113,19 @@ class Run(ExitStack):
         """The fault strikes while passes run, and more changes come while it lasts."""
         self.subject.step()
         time.sleep(self.random.uniform(0.05, 0.3))
-        with (faults.ALL | self.subject.faults)[fault](self) if fault else nullcontext():
+        with possible_faults(self.subject, self._redis)[fault](self):
             self.subject.step()
-        eventually(self.subject.has_converged, PATIENCE_SECONDS)
+        self.await_convergence()
+
+    def await_convergence(self):
+        self.expect("the fleet converges", self.subject.has_converged)
+
+    def expect(self, what, probe):
+        try:
+            return eventually(probe, PATIENCE_SECONDS)
+        except AssertionError as error:
+            why = f" ({error.__cause__!r})" if error.__cause__ else ""
+            raise AssertionError(f"waited in vain until {what}{why}") from error
 
     def resync(self):
         def lists_done():
@@ -153,27 +175,38 @@ def differences(state, expected):
             yield f"end state differs in {part}: {state[part]} instead of {expected[part]}"
 
 
-def judge(subject, plane, audit, directory, seed, fault_names, *, sentinel=False):
+def judge(subject, plane, audit, directory, seed, fault_names, *, redis="one server"):
     """Returns the violations, and a few facts that show how hard the run was."""
+    seconds = defaultdict(float)
+    with Run(subject, plane, audit, directory / "faulty", seed, redis=redis) as run:
+        run.start()
+        for number, fault in enumerate(fault_names, start=1):
+            print(f"seed {seed}, fault {number}: {fault}", flush=True)
+            began = time.monotonic()
+            try:
+                run.endure(fault)
+            except AssertionError as error:
+                traceback.print_exc()
+                return [f"fault {number}, {fault}: {error}"], {}
+            seconds[fault] += time.monotonic() - began
+        state = run.settle()
+        violations = [*run.subject.violations(), *run.late_writes()]
+        facts = {"writes": len(run.writes()), **run.subject.facts()}
+
+    # Second, because Kubernetes' garbage collector takes 30 s to notice new CRDs. Only the end
+    # state needs it, so the faults fill that time.
     with Run(subject, plane, audit, directory / "clean", seed) as clean:
         clean.start(["watch", "worker", "webhook"])
         for _ in fault_names:
             clean.subject.step()
             clean.subject.step()
-        eventually(clean.subject.has_converged, PATIENCE_SECONDS)
-        expected = clean.settle()
+        clean.await_convergence()
+        violations += differences(state, clean.settle())
 
-    with Run(subject, plane, audit, directory / "faulty", seed, sentinel=sentinel) as run:
-        run.start()
-        for number, fault in enumerate(fault_names, start=1):
-            print(f"seed {seed}, fault {number}: {fault}", flush=True)
-            try:
-                run.endure(fault)
-            except AssertionError:
-                return [f"lost work: no convergence after fault {number}, {fault}"], {}
-        state = run.settle()
-        violations = [*run.subject.violations(), *differences(state, expected), *run.late_writes()]
-        return violations, {"writes": len(run.writes()), **run.subject.facts()}
+    if not violations:
+        for fault, count in sorted(Counter(fault_names).items()):
+            print(f"survived {count:3} of {fault}, in {seconds[fault] / count:.1f} s each")
+    return violations, facts
 
 
 def survive(subject, directory, *, seed=1, count=20, always=()):

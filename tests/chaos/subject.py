@@ -30,6 +30,8 @@ class Subject:
     """Those whose writes are audited. A resync at the end must write none of them."""
     faults: ClassVar = {}
     """Its own, by name: each a context manager that takes the run."""
+    failovers: ClassVar = {}
+    """More of them, for runs in which Redis has a replica."""
     polls = False
     """Whether keys stay delayed, by `Requeue`, when all has ended."""
 

@@ -8,8 +8,9 @@ from tests.chaos.run import Run, audited_control_plane, judge, schedule
 from tests.chaos.workload import HerdsAndJobSets
 from trimtab.testing import eventually
 
-SEEDS = [int(seed) for seed in os.environ.get("CHAOS_SEEDS", "1,2,3,4").split(",")]
-FAULTS_PER_SEED = int(os.environ.get("CHAOS_FAULTS", "52"))
+SEEDS = [int(seed) for seed in os.environ.get("CHAOS_SEEDS", "1,2,3").split(",")]
+FAULTS_PER_SEED = int(os.environ.get("CHAOS_FAULTS", "72"))
+ONLY = [name for name in os.environ.get("CHAOS_ONLY", "").split(",") if name]
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,7 @@ def test_the_guarantees_hold_through_a_short_run_under_a_sentinel(audited, tmp_p
         "Redis out of memory",
         "watcher killed",
     ]
-    violations, facts = judge(*audited, tmp_path, 0, faults, sentinel=True)
+    violations, facts = judge(*audited, tmp_path, 0, faults, redis="Sentinel")
     assert violations == [], "seed 0"
     assert facts["passes"] > 20
 
@@ -57,9 +58,8 @@ def test_the_checker_fails_an_engine_that_lacks_a_safeguard(
 @pytest.mark.timeout(3600)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_guarantees_hold_through_a_long_run_of_faults(audited, tmp_path, seed):
-    """Odd seeds run under a Sentinel."""
-    sentinel = bool(seed % 2)
-    faults = schedule(HerdsAndJobSets, seed, FAULTS_PER_SEED, sentinel=sentinel)
-    violations, facts = judge(*audited, tmp_path, seed, faults, sentinel=sentinel)
+    redis = ("one server", "Sentinel", "managed")[seed % 3]
+    faults = ONLY or schedule(HerdsAndJobSets, seed, FAULTS_PER_SEED, redis=redis)
+    violations, facts = judge(*audited, tmp_path, seed, faults, redis=redis)
     assert violations == [], "\n".join([*violations, f"repeat it: make chaos CHAOS_SEEDS={seed}"])
-    print(f"seed {seed}: {len(faults)} faults, no violation; {facts}")
+    print(f"seed {seed} ({redis}): {len(faults)} faults, no violation; {facts}")

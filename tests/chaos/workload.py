@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import ClassVar
 
-from tests.chaos import checker, herds
+from tests.chaos import checker, herds, memory
 from tests.chaos.herds import MISDEEDS, Herd
 from tests.chaos.run import FLEET_LIMIT, PATIENCE_SECONDS
+from tests.chaos.seal import seal_key_replaced
 from tests.chaos.subject import Subject
 from tests.jobset.driver import script_pods
 from tests.jobset.manifests import after, jobset, replicated
@@ -20,7 +21,9 @@ from trimtab.testing import eventually
 
 TEAM_LIMIT = 3
 HERDS_AT_ONCE = 8
-JOBSET_EVERY = 4
+JOBSET_EVERY = 8
+JOBSET_STEPS = (1, 6)
+"""Odd steps come before a fault, and even ones while it lasts."""
 
 
 def _failing(name):
@@ -53,7 +56,7 @@ def reconcile_freezes(run):
     """Its worker stops between two requests, and goes on only once another pass has the key."""
 
     def noted(event, since):
-        records = checker.read_records(run.directory)
+        records = checker.read_records(run.directory, since - 1)
         return [each for each in records if each["event"] == event and each["at"] > since]
 
     def is_overtaken():
@@ -76,6 +79,12 @@ class HerdsAndJobSets(Subject):
     faults: ClassVar = {
         **{f"reconcile: {each}": partial(reconcile_does, each) for each in MISDEEDS},
         "reconcile: freeze": reconcile_freezes,
+        "Redis filled and emptied": memory.filled_then_emptied,
+        "Redis too small": memory.too_small,
+        "seal key replaced": seal_key_replaced,
+    }
+    failovers: ClassVar = {
+        "Redis failed over when 65% full": memory.failed_over_when_two_thirds_full
     }
 
     def __init__(self, run):
@@ -102,7 +111,7 @@ class HerdsAndJobSets(Subject):
             self.insist(self.cluster.patch, Herd, name, {"spec": {"size": self.sizes[name]}})
         while len(self.sizes) < HERDS_AT_ONCE:
             self._create_herd()
-        if self._steps % JOBSET_EVERY == 1:
+        if self._steps % JOBSET_EVERY in JOBSET_STEPS:
             self._next_jobset()
 
     def has_converged(self):

@@ -41,7 +41,11 @@ class Proxy:
 
     def __init__(self, transport, directory):
         self.requests = []
+        self.refusals = []
+        """The API server's own: each a request and its status."""
         self.fault = lambda request: None
+        self.delay = 0
+        """Seconds that are added to each request, and to each event of a watch."""
         self.pods = None
         """If set, `pods(request, headers, body)` answers calls that are meant for a pod."""
         self.watches_flow = threading.Event()
@@ -74,6 +78,10 @@ class Proxy:
 
         self.fault = choose
         return hit
+
+    def lag(self):
+        if self.delay:
+            time.sleep(self.delay)
 
     def silence_watches(self):
         """The open watches say nothing more and never close, as behind a dead load balancer."""
@@ -126,6 +134,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.refuse(401)
         request = Request(time.monotonic(), self.command, self.path, self.headers["User-Agent"])
         proxy.requests.append(request)
+        proxy.lag()
         fault = proxy.fault(request)
         if isinstance(fault, int):
             return self.refuse(fault)
@@ -143,6 +152,8 @@ class Handler(BaseHTTPRequestHandler):
             upstream = proxy.transport.stream(self.path, headers, 600)
         else:
             upstream = proxy.transport.send(self.command, self.path, headers, body, 600)
+        if upstream.status >= 400:
+            proxy.refusals.append((request, upstream.status))
         if fault == "lose reply":
             self.close_connection = True
             return None
@@ -162,6 +173,7 @@ class Handler(BaseHTTPRequestHandler):
                 raise ConnectionAbortedError
             while True:
                 chunk = upstream.read1(1 << 16)
+                proxy.lag()
                 proxy.watches_flow.wait()
                 if request.at < proxy.silenced_before:
                     proxy.closed.wait()
