@@ -6,27 +6,19 @@ import threading
 import time
 import traceback
 from collections import Counter, defaultdict
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 from tests.chaos import faults
+from tests.chaos.plane import audited_control_plane
 from tests.support.managed_redis import ManagedRedis
 from tests.support.proxy import Proxy
 from tests.support.sentinel import SentinelRedis
 from trimtab.testing import Cluster, Fleet, eventually
-from trimtab.testing.audit import WRITES, AuditLog
-from trimtab.testing.plugin import running_control_plane
 
 FLEET_LIMIT = 5
 ROLES = ("watch", "watch", "worker", "worker", "worker", "beat", "webhook")
 PATIENCE_SECONDS = int(os.environ.get("CHAOS_PATIENCE", "150"))
 REPLICATED = {"Sentinel": SentinelRedis, "managed": ManagedRedis}
-
-
-@contextmanager
-def audited_control_plane(directory, subject):
-    audit = AuditLog(directory, [each.kind for each in subject.kinds], WRITES)
-    with running_control_plane(directory, **audit.flags) as plane:
-        yield plane, audit
 
 
 def possible_faults(subject, redis):

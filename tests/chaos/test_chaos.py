@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from tests.chaos.run import Run, audited_control_plane, judge, schedule
+from tests.chaos.plane import audited_control_plane
+from tests.chaos.run import Run, judge, schedule
 from tests.chaos.workload import HerdsAndJobSets
 from trimtab.testing import eventually
 
