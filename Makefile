@@ -79,7 +79,8 @@ test-takeover: $(INSTALLED)  ## Test plans, Leases, upgrades and uninstalling
 # GOGC lets the control planes spend memory to save CPU.
 CHAOS_JOBS ?= 3
 chaos: $(INSTALLED)  ## Inject CHAOS_FAULTS=N faults for each of CHAOS_SEEDS=1,2, CHAOS_JOBS at once
-	GOGC=400 $(PYTEST) --numprocesses $(CHAOS_JOBS) --dist worksteal -m chaos -rP tests $(ARGS)
+	GOGC=400 $(PYTEST) --numprocesses $(CHAOS_JOBS) --dist worksteal -m chaos -rP \
+		tests/*/test_chaos.py $(ARGS)
 
 # Tests that need Docker or an outside program
 .PHONY: test-browser test-compose test-compose-isolated test-monitoring test-codeflare-sdk
