@@ -7,6 +7,7 @@ import time
 import traceback
 from collections import Counter, defaultdict
 from contextlib import ExitStack
+from itertools import cycle
 
 from tests.chaos import faults
 from tests.chaos.plane import audited_control_plane
@@ -27,11 +28,13 @@ def possible_faults(subject, redis):
 
 
 def schedule(subject, seed, count, *, redis="one server"):
-    """Every kind of fault comes up once before any comes up again."""
+    """Every kind of fault comes up once before any comes up again. Costly ones then skip rounds."""
     kinds = sorted(possible_faults(subject, redis))
     shuffler, names = random.Random(f"faults {seed}"), []
+    cheap = [name for name in kinds if name not in subject.costly]
+    rounds = cycle([kinds, cheap, cheap])
     while len(names) < count:
-        names += shuffler.sample(kinds, len(kinds))
+        names += shuffler.sample(chosen := next(rounds), len(chosen))
     return names[:count]
 
 

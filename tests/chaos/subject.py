@@ -32,6 +32,8 @@ class Subject:
     """Its own, by name: each a context manager that takes the run."""
     failovers: ClassVar = {}
     """More of them, for runs in which Redis has a replica."""
+    costly = ()
+    """Names of faults that take several times the usual CPU. They come up a third as often."""
     polls = False
     """Whether keys stay delayed, by `Requeue`, when all has ended."""
 

@@ -86,6 +86,7 @@ class HerdsAndJobSets(Subject):
     failovers: ClassVar = {
         "Redis failed over when 65% full": memory.failed_over_when_two_thirds_full
     }
+    costly = ("Redis filled and emptied", "Redis too small", *failovers)
 
     def __init__(self, run):
         super().__init__(run)
