@@ -120,7 +120,9 @@ test-upstream: $(INSTALLED)  ## Compare with the programs in JOBSET_OPERATOR and
 .PHONY: bench soak kinds constraints
 
 bench: $(BENCH)/installed  ## Measure speed and memory. ARGS="--shrink 10 jobset" is one, small
-	$(BENCH)/bin/python -m benchmarks $(ARGS)
+	if command -v go >/dev/null; then go -C benchmarks/peers/go build -o $(CURDIR)/build/widgets-go; fi
+	$(subst $(BIN)/,$(BENCH)/bin/,$(FETCH))
+	$(OFFLINE) $(BENCH)/bin/python -m benchmarks $(ARGS)
 
 soak: $(BENCH)/installed  ## Churn for 30 minutes, and check that memory and Redis stay flat
 	$(BENCH)/bin/python -m benchmarks.soak $(ARGS)

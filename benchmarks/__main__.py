@@ -3,34 +3,39 @@
 import importlib
 import pkgutil
 from collections.abc import Callable
-from pathlib import Path
 from statistics import median
 
 import click
 
 from benchmarks import alone, compare, controllers, planning, report
-from benchmarks.contenders import contenders
+from benchmarks.capacity import capacity
+from benchmarks.contenders import WIDGET_PEERS, contenders
+from benchmarks.hot_spots import hot_spots
+from benchmarks.large_cluster import large_cluster
+from benchmarks.operators import UPSTREAM, operators, slow_writes
+from benchmarks.options import BUILD, Options
 from benchmarks.stage import new_stage
 
-BUILD = Path("build")
 OBJECTS = 1000
+PEERS = [*WIDGET_PEERS, UPSTREAM]
 
 
-def throughput(rounds: int) -> str:
-    samples = compare.throughput(contenders(BUILD), rounds, OBJECTS)
+def throughput(options: Options) -> str:
+    chosen = contenders(options.peers)
+    samples = compare.throughput(chosen, options.rounds(6), options.size(OBJECTS))
     report.plot(samples, BUILD / "throughput.png")
-    return report.throughput_table(samples)
+    return report.comparison(samples, "Widget")
 
 
-def latency(rounds: int) -> str:
-    samples = compare.latency(contenders(BUILD))
+def latency(options: Options) -> str:
+    samples = compare.latency(contenders(options.peers))
     rows = ((name, *report.percentiles_ms(each)) for name, each in samples.items())
     return report.table(["Change to first write", "p50", "p99"], rows)
 
 
-def scaling(rounds: int) -> str:
+def scaling(options: Options) -> str:
     with new_stage() as stage:
-        rates = alone.scaling(stage, rounds)
+        rates = alone.scaling(stage, options.rounds())
     rows = (
         (n, report.spread(each), f"{median(each) / median(rates[1]):.2f}")
         for n, each in rates.items()
@@ -38,7 +43,7 @@ def scaling(rounds: int) -> str:
     return report.table(["Workers", "Reconciles per second", "Speed-up"], rows)
 
 
-def size(rounds: int) -> str:
+def size(options: Options) -> str:
     with new_stage() as stage:
         before, large, after = (alone.size(stage, n) for n in (OBJECTS, 10 * OBJECTS, OBJECTS))
     rows = [
@@ -51,9 +56,9 @@ def size(rounds: int) -> str:
     return f"{report.table(header, rows)}\n{fresh}\n"
 
 
-def recovery(rounds: int) -> str:
+def recovery(options: Options) -> str:
     with new_stage() as stage:
-        workers, watchers, relists = alone.recovery(stage, rounds)
+        workers, watchers, relists = alone.recovery(stage, options.rounds())
     rows = (
         ("worker", report.spread(workers, 1)),
         (f"watcher, with {relists} relists", report.spread(watchers, 1)),
@@ -61,13 +66,14 @@ def recovery(rounds: int) -> str:
     return report.table(["SIGKILL of", "Seconds until work resumes"], rows)
 
 
-def idle(rounds: int) -> str:
+def idle(options: Options) -> str:
     with new_stage() as stage:
         percent = alone.idle_percent(stage)
     return f"Idle: {sum(percent.values()):.1f}% of a core ({report.by_role([percent], 2)})\n"
 
 
-def plan(rounds: int) -> str:
+def plan(options: Options) -> str:
+    rounds = options.rounds()
     with new_stage() as stage:
         times = {n: planning.before_and_after(stage, n, rounds) for n in (1, OBJECTS, 10 * OBJECTS)}
     rows = [(f"{n:,}", *(f"{each:.1f}" for each in seconds)) for n, seconds in times.items()]
@@ -77,25 +83,39 @@ def plan(rounds: int) -> str:
     return report.table(header, [*rows, ("Ratio, without start-up", *ratios)])
 
 
-MEASURES: dict[str, Callable[[int], str]] = {
-    measure.__name__: measure
-    for measure in (throughput, latency, scaling, size, recovery, idle, plan)
+MEASURES: dict[str, Callable[[Options], str]] = {
+    measure.__name__.replace("_", "-"): measure
+    for measure in (
+        *(throughput, operators, slow_writes, latency),
+        *(large_cluster, capacity, hot_spots),
+        *(scaling, size, recovery, idle, plan),
+    )
 }
 CONTROLLERS = [module.name for module in pkgutil.iter_modules(controllers.__path__)]
 
 
 @click.command()
-@click.option("--rounds", type=click.IntRange(min=1), default=5, help="Of a repeated measure.")
+@click.option("--rounds", type=click.IntRange(min=1), help="Of a repeated measure. Best even.")
 @click.option(
-    "--shrink", type=click.IntRange(min=1), default=1, help="Divides the controllers' sizes."
+    "--shrink",
+    type=click.IntRange(min=1),
+    default=1,
+    help="Divides the sizes, except in latency, scaling, size, recovery, idle and plan.",
+)
+@click.option(
+    "--against",
+    type=click.Choice([*PEERS, "nobody"]),
+    multiple=True,
+    default=PEERS,
+    help="A contender to run beside Trimtab. Repeat it for more. The default is all.",
 )
 @click.argument("names", nargs=-1, type=click.Choice([*MEASURES, *CONTROLLERS]))
-def main(rounds: int, shrink: int, names: tuple[str, ...]) -> None:
+def main(rounds: int | None, shrink: int, against: tuple[str, ...], names: tuple[str, ...]) -> None:
     """Run the named measures, or all. Leave the machine otherwise idle."""
     BUILD.mkdir(exist_ok=True)
     for name in names or [*MEASURES, *CONTROLLERS]:
         if name in MEASURES:
-            click.echo(MEASURES[name](rounds))
+            click.echo(MEASURES[name](Options(rounds, shrink, against)))
         else:
             click.echo(importlib.import_module(f"{controllers.__name__}.{name}").measure(shrink))
 

@@ -2,21 +2,19 @@
 
 import time
 from typing import NamedTuple
+from urllib.parse import parse_qs, urlsplit
 
-from benchmarks.contenders import start_serving
-from benchmarks.stage import Stage, cpu_seconds, is_status_write, resident_mb
+from benchmarks.fleets import passes, start_serving
+from benchmarks.meters import cpu_seconds, resident_mb
+from benchmarks.stage import Stage, is_status_write
 from benchmarks.widgets import Widget
-from trimtab.kube.client import PAGE_SIZE
 from trimtab.testing import Fleet, eventually
+from trimtab.testing.audit import Entry
 
 SLOTS = 4
 MOST_WORKERS = 5
 KEYS_PER_WORKER = 120
 IDLE_SECONDS = 30
-
-
-def passes(fleet: Fleet) -> int:
-    return sum(fleet.maintenance.results().values())
 
 
 def scaling(stage: Stage, rounds: int) -> dict[int, list[float]]:
@@ -70,7 +68,8 @@ def size(stage: Stage, count: int) -> Size:
         )
         fleet.await_idle("widget")
         (watcher,), (worker,) = fleet.processes("watch"), fleet.processes("worker")
-        cached = len(redis.keys("trimtab:epoch:*:object:*"))
+        streams = fleet.maintenance.fleet_state().controllers["widget"].streams
+        cached = sum(each.objects for each in streams.values())
         per_object = (redis.info("memory")["used_memory"] - empty) / cached
         memory = resident_mb(watcher), resident_mb(worker)
 
@@ -118,10 +117,15 @@ def recovery(stage: Stage, rounds: int) -> Recovery:
             workers.append(seconds_until_written(time.time(), 2 * turn + 2))
             leader.kill()
             watchers.append(seconds_until_written(time.time(), 2 * turn + 3))
-        lists = [
-            e for e in scene.entries() if e.resource == "widgets" and f"limit={PAGE_SIZE}" in e.uri
-        ]
-        return Recovery(workers, watchers, relists=len(lists) - 1)
+        lists = sum(map(_begins_a_list, scene.entries()))
+        return Recovery(workers, watchers, relists=lists - 1)
+
+
+def _begins_a_list(entry: Entry) -> bool:
+    """A watcher also asks for the metadata of one object, to learn the latest version."""
+    query = parse_qs(urlsplit(entry.uri).query)
+    is_first_page = "continue" not in query and query.get("limit") != ["1"]
+    return (entry.verb, entry.resource) == ("list", "widgets") and is_first_page
 
 
 def idle_percent(stage: Stage) -> dict[str, float]:

@@ -2,12 +2,10 @@
 
 import os
 import re
-import shutil
-import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,50 +13,57 @@ from typing import NamedTuple
 
 import urllib3
 
+from benchmarks.fleets import await_open, is_idle, passes, roles_of
+from benchmarks.meters import ByRole, RedisMeter
+from benchmarks.options import BUILD
 from benchmarks.stage import CLIENTS, Scene
 from benchmarks.widgets import PARTS, Widget
 from trimtab import JSON, ConfigMap, Key
 from trimtab.engine.children import owned_by
 from trimtab.sandbox.ports import free_port
 from trimtab.sandbox.processes import Process
-from trimtab.testing import Fleet, eventually
+from trimtab.testing import Fleet
 
 PEERS = Path(__file__).with_name("peers")
+GO_PROGRAM = BUILD / "widgets-go"
 TRIMTAB, CEILING, GO = "Trimtab", "no controller", "controller-runtime"
 KOPF, KOPF_ASYNC = "kopf, threads", "kopf, async"
 
 
 class Running(NamedTuple):
-    processes: Mapping[str, Sequence[Process]]
+    processes: ByRole
     reconciles: Callable[[], float | None] = lambda: None
+    is_idle: Callable[[], bool] = lambda: True
+    """Asked once its processes have gone quiet."""
+    redis: RedisMeter | None = None
 
 
-Contender = Callable[[Scene], AbstractContextManager[Running]]
+Start = Callable[[], Running]
+"""Returns as soon as the process that watches exists."""
+Contender = Callable[[Scene], AbstractContextManager[Start]]
+"""Is entered before the objects are made, so that what it must wait for overlaps with that."""
 
 
-def start_serving(fleet: Fleet, *roles: str) -> None:
-    """The watcher starts last, once a new Redis hands out work: the clock starts at its list."""
-    fleet.start(*roles)
-    opens_at = int(fleet.store.redis.hget("trimtab:meta", "opens_at") or 0)
-    eventually(lambda: fleet.store.redis.time()[0] * 1000 > opens_at)
-    fleet.start("watch")
+def prepared(fleet: Fleet) -> Start:
+    fleet.roles.start("worker")
+
+    def start() -> Running:
+        await_open(fleet)
+        meter = RedisMeter(fleet.store.redis)
+        fleet.roles.start("watch")
+        return Running(roles_of(fleet), partial(passes, fleet), partial(is_idle, fleet), meter)
+
+    return start
 
 
 @contextmanager
-def trimtab(scene: Scene) -> Iterator[Running]:
+def trimtab(scene: Scene) -> Iterator[Start]:
     with scene.fleet() as fleet:
-        start_serving(fleet, "worker")
-
-        def reconciles() -> float:
-            fleet.await_idle("widget")
-            return sum(fleet.maintenance.results().values())
-
-        roles = {role: fleet.processes(role) for role in ("watch", "worker")}
-        yield Running(roles | {"redis": [fleet.redis.process]}, reconciles)
+        yield prepared(fleet)
 
 
 @contextmanager
-def ceiling(scene: Scene) -> Iterator[Running]:
+def ceiling(scene: Scene) -> Iterator[Start]:
     api, namespace = replace(scene.cluster.api, user_agent=CEILING), scene.cluster.namespace
 
     def write(body: JSON) -> None:
@@ -71,30 +76,39 @@ def ceiling(scene: Scene) -> Iterator[Running]:
             api.create(ConfigMap.kind, owned_by(part.to_json(), widget))
         api.patch(Widget.kind, Key.of(body), {"status": {"value": 1}}, "status")
 
+    def start() -> Running:
+        writes = [pool.submit(write, body) for body in api.list(Widget.kind, namespace)]
+        return Running({}, is_idle=lambda: all(each.result() is None for each in writes))
+
     with ThreadPoolExecutor(CLIENTS) as pool:
-        list(pool.map(write, api.list(Widget.kind, namespace)))
-    yield Running({})
+        yield start
 
 
 @contextmanager
-def _peer(scene: Scene, *command: str | Path) -> Iterator[Process]:
-    env = os.environ | {"KUBECONFIG": str(scene.stage.plane.kubeconfig)}
-    process = Process("peer", command, scene.stage.new_directory() / "peer.log", env)
-    try:
-        yield process
-    finally:
-        process.kill()
+def program(
+    scene: Scene,
+    role: str,
+    command: Sequence[str | Path],
+    env: Mapping[str, str] = os.environ,
+    reconciles: Callable[[], float | None] = lambda: None,
+) -> Iterator[Start]:
+    def start() -> Running:
+        log = scene.stage.new_directory() / f"{role}.log"
+        kubeconfig = {"KUBECONFIG": str(scene.stage.plane.kubeconfig)}
+        process = Process(role, command, log, {**env, **kubeconfig})
+        stack.callback(process.kill)
+        return Running({role: [process]}, reconciles)
+
+    with ExitStack() as stack:
+        yield start
 
 
-@contextmanager
-def kopf(script: str, scene: Scene) -> Iterator[Running]:
+def kopf(script: str, scene: Scene) -> AbstractContextManager[Start]:
     options = "--standalone", "--quiet", f"--namespace={scene.cluster.namespace}"
-    with _peer(scene, sys.executable, "-m", "kopf", "run", *options, PEERS / script) as process:
-        yield Running({"kopf": [process]})
+    return program(scene, "kopf", [sys.executable, "-m", "kopf", "run", *options, PEERS / script])
 
 
-@contextmanager
-def go(program: Path, scene: Scene) -> Iterator[Running]:
+def go(scene: Scene) -> AbstractContextManager[Start]:
     address = f"127.0.0.1:{free_port()}"
 
     def reconciles() -> float:
@@ -103,20 +117,22 @@ def go(program: Path, scene: Scene) -> Iterator[Running]:
             map(float, re.findall(r"^controller_runtime_reconcile_total\S+ (\S+)", text, re.M))
         )
 
-    with _peer(scene, program, scene.cluster.namespace, address) as process:
-        yield Running({"go": [process]}, reconciles)
+    command = GO_PROGRAM.absolute(), scene.cluster.namespace, address
+    return program(scene, "go", command, reconciles=reconciles)
 
 
-def contenders(build: Path) -> dict[str, Contender]:
-    found: dict[str, Contender] = {
-        TRIMTAB: trimtab,
-        KOPF: partial(kopf, "kopf_threads.py"),
-        KOPF_ASYNC: partial(kopf, "kopf_async.py"),
-        CEILING: ceiling,
-    }
-    if shutil.which("go") is None:
-        print(f"Skipping {GO}: Go is not installed.", file=sys.stderr)
-        return found
-    program = build.absolute() / "widgets-go"
-    subprocess.run(["go", "build", "-o", program, "."], cwd=PEERS / "go", check=True)
-    return found | {GO: partial(go, program)}
+WIDGET_PEERS: Mapping[str, tuple[str, Contender]] = {
+    "go": (GO, go),
+    "kopf-async": (KOPF_ASYNC, partial(kopf, "kopf_async.py")),
+    "kopf-threads": (KOPF, partial(kopf, "kopf_threads.py")),
+    "direct": (CEILING, ceiling),
+}
+
+
+def contenders(peers: Collection[str]) -> dict[str, Contender]:
+    found: dict[str, Contender] = {TRIMTAB: trimtab}
+    found.update(each for name, each in WIDGET_PEERS.items() if name in peers)
+    if GO in found and not GO_PROGRAM.exists():
+        print(f"Skipping {GO}: `make bench` builds it only if Go is installed.", file=sys.stderr)
+        del found[GO]
+    return found

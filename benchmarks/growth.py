@@ -8,14 +8,11 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from benchmarks import report
-from benchmarks.contenders import start_serving
-from benchmarks.stage import CLIENTS, HARNESS, NO_RATE_LIMIT, Stage, audited_stage, cpu_seconds
+from benchmarks.fleets import approve_all, start_serving
+from benchmarks.meters import cpu_seconds
+from benchmarks.stage import CLIENTS, HARNESS, NO_RATE_LIMIT, Stage, audited_stage
 from trimtab import JSON
-from trimtab.config.setup import Setup
-from trimtab.engine.approval.secret import ApprovalSecret
-from trimtab.inspection.approve import Approver
 from trimtab.install import install
-from trimtab.kube.client import Api
 from trimtab.kube.objects import Object
 from trimtab.testing import Cluster, Fleet, eventually
 from trimtab.testing.audit import Entry
@@ -87,19 +84,10 @@ def trial(workload: Workload, count: int) -> Iterator[Trial]:
             eventually(lambda: cluster.create(workload.manifest(0)))
             with ThreadPoolExecutor(CLIENTS) as pool:
                 list(pool.map(cluster.create, map(workload.manifest, range(1, count))))
-            _approve_all(stage.plane.api, fleet.setup)
+            approve_all(stage.plane.api, fleet.setup)
             fleet.install()
             start_serving(fleet, "worker", "webhook")
             yield Trial(stage, cluster, fleet)
-
-
-def _approve_all(api: Api, setup: Setup) -> None:
-    """As after a takeover, and before the clock starts."""
-    if checking := [each for each in setup.controllers.values() if each.controller.authorization]:
-        ApprovalSecret.read(api, checking[0].home)  # Makes the key, as a role's start would.
-        approver = Approver(api, setup)
-        for request in list(approver.waiting("")):
-            approver.approve(request)
 
 
 def sample(workload: Workload, count: int) -> Sample:

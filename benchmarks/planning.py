@@ -10,7 +10,7 @@ from typing import NamedTuple
 import yaml
 
 from benchmarks import widgets
-from benchmarks.contenders import start_serving
+from benchmarks.fleets import start_serving
 from benchmarks.stage import NO_RATE_LIMIT, Scene, Stage
 
 

@@ -8,8 +8,9 @@ from statistics import median
 import click
 
 from benchmarks import report
-from benchmarks.contenders import start_serving
-from benchmarks.stage import new_stage, resident_mb
+from benchmarks.fleets import start_serving
+from benchmarks.meters import resident_mb
+from benchmarks.stage import new_stage
 from benchmarks.widgets import Widget
 from trimtab.testing import Fleet
 

@@ -7,16 +7,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-import psutil
+from types import ModuleType
 
 from benchmarks import widgets
+from benchmarks.meters import ByRole, await_quiet
 from benchmarks.widgets import Widget
 from trimtab import JSON, ConfigMap
 from trimtab.kube.crd import crd_for
 from trimtab.kube.objects import Object
 from trimtab.sandbox.control_plane import ControlPlane
-from trimtab.sandbox.processes import Process
 from trimtab.testing import Cluster, Fleet, eventually
 from trimtab.testing.audit import WRITES, AuditLog, Entry
 from trimtab.testing.plugin import running_control_plane
@@ -35,13 +34,30 @@ class Stage:
     def new_directory(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.directory))
 
+    def new_scene(self) -> "Scene":
+        cluster = Cluster.in_new_namespace(replace(self.plane.api, user_agent=HARNESS))
+        return Scene(self, cluster, len(self.audit.entries()))
+
     def populate(self, count: int, **spec: object) -> "Scene":
         """A new namespace with this many Widgets, none of them reconciled."""
-        cluster = Cluster.in_new_namespace(replace(self.plane.api, user_agent=HARNESS))
-        scene = Scene(self, cluster, len(self.audit.entries()))
-        with ThreadPoolExecutor(CLIENTS) as pool:
-            list(pool.map(lambda number: scene.create(f"w{number}", **spec), range(count)))
+        scene = self.new_scene()
+        scene.populate(count, **spec)
         return scene
+
+    @property
+    def roles(self) -> ByRole:
+        return {"control plane": self.plane.processes}
+
+    def await_quiet(self) -> None:
+        await_quiet(self.roles, share=0.3)
+
+    def discover_kinds(self) -> None:
+        """Or the garbage collector would learn of new CRDs up to 30 s later, in someone's turn."""
+        (manager,) = (each for each in self.plane.processes if each.role == "controller-manager")
+        manager.kill()
+        manager.log.write_text("")
+        manager.start()
+        eventually(lambda: "Proceeding to collect garbage" in manager.log.read_text())
 
 
 @dataclass
@@ -54,12 +70,15 @@ class Scene:
         body = Widget.from_json({"metadata": {"name": name}, "spec": {"value": 1, **spec}})
         return self.cluster.create(body.to_json())
 
-    def fleet(self, **config: object) -> Fleet:
+    def populate(self, count: int, **spec: object) -> None:
+        for_each(lambda number: self.create(f"w{number}", **spec), count)
+
+    def fleet(self, module: ModuleType = widgets, **config: object) -> Fleet:
+        """The module declares a controller named `widget`."""
         sections = {"widget": {"namespaces": [self.cluster.namespace]}}
         settings = {**NO_RATE_LIMIT, "controllers": sections, **config}
-        return Fleet(
-            self.stage.plane, self.stage.new_directory(), load=[widgets.__file__], config=settings
-        )
+        load = [str(module.__file__)]
+        return Fleet(self.stage.plane, self.stage.new_directory(), load=load, config=settings)
 
     def entries(self, since: int = 0) -> list[Entry]:
         """What the controller under test has done in this namespace."""
@@ -74,7 +93,7 @@ class Scene:
         while len(done) < count:
             if time.monotonic() > deadline:
                 raise TimeoutError(f"only {len(done)} of {count} Widgets converged")
-            time.sleep(0.5)
+            time.sleep(0.25)
             entries = self.stage.audit.entries()
             mine = (each for each in entries[seen:] if each.namespace == self.cluster.namespace)
             done |= {each.name for each in mine if is_status_write(each)}
@@ -112,6 +131,7 @@ def new_stage() -> Iterator[Stage]:
         default = Cluster(stage.plane.api, "default")
         default.create(crd_for([Widget]))
         eventually(lambda: default.list(Widget) == [])
+        stage.discover_kinds()
         yield stage
 
 
@@ -119,9 +139,6 @@ def is_status_write(entry: Entry) -> bool:
     return entry.resource == "widgets/status" and entry.status == 200
 
 
-def resident_mb(process: Process) -> float:
-    return float(psutil.Process(process.pid).memory_info().rss / 1e6)
-
-
-def cpu_seconds(processes: Sequence[Process]) -> float:
-    return float(sum(sum(psutil.Process(each.pid).cpu_times()[:2]) for each in processes))
+def for_each(function: Callable[[int], object], count: int) -> None:
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        list(pool.map(function, range(count)))

@@ -8,9 +8,16 @@ JOBS = 2
 
 
 def _jobset(number: int) -> JSON:
+    """With the defaults spelled out: upstream's operator leaves them to its webhook."""
     pod = {"restartPolicy": "Never", "containers": [{"name": "main", "image": "busybox"}]}
-    job = {"name": "w", "replicas": JOBS, "template": {"spec": {"template": {"spec": pod}}}}
-    spec = {"suspend": True, "replicatedJobs": [job]}
+    job = {"completionMode": "Indexed", "template": {"spec": pod}}
+    spec = {
+        "suspend": True,
+        "replicatedJobs": [{"name": "w", "replicas": JOBS, "template": {"spec": job}}],
+        "network": {"enableDNSHostnames": True, "publishNotReadyAddresses": True},
+        "successPolicy": {"operator": "All"},
+        "startupPolicy": {"startupPolicyOrder": "AnyOrder"},
+    }
     return JobSet.from_json({"metadata": {"name": f"set{number}"}, "spec": spec}).to_json()
 
 
@@ -19,6 +26,8 @@ def _is_suspended(body: JSON) -> bool:
     return [each.get("suspended") for each in counts] == [JOBS]
 
 
+WORKLOAD = Workload("jobset", [JobSet, Job, Service], _jobset, _is_suspended)
+
+
 def measure(shrink: int) -> str:
-    workload = Workload("jobset", [JobSet, Job, Service], _jobset, _is_suspended)
-    return growth(workload, [100, 1000], shrink)
+    return growth(WORKLOAD, [100, 1000], shrink)

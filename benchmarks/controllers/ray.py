@@ -7,9 +7,12 @@ from trimtab.controllers.ray import RayCluster
 
 def _cluster(number: int) -> JSON:
     template = {"spec": {"containers": [{"name": "ray", "image": "rayproject/ray"}]}}
+    sizes = {"replicas": 1, "minReplicas": 1, "maxReplicas": 1}
     spec = {
-        "headGroupSpec": {"template": template},
-        "workerGroupSpecs": [{"groupName": "w", "replicas": 1, "template": template}],
+        "headGroupSpec": {"rayStartParams": {}, "template": template},
+        "workerGroupSpecs": [
+            {"groupName": "w", **sizes, "rayStartParams": {}, "template": template}
+        ],
     }
     return RayCluster.from_json({"metadata": {"name": f"ray{number}"}, "spec": spec}).to_json()
 
@@ -18,6 +21,8 @@ def _is_ready(body: JSON) -> bool:
     return bool(body.get("status", {}).get("state") == "ready")
 
 
+WORKLOAD = Workload("ray", [RayCluster, Pod, Service], _cluster, _is_ready)
+
+
 def measure(shrink: int) -> str:
-    workload = Workload("ray", [RayCluster, Pod, Service], _cluster, _is_ready)
-    return growth(workload, [100, 1000], shrink)
+    return growth(WORKLOAD, [100, 1000], shrink)

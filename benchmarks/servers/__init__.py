@@ -1,0 +1,1 @@
+"""Servers that measures put beside the sandbox. Each is a process of its own, on loopback."""
