@@ -51,7 +51,7 @@ from trimtab.sdk.ledger import Ledger
 from trimtab.sdk.reader import Reader
 from trimtab.sdk.review import Review
 from trimtab.spec.annotations import APPROVAL_ANNOTATION
-from trimtab.spec.declarations import Counter, Histogram, Index, Requeue
+from trimtab.spec.declarations import Counter, Histogram, Index, Requeue, Total
 from trimtab.spec.permissions import Permission
 from trimtab.spec.settings import Duration, LeaderElection, Settings
 
@@ -107,6 +107,7 @@ __all__ = [
     "Settings",
     "StoreUnavailable",
     "TerminalError",
+    "Total",
     "TrimtabError",
     "Unapproved",
     "UnknownField",

@@ -6,10 +6,12 @@ A worker's implementation is in `store/`. `plan` and the test harness each have 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple, final
 
 from trimtab.engine.approval.verifier import Approvals
 from trimtab.engine.listers import Lister
+from trimtab.engine.pauses import PauseList
 from trimtab.kube.client import Api, Forward, Request
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key, Kind
@@ -43,6 +45,11 @@ class Backend(ABC):
     def __init__(self, spec: ControllerSpec, api: Api) -> None:
         self.spec = spec
         self.api = replace(api, gate=self._before_attempt, intercept=self.send)
+
+    @cached_property
+    def pauses(self) -> PauseList:
+        """As the cluster has them. Read once in a pass."""
+        return PauseList.read(self.api, self.spec.home)
 
     @final
     def _before_attempt(self) -> None:

@@ -3,7 +3,7 @@
 import traceback
 from collections.abc import Callable
 
-import structlog
+from structlog.contextvars import bind_contextvars, reset_contextvars
 
 from trimtab.engine import events
 from trimtab.engine.backend import Backend
@@ -40,11 +40,13 @@ _NOT_PAUSED = (
 
 def run(backend: Backend, key: Key) -> Outcome:
     """Never raises: whatever the controller's code does becomes an outcome."""
-    context = {"controller": backend.spec.name, "object": str(key)}
-    with structlog.contextvars.bound_contextvars(**context), redacting():
-        work = _Pass(backend, key)
-        outcome = work.attempt()
-        return outcome._replace(wrote=work.writer.wrote, writes=work.writer.attempts)
+    named = bind_contextvars(controller=backend.spec.name, object=str(key))
+    try:
+        with redacting():
+            work = _Pass(backend, key)
+            return work.attempt()._replace(wrote=work.writer.wrote, writes=work.writer.attempts)
+    finally:
+        reset_contextvars(**named)
 
 
 def report(lister: Lister, key: Key, reason: str, note: str) -> None:

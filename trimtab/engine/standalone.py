@@ -3,12 +3,10 @@
 import hashlib
 import time
 from collections.abc import Mapping
-from functools import cached_property
 
 from trimtab.engine.approval.verifier import Approvals
 from trimtab.engine.backend import MOST_NOOPS, NOOP_SECONDS, Backend, Change
 from trimtab.engine.listers import Lister, LiveLister
-from trimtab.engine.pauses import PauseList
 from trimtab.kube.client import Api, Forward, Request
 from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.kinds import Key, Kind
@@ -37,14 +35,14 @@ class StandaloneBackend(Backend):
 
     @property
     def lister(self) -> Lister:
-        return LiveLister(self.spec, self.api)
+        return LiveLister(self.spec, self.api, as_cached=True)
 
     @property
     def approvals(self) -> Approvals:
         return Approvals(self.spec, self.api)
 
     def is_paused(self, body: JSON) -> bool:
-        return self._pauses.holds(body)
+        return self.pauses.holds(body)
 
     def record(self, change: Change) -> None:
         """Live reads show it already."""
@@ -81,10 +79,6 @@ class StandaloneBackend(Backend):
     def _noops(self, body: JSON) -> list[str]:
         kept = self.shared(f"@noops {body['metadata']['uid']}")
         return kept if isinstance(kept, list) else []
-
-    @cached_property
-    def _pauses(self) -> PauseList:
-        return PauseList.read(self.api, self.spec.home)
 
 
 def _digest(facts: object) -> str:

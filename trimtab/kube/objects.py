@@ -26,6 +26,11 @@ class Object:
         """From a body as the API server sends it. A `Resource` raises `Invalid` for a bad one."""
         raise NotImplementedError
 
+    @classmethod
+    def _for_reading(cls, body: JSON) -> Self:
+        """For a pure function, which changes nothing, so what was stored needs no copy."""
+        return cls.from_json(body)
+
     def to_json(self) -> JSON:
         """The body to send, in Kubernetes' spelling."""
         raise NotImplementedError
@@ -95,6 +100,12 @@ class Object:
         owner = controlling_owner(self.metadata)
         return owner["uid"] if owner else None
 
+    def is_controlled_by(self, kind: "type[Object]") -> bool:
+        """Whether its controlling owner is of this kind, in any version."""
+        owner = controlling_owner(self.metadata)
+        found = owner and (owner["apiVersion"].rpartition("/")[0], owner["kind"])
+        return found == (kind.kind.group, kind.kind.name)
+
     def is_leftover_of(self, owner: "Object") -> bool:
         """Whether it belongs to a deleted object that had this owner's name."""
         return any(
@@ -134,9 +145,14 @@ class View(Object):
 
     @classmethod
     def from_json(cls, body: JSON) -> Self:
-        view = cls.__new__(cls)
-        view._body, view.metadata = body, body.get("metadata", {})
+        view = cls._for_reading(body)
         view._stored = encode(body)
+        return view
+
+    @classmethod
+    def _for_reading(cls, body: JSON) -> Self:
+        view = cls.__new__(cls)
+        view._body, view.metadata, view._stored = body, body.get("metadata", {}), b""
         return view
 
     def to_json(self) -> JSON:

@@ -28,11 +28,12 @@ class Listing:
     def add(self, body: JSON, encoded: bytes) -> None:
         key = Key.of(body)
         self.bodies[key] = encoded
+        body = self.stream.trimmed(body)
         self.routed.update(self.stream.route(body).keys)
         self._by_namespace[key.namespace].append(key)
         for label in (body["metadata"].get("labels") or {}).items():
             self._by_label[label].append(key)
-        for entry in self.stream.index_entries(body):
+        for entry in self.stream.index_entries(body) if self.stream.keeps(body) else ():
             self._by_index[entry].append(key)
 
     def candidates(self, namespace: str, selector: Selector) -> Iterable[Key]:
@@ -56,9 +57,9 @@ class RecordedLister(LiveLister):
         super().__init__(spec, api)
         self._notes = notes
 
-    def _list(self, kind: Kind, namespace: str, selector: Selector) -> Sequence[JSON]:
+    def bodies(self, kind: Kind, namespace: str, selector: Selector) -> Iterable[JSON]:
         with self._notes.needing("list", kind, namespace):
-            live = super()._list(kind, namespace, selector)
+            live = list(super().bodies(kind, namespace, selector))
         return self._notes.amend(kind, live, lambda e: is_in(namespace, e) and selector.matches(e))
 
 
@@ -104,8 +105,8 @@ class SnapshotLister(Lister):
             return self.live.find(kind, namespace, index, value)
 
         def belongs(body: JSON) -> bool:
-            streams = (each.stream for each in listings if each.stream.matches(body))
-            return any((index, value) in stream.index_entries(body) for stream in streams)
+            streams = (each.stream for each in listings if each.stream.holds(body))
+            return any(stream.has_entry(body, index, value) for stream in streams)
 
         found = _read(listings, namespace, lambda each: each.indexed(index, value))
         return self._amended(kind, namespace, found, belongs)

@@ -1,12 +1,15 @@
 """What authors get wrong in a declaration, each with its remedy."""
 
 import inspect
+import re
 from collections.abc import Callable, Collection
 from typing import Any
 
 from trimtab.errors import ConfigError
 from trimtab.kube.names import is_label_key
 from trimtab.kube.objects import Object
+
+_PATH = re.compile(r"[\w$-]+(\.[\w$-]+)*")
 
 
 class Checks:
@@ -51,6 +54,14 @@ class Checks:
     def finalizer(self, name: object) -> None:
         if not (isinstance(name, str) and is_label_key(name)):
             raise self._error('name the finalizer, as in finalize("example.com/clean-up")')
+
+    def paths(self, paths: Collection[str]) -> None:
+        if isinstance(paths, str) or not all(_PATH.fullmatch(str(each)) for each in paths):
+            raise self._error('`fields` takes a list of paths, as in ["spec.containers.name"]')
+
+    def once(self, is_repeated: bool, what: str) -> None:
+        if is_repeated:
+            raise self._error(f"it calls {what} twice; make the two calls one")
 
     def first(self, earlier: object, what: str) -> None:
         if earlier:

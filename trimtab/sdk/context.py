@@ -1,8 +1,6 @@
 """What a reconcile reads and writes through."""
 
-import contextvars
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
@@ -30,6 +28,7 @@ from trimtab.kube.objects import Object, ObjectT, as_json
 from trimtab.kube.proxy import proxied
 from trimtab.kube.schema import UNKNOWN, Schema
 from trimtab.logs import log
+from trimtab.sdk.parallel import in_parallel
 from trimtab.sdk.reader import Reader
 from trimtab.spec.declarations import Counter, Histogram
 from trimtab.spec.streams import OWNER_INDEX
@@ -38,7 +37,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Errors = type[Exception] | tuple[type[Exception], ...]
 
-MAX_PARALLEL = 50
 _NO_SUBRESOURCE = "the CRD of {} has no status subresource: give its class status_subresource=False"
 _STATUS_IGNORED = (
     "the status of {} was not stored: declare its fields in the CRD, or if that has a status "
@@ -137,7 +135,8 @@ class Context(Reader):
         """
         intent = children.as_intent(obj.kind, self._as_child(obj, owned))
         schema = _declared_schema(obj)
-        live = self._lister.get(obj.kind, Key.of(intent))
+        lister = self._lister.live if self._backend.spec.trims(obj.kind) else self._lister
+        live = lister.get(obj.kind, Key.of(intent))
         if live is None:
             try:
                 return obj.from_json(self._convergence.apply(obj.kind, None, intent, schema))
@@ -156,7 +155,7 @@ class Context(Reader):
 
         It is applied, or with `replace` put, over `live`, unless a dry run shows no change.
         """
-        before = self._writer.latest(live.stored_json()) if live else None
+        before = self._whole(live) if live else None
         after = self._convergence.impose(obj.kind, before, obj.to_json(), manager, replace)
         return obj.from_json(after)
 
@@ -167,7 +166,7 @@ class Context(Reader):
 
         A list is a JSON Patch (RFC 6902), and is always sent.
         """
-        before = self._writer.latest(obj.stored_json())
+        before = self._whole(obj)
         if not isinstance(changes, Mapping):
             operations = [as_json(dict(each)) for each in changes]
             return obj.from_json(self._writer.edit(obj.kind, before, operations))
@@ -178,7 +177,7 @@ class Context(Reader):
 
         A field that the model declares and an older CRD lacks is dropped, with a Warning Event.
         """
-        before = self._writer.latest(obj.stored_json())
+        before = self._whole(obj)
         wanted = as_json(status if isinstance(status, Model) else dict(status))
         subresource = "status" if obj.has_status_subresource else ""
 
@@ -269,11 +268,7 @@ class Context(Reader):
     def parallel(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Call `function` on every item, up to 50 at once, then raise the first error, if any."""
         work = list(items)
-        if len(work) <= 1:
-            return [function(item) for item in work]
-        with ThreadPoolExecutor(min(len(work), MAX_PARALLEL)) as pool:
-            calls = [pool.submit(contextvars.copy_context().run, function, item) for item in work]
-        return [call.result() for call in calls]
+        return in_parallel(function, work) if len(work) > 1 else [function(item) for item in work]
 
     def may(self, action: str = "") -> bool:
         """Ask before each change outside Kubernetes: `if ctx.may("delete the bucket"): ...`.
@@ -370,6 +365,18 @@ class Context(Reader):
             return 202, b""
         base = to.kind.path(to.namespace or self._namespace, f"{to.name}:{port}", "proxy")
         return proxied(self._backend.api, method, base + path, headers or {}, body, seconds)
+
+    def _whole(self, obj: Object) -> JSON:
+        """Its latest version in this pass. A write is compared with all fields, cached or not."""
+        body = self._writer.latest(obj.stored_json())
+        if not self._backend.spec.trims(obj.kind) or "managedFields" in body["metadata"]:
+            return body
+        live = self._backend.api.get(obj.kind, obj.key)
+        if not live or live["metadata"]["resourceVersion"] != body["metadata"].get(
+            "resourceVersion"
+        ):
+            raise Conflict(f"{obj.kind.name} {obj.key} has changed since it was read", 409)
+        return live
 
     def _lacks_status_subresource(self, obj: Object) -> bool:
         live = self._backend.api.get(obj.kind, obj.key)

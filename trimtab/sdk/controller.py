@@ -14,6 +14,7 @@ from trimtab.kube.kinds import Key
 from trimtab.kube.models import Resource
 from trimtab.kube.names import is_dns_label
 from trimtab.kube.objects import Object, ObjectT, View
+from trimtab.kube.projection import Projection
 from trimtab.kube.selectors import Selector
 from trimtab.sdk.checks import Checks
 from trimtab.sdk.context import Context
@@ -32,10 +33,12 @@ from trimtab.spec.declarations import (
     Histogram,
     Hook,
     Index,
+    Narrowing,
     Operation,
     Requeue,
     Source,
     Sweep,
+    Total,
     UpstreamConfig,
 )
 from trimtab.spec.permissions import Permission, Permissions
@@ -227,6 +230,44 @@ class Controller(Generic[ObjectT]):
             return index
 
         return register
+
+    def total(self, kind: type[T]) -> Callable[[Callable[[T], Mapping[str, int]]], Total[T]]:
+        """Turn a pure function into sums over a watched kind, for `ctx.sums`. Redis sees them.
+
+        It returns the whole numbers that one object adds, by the name of each sum.
+        """
+        self._check.kind(kind, "total(kind)")
+
+        def register(function: Callable[[T], Mapping[str, int]]) -> Total[T]:
+            taken = [each.name for each in self._declared.totals]
+            self._check.unique(function.__name__, taken, "totals")
+            total = Total(function.__name__, kind, self._checked(function, "obj"))
+            self._add(totals=total)
+            return total
+
+        return register
+
+    def cache(
+        self,
+        kind: type[T],
+        *,
+        when: Callable[[T], bool] | None = None,
+        fields: Sequence[str] | None = None,
+    ) -> None:
+        """Keep less of a watched kind in Redis.
+
+        Args:
+            when: Cache only the objects that pass this test. `find` and `owned` see no others, and
+                `get` and `list` ask the API server. All still reach `watch` and `total` functions.
+            fields: Cache only these dotted paths, beside the metadata that identifies an object.
+                The controller's functions and reads see no others, unless a read is `live`.
+        """
+        self._check.kind(kind, "cache(kind)")
+        self._check.paths(fields or ())
+        narrowed = [each.type.kind for each in self._declared.narrowings]
+        self._check.once(kind.kind in narrowed, f"cache({kind.kind.name})")
+        test = when and self._checked(when, "obj")
+        self._add(narrowings=Narrowing(kind, test, None if fields is None else Projection(fields)))
 
     def sweep(self, *, every: float | Callable[[Any], float]) -> Decorator[Sweeper]:
         """Register `function(ctx)` to run from beat, under a claim like any reconcile.

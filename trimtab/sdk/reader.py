@@ -1,7 +1,7 @@
 """Typed reads, for reconciles and admission hooks alike."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from trimtab.engine.listers import Lister, well_formed
 from trimtab.errors import Fault
@@ -11,7 +11,7 @@ from trimtab.kube.objects import Object, ObjectT, View, view_of
 from trimtab.kube.selectors import Selector
 from trimtab.kube.typos import faults_of, typos_in
 from trimtab.sdk import clients
-from trimtab.spec.declarations import Index
+from trimtab.spec.declarations import Index, Total
 from trimtab.spec.settings import Settings
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
@@ -78,6 +78,12 @@ class Reader:
         """Watched objects for which the index gave this value."""
         scope = self._scope(index.type, namespace)
         return well_formed(index.type, self._lister.find(index.type.kind, scope, index.name, value))
+
+    def sums(self, total: Total[Any]) -> Mapping[str, int]:
+        """The total's sums that are not zero, by name. A write counts once its event arrives."""
+        if not self._lister.spec.streams_summed_by(total):
+            raise TypeError(f"{total.name} is not a total of controller {self._lister.spec.name}")
+        return {name: amount for name, amount in self._lister.sums(total).items() if amount}
 
     def unknown_fields(self, obj: Object) -> Sequence[Fault]:
         """The first few that a write would be refused for. Only built-in kinds and parts count."""

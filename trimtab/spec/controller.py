@@ -1,6 +1,6 @@
 """The frozen description of a controller that every role works from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ from trimtab.errors import ConfigError
 from trimtab.kube.kinds import Kind
 from trimtab.kube.selectors import Selector
 from trimtab.kube.typos import has_builtin_parts
-from trimtab.spec.declarations import Authorization, Declaration, Hook
+from trimtab.spec.declarations import Authorization, Declaration, Hook, Narrowing, Source, Total
 from trimtab.spec.installation import Home
 from trimtab.spec.settings import LeaderElection, Settings
 from trimtab.spec.streams import Stream, fingerprint, streams_of
@@ -78,11 +78,21 @@ class ControllerSpec:
 
     def streams_for(self, kind: Kind, namespace: str = "") -> list[Stream]:
         """The streams that may hold objects of this kind in this namespace, or in any."""
-        return [
-            stream
-            for stream in self.streams
-            if stream.kind == kind and (not namespace or stream.namespace in ("", namespace))
-        ]
+        streams = self._streams_by_kind.get(kind, ())
+        return [each for each in streams if not namespace or each.namespace in ("", namespace)]
+
+    def streams_summed_by(self, total: Total[Any]) -> list[Stream]:
+        return [stream for stream in self.streams if total in stream.totals]
+
+    def trims(self, kind: Kind) -> bool:
+        """Whether the cache holds only some fields of this kind."""
+        return any(each.fields and each.type.kind == kind for each in self.controller.narrowings)
+
+    @cached_property
+    def _streams_by_kind(self) -> Mapping[Kind, Sequence[Stream]]:
+        return {
+            s.kind: [each for each in self.streams if each.kind == s.kind] for s in self.streams
+        }
 
 
 def specs_of(root: Declaration, settings: Settings, home: Home) -> dict[str, ControllerSpec]:
@@ -93,13 +103,13 @@ def specs_of(root: Declaration, settings: Settings, home: Home) -> dict[str, Con
 def _spec_of(
     controller: Declaration, root: Declaration, settings: Settings, home: Home
 ) -> ControllerSpec:
-    _check(controller)
     primary, *others = controller.sources
     if controller is root:
         both = primary.selector.requirements + Selector.of(settings.selector).requirements
         primary = replace(primary, selector=Selector(both))
-    watched = [primary, *others], controller.indexes, settings.namespaces
-    digest = fingerprint(controller.name, *watched)
+    watched = replace(controller, sources=[primary, *others]), settings.namespaces
+    _check(watched[0])
+    digest = fingerprint(*watched)
     return ControllerSpec(
         name=controller.name,
         controller=controller,
@@ -125,3 +135,25 @@ def _check(controller: Declaration) -> None:
                 f"controller {controller.name}: index {index.name} needs {index.type.kind.name} "
                 "to be owned or watched"
             )
+    whole = {source.type.kind for source in controller.sources if not source.selector}
+    for total in controller.totals:
+        if total.type.kind not in whole:
+            raise ConfigError(
+                f"controller {controller.name}: total {total.name} needs {total.type.kind.name} "
+                "to be owned or watched, with no selector"
+            )
+    for narrowing in controller.narrowings:
+        if problem := _narrowing_problem(narrowing, controller.sources):
+            name = narrowing.type.kind.name
+            raise ConfigError(f"controller {controller.name}: cache({name}) {problem}")
+
+
+def _narrowing_problem(narrowing: Narrowing, sources: Sequence[Source]) -> str | None:
+    relations = {each.relation for each in sources if each.type.kind == narrowing.type.kind}
+    if not relations:
+        return "needs that kind to be owned or watched"
+    if "primary" in relations:
+        return "cannot narrow the primary kind; give the controller a `selector`"
+    if "owned" in relations and narrowing.fields:
+        return "takes no `fields` for an owned kind, since children are compared whole"
+    return None

@@ -11,6 +11,7 @@ from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.models import Resource
 from trimtab.kube.objects import Object, ObjectT, View
+from trimtab.kube.projection import Projection
 from trimtab.kube.selectors import Selector
 from trimtab.spec.permissions import Permission, Permissions
 from trimtab.spec.settings import Settings
@@ -61,6 +62,24 @@ class Index(Generic[ObjectT]):
         If the index is not of the primary kind, they are the keys that its objects map to.
         """
         return Key(INDEX_NAMESPACE + self.name, value)
+
+
+@dataclass(frozen=True)
+class Total(Generic[ObjectT]):
+    """Sums over all objects of a kind, which the watcher keeps current. Pass it to `ctx.sums`."""
+
+    name: str
+    type: type[ObjectT]
+    amounts: Callable[[ObjectT], Mapping[str, int]]
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    """See `Controller.cache`."""
+
+    type: type[Object]
+    when: Callable[[Any], bool] | None
+    fields: Projection | None
 
 
 @dataclass(frozen=True)
@@ -192,6 +211,8 @@ class Declaration:
     sweeps: Mapping[str, Sweep] = field(default_factory=dict)
     stuck_test: Callable[[Any], str | None] | None = None
     indexes: Sequence[Index[Any]] = ()
+    totals: Sequence[Total[Any]] = ()
+    narrowings: Sequence[Narrowing] = ()
     dynamic_watches: Sequence[DynamicWatch] = ()
     outside_sources: Mapping[str, OutsideSource] = field(default_factory=dict)
     hooks: Sequence[Hook] = ()

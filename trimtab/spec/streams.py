@@ -1,9 +1,9 @@
 """What a controller watches, and what each watched object means to it. All pure."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -13,10 +13,13 @@ from trimtab.kube.objects import controlling_owner, view_of
 from trimtab.kube.selectors import Selector
 from trimtab.logs import log
 from trimtab.spec.annotations import APPROVAL_ANNOTATION, is_marked_paused
-from trimtab.spec.declarations import DynamicWatch, Index, Source
+from trimtab.spec.declarations import Declaration, DynamicWatch, Index, Narrowing, Source, Total
 from trimtab.spec.function_source import source_behind
 
 OWNER_INDEX = "@owner"
+MOST_AMOUNTS = 100
+LONGEST_SUM_NAME = 512
+AMOUNT_LIMIT = 10**36
 
 
 class Routing(NamedTuple):
@@ -26,7 +29,7 @@ class Routing(NamedTuple):
     """An update that leaves this as it was concerns nobody."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stream:
     """One list and watch: a kind, a namespace (empty for all) and a label selector."""
 
@@ -36,7 +39,9 @@ class Stream:
     selector: Selector
     primary: Kind
     sources: Sequence[Source]
-    indexes: Sequence[Index[Any]]
+    indexes: Sequence[Index[Any]] = ()
+    totals: Sequence[Total[Any]] = ()
+    narrowing: Narrowing | None = None
     named: bool = False
     """Added at run time. It only turns metadata into keys: nothing reads it, or waits for it."""
 
@@ -51,6 +56,32 @@ class Stream:
     def matches(self, body: JSON) -> bool:
         in_scope = self.namespace in ("", body["metadata"].get("namespace"))
         return in_scope and self.selector.matches(body)
+
+    @cached_property
+    def is_selective(self) -> bool:
+        """Whether an object in its namespace may exist without being cached."""
+        return bool(self.selector or (self.narrowing and self.narrowing.when))
+
+    def covers(self, selector: Selector) -> bool:
+        """Whether it caches every object with these labels."""
+        return selector.implies(self.selector) and not (self.narrowing and self.narrowing.when)
+
+    def trimmed(self, body: JSON) -> JSON:
+        """With only the fields that the controller asked for. Its functions see no others."""
+        return self.narrowing.fields.of(body) if self.narrowing and self.narrowing.fields else body
+
+    def keeps(self, body: JSON) -> bool:
+        """Whether an object that its watch delivers is cached."""
+        if not (self.narrowing and self.narrowing.when):
+            return True
+        try:
+            return bool(self.narrowing.when(self.narrowing.type._for_reading(body)))
+        except Exception as error:
+            _report("judge", body, error)
+            return True
+
+    def holds(self, body: JSON) -> bool:
+        return self.matches(body) and self.keeps(body)
 
     def route(self, body: JSON) -> Routing:
         keys: set[str] = set()
@@ -75,8 +106,8 @@ class Stream:
             return self._owner_keys(body["metadata"])
         try:
             if source.mapper:
-                return [Key(*key) for key in source.mapper(source.type.from_json(body))]
-            if source.when and not source.when(source.type.from_json(body)):
+                return [Key(*key) for key in source.mapper(source.type._for_reading(body))]
+            if source.when and not source.when(source.type._for_reading(body)):
                 return []
         except Exception as error:
             _report("map", body, error)
@@ -96,18 +127,50 @@ class Stream:
         owner = controlling_owner(body["metadata"])
         entries = [(OWNER_INDEX, owner["uid"])] if owner else []
         for index in self.indexes:
-            try:
-                values = index.values(index.type.from_json(body))
-                entries += [(index.name, str(value)) for value in values]
-            except Exception as error:
-                _report("index", body, error)
+            entries += [(index.name, value) for value in _values_of(index, body)]
         return entries
+
+    def has_entry(self, body: JSON, index: str, value: str) -> bool:
+        if index == OWNER_INDEX:
+            owner = controlling_owner(body["metadata"])
+            return owner is not None and owner["uid"] == value
+        return any(value in _values_of(each, body) for each in self.indexes if each.name == index)
+
+    def amounts(self, body: JSON) -> dict[tuple[str, str], int]:
+        """What the object adds to each total, by that total's name and the sum's."""
+        amounts: dict[tuple[str, str], int] = {}
+        for total in self.totals:
+            try:
+                given = _checked_amounts(total.amounts(total.type._for_reading(body)))
+                amounts |= {(total.name, name): amount for name, amount in given.items()}
+            except Exception as error:
+                _report("sum", body, error)
+        return amounts
+
+
+def _values_of(index: Index[Any], body: JSON) -> list[str]:
+    try:
+        return [str(value) for value in index.values(index.type._for_reading(body))]
+    except Exception as error:
+        _report("index", body, error)
+        return []
+
+
+def _checked_amounts(amounts: Mapping[str, int]) -> Mapping[str, int]:
+    if len(amounts) > MOST_AMOUNTS:
+        raise ValueError(f"an object can add to at most {MOST_AMOUNTS} sums")
+    for name, amount in amounts.items():
+        if not (isinstance(name, str) and len(name) <= LONGEST_SUM_NAME):
+            raise TypeError(f"a sum's name is text of at most {LONGEST_SUM_NAME} characters")
+        if not (isinstance(amount, int) and abs(amount) < AMOUNT_LIMIT):
+            raise TypeError("an amount is a whole number of at most 36 digits")
+    return amounts
 
 
 def _predicate_input(source: Source, body: JSON) -> str:
     if source.changes:
         try:
-            return encode(source.changes(source.type.from_json(body)), canonical=True).decode()
+            return encode(source.changes(source.type._for_reading(body)), canonical=True).decode()
         except Exception as error:
             _report("filter", body, error)
     return str(body["metadata"]["resourceVersion"])
@@ -120,22 +183,41 @@ def _report(verb: str, body: JSON, error: Exception) -> None:
     )
 
 
-def fingerprint(
-    name: str, sources: Sequence[Source], indexes: Sequence[Index[Any]], namespaces: Iterable[str]
-) -> str:
+def fingerprint(controller: Declaration, namespaces: Iterable[str]) -> str:
     """Changes whenever a cache built for one version of a controller could mislead another."""
     watched = [
         [repr(each.type.kind), str(each.selector), each.relation]
         + [_source_of(function, each.type) for function in (each.mapper, each.when, each.changes)]
-        for each in sources
+        for each in controller.sources
     ]
-    indexed = [[e.name, repr(e.type.kind), _source_of(e.values, e.type)] for e in indexes]
-    return _short_hash([_release(), name, sorted(namespaces), watched, indexed])
+    derived = [
+        *([e.name, repr(e.type.kind), _source_of(e.values, e.type)] for e in controller.indexes),
+        *([e.name, repr(e.type.kind), _source_of(e.amounts, e.type)] for e in controller.totals),
+        *(
+            [repr(e.type.kind), _source_of(e.when, e.type), e.fields and e.fields.paths]
+            for e in controller.narrowings
+        ),
+    ]
+    return _short_hash([_release(), controller.name, sorted(namespaces), watched, derived])
 
 
-def streams_of(
-    sources: Sequence[Source], indexes: Sequence[Index[Any]], namespaces: Iterable[str], salt: str
-) -> list[Stream]:
+def streams_of(controller: Declaration, namespaces: Iterable[str], salt: str) -> list[Stream]:
+    return [
+        replace(
+            stream,
+            indexes=[each for each in controller.indexes if each.type.kind == stream.kind],
+            totals=[
+                each
+                for each in controller.totals
+                if each.type.kind == stream.kind and not stream.selector
+            ],
+            narrowing=next((e for e in controller.narrowings if e.type.kind == stream.kind), None),
+        )
+        for stream in _watches(controller.sources, namespaces, salt)
+    ]
+
+
+def _watches(sources: Sequence[Source], namespaces: Iterable[str], salt: str) -> list[Stream]:
     grouped: dict[tuple[Kind, Selector], list[Source]] = {}
     for source in sources:
         grouped.setdefault((source.type.kind, source.selector), []).append(source)
@@ -148,7 +230,6 @@ def streams_of(
             selector=selector,
             primary=sources[0].type.kind,
             sources=members,
-            indexes=[index for index in indexes if index.type.kind == kind],
         )
         for (kind, selector), members in grouped.items()
         for namespace in (scopes if kind.namespaced else [""])
@@ -160,7 +241,7 @@ def dynamic_streams(
 ) -> list[Stream]:
     source = Source(view_of(kind), Selector.of(""), "mapped", named.mapper)
     salt += named.index.name + _source_of(named.mapper, source.type)
-    streams = streams_of([source], [], namespaces, salt)
+    streams = _watches([source], namespaces, salt)
     return [replace(each, primary=primary, named=True) for each in streams]
 
 

@@ -100,7 +100,9 @@ class Watcher:
                 continue
             if stream.metadata_only:
                 body = {field: body[field] for field in ("apiVersion", "kind", "metadata")}
-            new[key] = _Record(revision, stream.route(body), stream.index_entries(body))
+            body = stream.trimmed(body)
+            entries = stream.index_entries(body) if stream.keeps(body) else []
+            new[key] = _Record(revision, stream.route(body), entries)
         for key in sorted(old.keys() | new.keys()):
             sides = [records[key].routing for records in (old, new) if key in records]
             if len(sides) == 1 or sides[0].inputs != sides[1].inputs:
