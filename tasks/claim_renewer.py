@@ -14,7 +14,8 @@ from trimtab.engine.outcome import Outcome
 from trimtab.errors import KnownError
 from trimtab.logs import log
 from trimtab.spec.controller import ControllerSpec
-from trimtab.store.workqueue import UNKNOWN, Claim, WorkQueue
+from trimtab.store.claims import UNKNOWN, Claim
+from trimtab.store.workqueue import WorkQueue
 
 RENEWALS_PER_LEASE = 5
 GRACE_SECONDS = 1.0

@@ -11,8 +11,8 @@ from trimtab.roles.heartbeat import RequestTally
 from trimtab.spec.controller import ControllerSpec
 from trimtab.store.workqueue import Tick, WorkQueue
 
-BUSY_TICK_SECONDS = 0.08
-IDLE_TICK_SECONDS = 0.5
+UNSYNCED_TICK_SECONDS = 0.08
+IDLE_TICK_SECONDS = 1.0
 UNSYNCED_PATIENCE_SECONDS = 10
 
 
@@ -23,7 +23,9 @@ class DelayLoop:
         serving: Sequence[ControllerSpec],
         draining: threading.Event,
         requests: RequestTally,
+        lease: float,
     ) -> None:
+        self._idle_seconds = min(IDLE_TICK_SECONDS, lease / 4)
         self._requests = requests
         self._queue = queue
         self._serving = serving
@@ -49,7 +51,7 @@ class DelayLoop:
             else:
                 outage.over()
                 self._report(tick)
-                pause = BUSY_TICK_SECONDS if tick.backlog or tick.unsynced else IDLE_TICK_SECONDS
+                pause = UNSYNCED_TICK_SECONDS if tick.unsynced else self._idle_seconds
                 self._nudged.wait(pause if tick.next_due is None else min(tick.next_due, pause))
 
     def _report(self, tick: Tick) -> None:

@@ -23,9 +23,9 @@ from trimtab.kube.transport import Transport
 from trimtab.roles.logging import start_logging
 from trimtab.roles.startup import trace_as
 from trimtab.store.backend import RedisBackend
+from trimtab.store.claims import UNKNOWN, Claim
 from trimtab.store.client import Store
 from trimtab.store.identity import Identity
-from trimtab.store.workqueue import UNKNOWN, Claim
 from trimtab.tracing import span
 
 STARTUP_SECONDS = 60

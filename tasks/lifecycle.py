@@ -14,6 +14,7 @@ from tasks.liveness import ConsumerCheck
 from trimtab.config.setup import Setup
 from trimtab.kube.client import Api
 from trimtab.kube.kubeconfig import CONTEXT_VARIABLE
+from trimtab.kube.models import Resource
 from trimtab.kube.startup import patiently
 from trimtab.kube.transport import Transport
 from trimtab.logs import log
@@ -59,6 +60,7 @@ class Lifecycle:
         )
         # Only now, since Celery puts its own filters first as it starts.
         warnings.filterwarnings("ignore", r"\s*In Celery 5.1 we introduced an optional breaking")
+        _build_models(self._setup)
         settle_heap()
         self._ready.set()
         log.info("worker started", controllers=list(self._setup.controllers))
@@ -75,6 +77,13 @@ class Lifecycle:
         start_heartbeat(self._setup, "beat")
         self._ready.set()
         log.info("beat started", controllers=list(self._setup.controllers))
+
+
+def _build_models(setup: Setup) -> None:
+    """pydantic would do it during the first reconciles, in each of their threads."""
+    for spec in setup.controllers.values():
+        if issubclass(primary := spec.controller.primary, Resource):
+            primary.model_rebuild(raise_errors=False)
 
 
 def install(setup: Setup) -> None:

@@ -20,15 +20,13 @@ from trimtab.store.workqueue import WorkQueue
 class Runtime:
     def __init__(self, setup: Setup, identity: Identity, api: Api) -> None:
         self.setup = setup
-        self.identity = identity
         self.api = api
-        self.store = Store(setup.config, identity)
+        self.store = Store(setup.config, identity, api)
         self.queue = WorkQueue(self.store)
         self.draining = threading.Event()
         requests = RequestTally(api.transport, Maintenance(self.store))
-        self.delays = DelayLoop(
-            self.queue, list(setup.controllers.values()), self.draining, requests
-        )
+        serving = list(setup.controllers.values())
+        self.delays = DelayLoop(self.queue, serving, self.draining, requests, setup.config.lease)
         self.renewer = ClaimRenewer(self.queue, setup.config.lease, self.draining)
 
 

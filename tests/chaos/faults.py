@@ -12,6 +12,7 @@ from functools import partial
 import redis
 
 from tests.chaos import refusals
+from tests.support.cache import cached
 from trimtab.testing import eventually
 
 LONGEST_API_FAULT = 10
@@ -151,34 +152,29 @@ def wakeups(run, copies):
 
 
 def _cached(run, count):
-    keys = sorted(
-        run.fleet.store.redis.keys(
-            f"trimtab:epoch:{run.fleet.maintenance.fleet_state().epoch}:object:*"
-        )
-    )
-    return run.dice.sample(keys, min(count, len(keys)))
+    objects = cached(run.fleet.store.redis, epoch=run.fleet.maintenance.fleet_state().epoch)
+    return run.dice.sample(objects, min(count, len(objects)))
 
 
 @contextmanager
 def cache_corrupted(run):
-    client = run.fleet.store.redis
-    for key in _cached(run, 15):
-        if body := client.hget(key, "body"):
-            client.hset(key, "body", body[::-1])
+    for each in _cached(run, 15):
+        if body := each.body:
+            each.replace_body(body[::-1])
     yield
 
 
 @contextmanager
 def cache_replayed(run):
     """Hides some objects and rewinds others. Until a resync, no pass is blamed for its reads."""
-    client, began = run.fleet.store.redis, time.monotonic()
-    old = {key: client.hgetall(key) for key in _cached(run, 10)}
+    began = time.monotonic()
+    old = {each: each.body for each in _cached(run, 10)}
     yield
-    for number, (key, fields) in enumerate(old.items()):
-        if number % 2 and "body" in map(bytes.decode, fields):
-            client.hset(key, "body", fields[b"body"])
+    for number, (each, body) in enumerate(old.items()):
+        if number % 2 and body:
+            each.replace_body(body)
         else:
-            client.delete(key)
+            each.hide()
     run.resync()
     run.blind_spells.append((began, time.monotonic()))
 

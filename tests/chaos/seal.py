@@ -7,9 +7,6 @@ from tests.chaos import checker
 from tests.chaos.faults import victim_among
 from tests.chaos.herds import Herd
 from trimtab import ConfigMap, Key, Secret
-from trimtab.roles.startup import join_fleet
-from trimtab.store.client import Store
-from trimtab.store.maintenance import Maintenance
 from trimtab.testing import eventually
 
 RESTARTED = (["worker"], ["watch"], ["worker", "watch"])
@@ -33,11 +30,6 @@ def seal_key_replaced(run):
     for _ in range(ROUNDS):
         run.expect("passes read from the cache", lambda: not _lists_in_a_round_of_passes(run))
     assert _failures_to_open(fleet) == before, "cached objects still fail to open"
-
-    # Only now does the harness take the new key, so that it is not what heals the fleet.
-    fleet.store.close()
-    fleet.store = Store(config, join_fleet(config, api))
-    fleet.maintenance = Maintenance(fleet.store)
 
 
 def _failures_to_open(fleet):

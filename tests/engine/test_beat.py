@@ -1,5 +1,6 @@
 from datetime import datetime
 
+from tests.support.cache import the_cached
 from tests.support.probes import Probe
 from trimtab import ConfigMap
 from trimtab.testing import eventually
@@ -25,17 +26,15 @@ def test_a_resync_repairs_a_wrong_cache(launch, cluster):
     rig = launch(roles=["watch", "worker"], resync_every="1s")
     rig.create("a", value="old", children=1)
     rig.await_run("a", count=2)
-    probe = rig.key("object", f"{Probe.kind.resource}/v1", f"{cluster.namespace}/a")
-    old_body = rig.store.redis.hget(probe, "body")
+    probe = the_cached(rig.store.redis, Probe, cluster.namespace, "a")
+    old_body = probe.body
     rig.change("a", value="new")
     rig.await_run("a", "new")
     rig.await_idle()
 
     (child,) = [name for name in cluster.names(ConfigMap) if name.startswith("a-")]
-    rig.store.redis.hset(probe, mapping={"body": old_body, "version": "9" * 15})
-    assert rig.store.redis.delete(
-        rig.key("object", "configmaps/v1", f"{cluster.namespace}/{child}")
-    )
+    probe.replace_body(old_body, version="9" * 15)
+    the_cached(rig.store.redis, ConfigMap, cluster.namespace, child).hide()
     before = len(rig.journal.runs())
     rig.start("beat")
     eventually(

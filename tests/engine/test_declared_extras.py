@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support import mirrors
+from tests.support.cache import the_cached
 from trimtab import ConfigMap, Secret
 from trimtab.cli import trimtab
 from trimtab.config.options import Options
@@ -75,8 +76,7 @@ def test_a_kind_stays_watched_when_the_object_that_names_it_is_damaged_in_redis(
         name_kind("a", "Secret")
         eventually(lambda: "secrets" in watched())
 
-        (cached,) = fleet.store.redis.keys(f"*:object:configmaps/v1:{cluster.namespace}/a")
-        fleet.store.redis.hset(cached, "body", "rubbish")
+        the_cached(fleet.store.redis, ConfigMap, cluster.namespace, "a").replace_body("rubbish")
         name_kind("b", "Service")
         eventually(lambda: "services" in watched())
         assert "secrets" in watched()

@@ -5,6 +5,7 @@ import signal
 import time
 from collections import Counter
 
+from tests.support.cache import the_cached
 from tests.support.journal import most_at_once
 from tests.support.probes import Probe
 from trimtab import Key, Secret
@@ -267,6 +268,7 @@ def everything_in(redis):
         b"set": redis.smembers,
         b"list": lambda key: redis.lrange(key, 0, -1),
         b"zset": lambda key: redis.zrange(key, 0, -1),
+        b"stream": redis.xrange,
         b"none": lambda key: None,
     }
     return repr({key: readers[redis.type(key)](key) for key in redis.scan_iter()})
@@ -281,7 +283,7 @@ def test_g9_redis_reveals_no_contents(launch):
     assert rig.await_run("a", count=2).secret == {"password": password}
 
     stored = everything_in(rig.store.redis)
-    assert f"object:secrets/v1:{rig.cluster.namespace}/a" in stored
+    assert the_cached(rig.store.redis, Secret, rig.cluster.namespace, "a").body
     for text in (stored, rig.log("worker"), rig.log("watch")):
         assert "hunter2" not in text
         assert password not in text
@@ -294,14 +296,11 @@ def test_g9_writing_to_redis_cannot_forge_an_object(launch):
         rig.await_run(name)
     rig.await_idle()
     namespace, redis = rig.cluster.namespace, rig.store.redis
-    kind_key = f"{Probe.kind.resource}/v1"
-    victim, donor = (
-        rig.key("object", kind_key, f"{namespace}/{name}") for name in ("victim", "donor")
-    )
+    victim, donor = (the_cached(redis, Probe, namespace, name) for name in ("victim", "donor"))
 
-    forgeries = [redis.hget(donor, "body"), b'{"metadata": {"name": "victim"}, "spec": {}}', b""]
+    forgeries = [donor.body, b'{"metadata": {"name": "victim"}, "spec": {}}', b"x"]
     for count, forgery in enumerate(forgeries, start=2):
-        redis.hset(victim, "body", forgery)
+        victim.replace_body(forgery)
         WorkQueue(rig.store).enqueue("alpha", Key(namespace, "victim"))
         assert rig.await_run("victim", count=count).value == "victim"
     assert rig.log("worker").count("failed to open") == len(forgeries)

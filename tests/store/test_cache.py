@@ -11,7 +11,7 @@ from trimtab.engine.backend import Change
 from trimtab.engine.outcome import Outcome
 from trimtab.kube.selectors import Selector
 from trimtab.spec.streams import OWNER_INDEX
-from trimtab.store.workqueue import Claim
+from trimtab.store.claims import Claim
 
 
 def labelled(version, target):
@@ -74,7 +74,7 @@ def test_a_deleted_object_stays_gone_under_a_lagging_watch(world):
         world.deliver(lagging)
         assert world.children() == []
     world.deliver(child(5), removed=True)
-    assert world.redis.keys("*:object:pods*") == []
+    assert world.cached("pods") == []
 
 
 def test_a_deleted_object_stays_gone_under_a_lagging_list(world):
@@ -103,11 +103,11 @@ def test_a_body_is_stored_once_and_goes_with_its_last_stream(world):
     world.sync(new_spec("other"))
     for controller in ("main", "other"):
         world.deliver(child(2), controller=controller)
-    assert len(world.redis.keys("*:object:*")) == 1
+    assert len(world.cached()) == 1
     world.deliver(child(3), removed=True, controller="other")
     assert world.children() == [("child", 2)]
     world.deliver(child(3), removed=True)
-    assert world.redis.keys("*:object:*") == []
+    assert world.cached() == []
 
 
 def test_a_list_tells_the_owner_of_a_child_that_went_unseen(world):
@@ -121,7 +121,7 @@ def test_reads_come_in_pages(world):
     world.relist([child(2, f"child{number:04}") for number in range(1001)], 2)
     assert len(world.children()) == 1001
     world.relist([], 3)
-    assert world.redis.keys("*:object:*") == []
+    assert world.cached() == []
 
 
 def test_an_unconfirmed_write_makes_its_key_read_live_until_the_streams_pass_that_read(world):
@@ -133,10 +133,11 @@ def test_an_unconfirmed_write_makes_its_key_read_live_until_the_streams_pass_tha
     world.deliver(child(6))
     claim = world.claim()
     with pytest.raises(ReadLive):
-        world.backend(claim).lister.get(ConfigMap.kind, Key("ns", "a"))
+        world.backend(claim).lister.get(Pod.kind, Key("ns", "child"))
+    assert world.backend(claim).lister.get(ConfigMap.kind, Key("ns", "a")) == parent(2)
     world.finish(claim)
     world.deliver(child(7))
-    assert world.backend(world.claim()).lister.get(ConfigMap.kind, Key("ns", "a")) == parent(2)
+    assert world.backend(world.claim()).lister.get(Pod.kind, Key("ns", "child")) == child(7)
 
 
 def test_a_forged_index_entry_does_not_make_an_object_a_child(world):
@@ -178,8 +179,8 @@ def test_collection_removes_retired_streams_and_abandoned_controllers(world):
     world.redis.hset(world.key("controller", "abandoned"), "led", 0)
 
     world.maintenance.collect()
-    assert [key.rpartition(b":")[2] for key in world.redis.keys("*:object:*")] == [b"ns/a"]
-    assert world.redis.keys("trimtab:epoch:*abandoned:*") == []
+    assert world.cached() == ["ns/a"]
+    assert world.redis.keys("trimtab:epoch:*:keys:abandoned") == []
     assert list(world.maintenance.fleet_state().controllers) == ["main"]
 
 
@@ -202,7 +203,7 @@ def test_a_watcher_keeps_nothing_of_what_it_lists(world):
 def test_a_claim_brings_its_object_and_its_children_unless_they_are_many(
     world, monkeypatch, children, reads
 ):
-    monkeypatch.setattr("trimtab.store.backend.PRELOAD_FRESH_SECONDS", 600)
+    monkeypatch.setattr("trimtab.store.claim_reads.FRESH_SECONDS", 600)
     world.relist([parent(2), *(child(2, f"child{number}") for number in range(children))], 2)
     backend = world.backend(world.claim())
     with mock.patch.object(world.store, "exchange", wraps=world.store.exchange) as exchange:

@@ -1,5 +1,7 @@
 """The Lua operations, driven at random and held against small models."""
 
+import json
+
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -78,7 +80,9 @@ class QueueMachine(RuleBasedStateMachine):
     def finish(self, data, result, wrote):
         name = data.draw(st.sampled_from(sorted(self.claims)))
         claim, changed, resynced = self.release(name)
-        self.world.redis.hdel(self.world.key("key", "main", f"ns/{name}"), "streak")
+        row = self.world.key("keys", "main"), f"ns/{name}"
+        state = json.loads(self.world.redis.hget(*row))
+        self.world.redis.hset(*row, json.dumps(state | {"streak": 0}))
         self.world.finish(claim, result, wrote=wrote, delay=3600)
         self.expired.append(claim)
         if result == "crash":
@@ -102,7 +106,7 @@ class QueueMachine(RuleBasedStateMachine):
     def time_passes(self):
         self.world.backdate("delayed")
         self.state |= dict.fromkeys(self.named("delayed", "backoff", "crash"), "ready")
-        self.world.backdate("leases")
+        self.world.backdate("claims")
         for name in list(self.claims):
             self.expired.append(self.release(name)[0])
             self.crashes[name] += 1
@@ -183,7 +187,7 @@ class CacheMachine(RuleBasedStateMachine):
     def teardown(self):
         while self.unwatched:
             self.watch()
-        assert len(self.world.redis.keys("*:object:*")) == len(self.live), "a tombstone was left"
+        assert len(self.world.cached()) == len(self.live), "a tombstone was left"
 
 
 @pytest.mark.parametrize("machine", [QueueMachine, CacheMachine])

@@ -16,7 +16,7 @@ def test_g11_a_noop_write_is_shared_outlasts_updates_and_goes_with_its_object(wo
     assert not world.backend().is_noop(Pod.kind, child(3, uid="another"), ["facts"])
 
     world.deliver(child(5), removed=True)
-    assert world.redis.keys("*ns/child*") == []
+    assert world.redis.keys("*ns/child*") == world.cached() == []
 
 
 def test_an_object_keeps_only_its_latest_noop_writes(world):
@@ -31,7 +31,7 @@ def test_a_noop_write_to_an_unwatched_secret_expires_and_cannot_be_guessed(world
     secret = body(Secret, "login", 2)
     world.backend().note_noop(Secret.kind, secret, "sesame")
     assert world.backend().is_noop(Secret.kind, secret, "sesame")
-    (key,) = world.redis.keys(world.key("settled", "*"))
+    (key,) = world.redis.keys(world.key("noops", "*"))
     assert 0 < world.redis.ttl(key) <= NOOP_SECONDS
 
     world.store.seal = type(world.store.seal)(b"x" * 32)

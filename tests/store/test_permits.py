@@ -59,7 +59,7 @@ def test_nothing_is_called_once_the_keys_claim_has_lapsed(world):
     world.sync(bodies=[parent(1)])
     claim = world.claim()
     assert not refuses(world.backend(claim))
-    world.backdate("leases")
+    world.backdate("claims")
     claim.valid_until = 0
     assert refuses(world.backend(claim))
 

@@ -108,7 +108,7 @@ def test_backoff_doubles_up_to_the_cap_and_success_resets_it(redis_server):
 
 def test_an_expired_claim_is_recovered_and_its_holder_is_ignored(world):
     stale = running(world)
-    assert world.backdate("leases").expired == ["main ns/a"]
+    assert world.backdate("claims").expired == ["main ns/a"]
     successor = world.claim()
     assert (successor.unconfirmed_write, successor.isolate) == ("?", False)
 
@@ -125,7 +125,7 @@ def test_repeated_crashes_lead_to_isolation_and_then_a_backoff_that_nothing_shor
     isolated = []
     for _ in range(3):
         isolated.append(world.claim().isolate)
-        world.backdate("leases")
+        world.backdate("claims")
     assert isolated == [False, False, True]
     world.deliver(parent(3))
     assert world.claim() is None
@@ -181,7 +181,8 @@ def test_an_idle_healthy_key_leaves_nothing_behind(world):
     world.deliver(parent(5), removed=True)
     world.drain()
     left = {key.split(b":")[3] for key in set(world.redis.keys("trimtab:epoch:*")) - before}
-    assert left <= {b"turns", b"wakeups"}
+    assert left <= {b"records"}
+    assert world.cached() == []
 
 
 def test_after_a_rollback_old_claims_are_void_and_nothing_is_claimed_until_they_lapse(
@@ -199,7 +200,7 @@ def test_after_a_rollback_old_claims_are_void_and_nothing_is_claimed_until_they_
         world.queue.check_claim(before_rollback)
     with pytest.raises(LeaderLockLost):
         world.deliver(parent(3))
-    assert CacheWriter.take(world.store, new_spec(), "too soon") is None
+    assert CacheWriter.take(world.store, new_spec(), "too soon").retry_in > 500
     assert world.claim() is None
     world.sync(bodies=[parent(3)], version=3)
     assert world.drain() == ["a"]
@@ -217,7 +218,7 @@ def test_another_layout_starts_over_once_our_watchers_have_stopped(world, monkey
     monkeypatch.setattr(client, "LAYOUT", client.LAYOUT + step)
     other = Store(world.config, IDENTITY)
     other.check()
-    with pytest.raises(client.OtherLayout, match="has layout 1"):
+    with pytest.raises(client.OtherLayout, match="has layout 2"):
         CacheWriter.take(other, new_spec(), "theirs")
 
     world.redis.hset("trimtab:meta", "watched_until", 1)

@@ -1,3 +1,7 @@
+from contextlib import contextmanager
+from unittest import mock
+
+from tests.support.cache import cached
 from tests.support.passes import spec_of
 from trimtab import ConfigMap, Controller, Key, Pod
 from trimtab.config.schema import Config
@@ -6,13 +10,15 @@ from trimtab.engine.outcome import Outcome
 from trimtab.kube.client import Api
 from trimtab.spec.streams import OWNER_INDEX
 from trimtab.store.backend import RedisBackend
+from trimtab.store.cache import CacheLister
 from trimtab.store.cache_writer import CacheWriter, Observed
+from trimtab.store.claims import Claim
 from trimtab.store.client import Store
 from trimtab.store.identity import Identity
 from trimtab.store.maintenance import Maintenance
 from trimtab.store.permits import Permit
 from trimtab.store.status import LeaseStatus
-from trimtab.store.workqueue import Claim, WorkQueue
+from trimtab.store.workqueue import WorkQueue
 
 IDENTITY = Identity("this cluster", b"k" * 32)
 
@@ -120,6 +126,9 @@ class World:
         spec = self.spec[claim.controller]
         return RedisBackend(spec, Api(NoTransport()), self.store, claim, float("inf"))
 
+    def lister(self):
+        return CacheLister(self.spec["main"], Api(NoTransport()), self.store)
+
     def write(self, after, before=None, *, gone=False, claim=None):
         kind = Pod.kind if after["kind"] == "Pod" else ConfigMap.kind
         backend = self.backend(claim)
@@ -129,6 +138,20 @@ class World:
     def children(self, owner="a"):
         found = self.backend().lister.find(Pod.kind, "ns", OWNER_INDEX, f"{owner}-uid")
         return [(b["metadata"]["name"], int(b["metadata"]["resourceVersion"])) for b in found]
+
+    @contextmanager
+    def operations(self):
+        """The name of each that is run meanwhile."""
+        names = []
+        with mock.patch.object(self.store, "exchange", wraps=self.store.exchange) as exchange:
+            yield names
+        names += (call.args[0] for call in exchange.call_args_list)
+
+    def commands(self):
+        return sum(each["calls"] for each in self.redis.info("commandstats").values())
+
+    def cached(self, resource="*"):
+        return [each.name for each in cached(self.redis, resource)]
 
     def backdate(self, zset):
         """Bring every claim, or every delay, to its end."""

@@ -1,6 +1,7 @@
 """A loopback proxy before the sandbox's API server, which records requests and injects faults."""
 
 import json
+import re
 import secrets
 import sys
 import threading
@@ -29,7 +30,7 @@ class Request(NamedTuple):
 
     @property
     def is_list(self):
-        return "limit=250" in self.path
+        return bool(re.search(r"[?&]limit=(?!1(&|$))", self.path))
 
     @property
     def is_write(self):

@@ -30,9 +30,11 @@ def compare_index_with_children(probe, ctx):
 NEXT_LAYOUT = """
 from trimtab.store import client
 client.LAYOUT += 1
-for before, after in (("object", "body"), ("fresh", "ready"), ("leader", "chief")):
-    assert f"key('{before}'" in client.SOURCE
-    client.SOURCE = client.SOURCE.replace(f"key('{before}'", f"key('{after}'")
+from trimtab.store import scripts
+as_written = scripts.read_module
+scripts.read_module = lambda name: as_written(name).replace("':' .. name", "':next:' .. name")
+assert ":next:" in scripts.read_module("call")
+scripts.scripts.cache_clear()
 """
 OLD = INDEXED.format(case="lower")
 NEW = {"index helper": INDEXED.format(case="upper"), "layout": OLD + NEXT_LAYOUT}

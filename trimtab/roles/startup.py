@@ -20,10 +20,10 @@ from trimtab.tracing import start_tracing
 def join_fleet(config: Config, api: Api) -> Identity:
     """Wait for the API server and for Redis, and make sure that they belong together."""
     identity = patiently(lambda: identify(api, config))
-    store = Store(config, identity)
+    store = Store(config, identity, api)
     patiently(store.check)
     store.close()
-    return identity
+    return store.identity
 
 
 def trace_as(role: str, config: Config) -> None:
@@ -46,6 +46,8 @@ def settle_heap() -> None:
     """What start-up made lasts for good, and the collector need not trace it again and again."""
     gc.collect()
     gc.freeze()
+    # Nearly all that a pass or an event allocates is freed by counting, well before this many.
+    gc.set_threshold(20_000)
 
 
 def stop_on_signals() -> threading.Event:

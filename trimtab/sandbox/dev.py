@@ -125,7 +125,9 @@ class Dev:
         here = {"webhook": webhook, "redis_url": SecretStr(self._redis.url)}
         setup = replace(self._setup, config=config.model_copy(update=here))
         # First, because a new Redis hands out no work until old claims must have lapsed.
-        self._store = Store(setup.config, join_fleet(setup.config, self._plane.api))
+        self._store = Store(
+            setup.config, join_fleet(setup.config, self._plane.api), self._plane.api
+        )
         maintenance = Maintenance(self._store)
         for line in install(self._plane.api, setup, allow_data_loss=self._allow_data_loss):
             if isinstance(line, Caveat):

@@ -1,30 +1,26 @@
 """Reads objects from the cache where it can be trusted, and from the API server elsewhere."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from typing import Any
 
-from trimtab.engine.listers import Lister, distinct
+from trimtab.engine.listers import Lister, LiveLister
 from trimtab.kube.client import Api
-from trimtab.kube.codec import JSON
+from trimtab.kube.codec import JSON, decode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.selectors import Selector
-from trimtab.logs import log
 from trimtab.spec.controller import ControllerSpec
+from trimtab.spec.declarations import Total
 from trimtab.spec.streams import Stream
 from trimtab.store import cache_entries
 from trimtab.store.client import Store
+from trimtab.store.queries import CannotAnswer, Found, Query
 from trimtab.store.ratelimit import rate_limit
-from trimtab.store.workqueue import Sealed
-
-By = Literal["name", "members", "index"]
-
-
-class _CannotAnswer(Exception):
-    """The cache cannot be trusted with this read."""
+from trimtab.store.remote_reads import remote_reads
 
 
 class CacheLister(Lister):
@@ -34,84 +30,84 @@ class CacheLister(Lister):
 
     def primary(self, key: Key) -> JSON | None:
         kind, selector = self.spec.controller.primary.kind, self.spec.primary_selector
-        streams = self.spec.streams_for(kind, key.namespace)
-        with suppress(_CannotAnswer):
-            found = self._read([s for s in streams if s.selector == selector], "name", str(key))
+        streams = [s for s in self.spec.streams_for(kind, key.namespace) if s.selector == selector]
+        with suppress(CannotAnswer):
+            found = self._read(Query(each, str(key), is_by_name=True) for each in streams)
             return found[0] if found else None
-        return self.live.primary(key)
+        return self._fallback.primary(key)
 
     def get(self, kind: Kind, key: Key) -> JSON | None:
-        with suppress(_CannotAnswer):
+        with suppress(CannotAnswer):
             for stream in self.spec.streams_for(kind, key.namespace):
-                if found := self._read([stream], "name", str(key)):
+                if found := self._read([Query(stream, str(key), is_by_name=True)]):
                     return found[0]
-                # A miss in a narrowed stream is no proof of absence.
-                if not stream.selector:
+                # A miss in a selective stream is no proof of absence.
+                if not stream.is_selective:
                     return None
-        return self.live.get(kind, key)
+        return self._fallback.get(kind, key)
 
     def select(self, kind: Kind, namespace: str, selector: Selector) -> list[JSON]:
-        streams = self.spec.streams_for(kind, namespace)
-        if covering := [stream for stream in streams if selector.implies(stream.selector)]:
-            with suppress(_CannotAnswer):
-                found = self._read(covering, "members", _prefix(namespace))
-                return _in(namespace, found, selector.matches)
-        return self.live.select(kind, namespace, selector)
+        if covering := [s for s in self.spec.streams_for(kind, namespace) if s.covers(selector)]:
+            with suppress(CannotAnswer):
+                found = self._read(Query(each, _prefix(namespace)) for each in covering)
+                return list(filter(selector.matches, found)) if selector else found
+        return self._fallback.select(kind, namespace, selector)
 
     def find(self, kind: Kind, namespace: str, index: str, value: str) -> list[JSON]:
         if streams := self.spec.streams_for(kind, namespace):
-            with suppress(_CannotAnswer):
-                entry = cache_entries.index_entry(index, value)
-                found = self._read(streams, "index", f"{entry}\0{_prefix(namespace)}")
-                # Index entries are not sealed, so only the body can vouch for them.
-                entries_of = streams[0].index_entries
-                return _in(namespace, found, lambda body: (index, value) in entries_of(body))
-        return self.live.find(kind, namespace, index, value)
+            with suppress(CannotAnswer):
+                prefix = _prefix(namespace)
+                return self._read(Query(each, prefix, entry=(index, value)) for each in streams)
+        return self._fallback.find(kind, namespace, index, value)
 
-    def _is_current(self) -> bool:
-        """Whether the cache holds all that the reader has written."""
-        return True
+    def sums(self, total: Total[Any]) -> Counter[str]:
+        with suppress(CannotAnswer):
+            sums: Counter[str] = Counter()
+            for stream in self.spec.streams_summed_by(total):
+                sums.update(cache_entries.from_digits(total.name, self._sums_in(stream).items()))
+            return sums
+        return super().sums(total)
 
-    def _read(self, streams: Sequence[Stream], by: By, query: str) -> list[JSON]:
-        if not self._is_current() or any(stream.kind.is_secret for stream in streams):
-            raise _CannotAnswer
-        found = []
-        for stream in streams:
-            for name, data in self._fetch(stream, by, query).items():
-                body = cache_entries.opened(self._store.seal, stream.kind, name, data)
-                if body is None or (by == "name" and name != query):
-                    log.warning("a cached object failed to open; reading live", cached=name)
-                    raise _CannotAnswer
-                # The body is shared, and another stream may have seen it leave this one.
-                if stream.matches(body):
-                    found.append(body)
-        return distinct(found)
+    @property
+    def _fallback(self) -> LiveLister:
+        return LiveLister(self.spec, self.api, as_cached=True)
 
-    def _fetch(self, stream: Stream, by: By, query: str) -> Sealed:
-        request = {"controller": self.spec.name, "fingerprint": self.spec.fingerprint}
-        request |= {
-            "stream": stream.id,
-            "kind": cache_entries.kind_key(stream.kind),
-            "by": by,
-            "query": query,
-        }
-        sealed: Sealed = {}
-        while True:
-            result, bodies = self._store.exchange("read", request)
-            if "unsynced" in result:
-                raise _CannotAnswer
-            sealed |= zip(result["names"], bodies, strict=True)
-            if "after" not in result:
-                return sealed
-            request["after"] = result["after"]
+    def _read(self, queries: Iterable[Query]) -> list[JSON]:
+        """Each object once, in order of namespace and name."""
+        found: Found = {}
+        for query in queries:
+            if query.stream.kind.is_secret:
+                raise CannotAnswer
+            found |= self._answer(query)
+        return [decode(found[name]) for name in sorted(found, key=_in_key_order)]
+
+    def _answer(self, query: Query) -> Found:
+        return remote_reads(self._store).answer(self.spec, query)
+
+    def _sums_in(self, stream: Stream) -> dict[str, str]:
+        sums: dict[str, str] = {}
+        spec, cursor = self.spec, "0"
+        while cursor:
+            page = self._store.call(
+                "sums",
+                controller=spec.name,
+                fingerprint=spec.fingerprint,
+                stream=stream.id,
+                cursor=cursor,
+            )
+            if "unsynced" in page:
+                raise CannotAnswer
+            fields, cursor = list(page["fields"]), page.get("cursor", "")
+            sums |= zip(fields[::2], fields[1::2], strict=True)
+        return sums
 
 
 def _prefix(namespace: str) -> str:
     return f"{namespace}/" if namespace else ""
 
 
-def _in(namespace: str, bodies: Sequence[JSON], wanted: Callable[[JSON], bool]) -> list[JSON]:
-    return [body for body in bodies if namespace in ("", Key.of(body).namespace) and wanted(body)]
+def _in_key_order(name: str) -> str:
+    return name.replace("/", "\0", 1)
 
 
 def lister_outside_pass(spec: ControllerSpec, api: Api, store: Store, seconds: float) -> Lister:

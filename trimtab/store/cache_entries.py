@@ -1,51 +1,140 @@
-"""Objects as the Lua operations take them: a little metadata beside a sealed body."""
+"""Objects as the Lua operations take them: a little metadata beside a sealed body.
+
+Whatever an object holds, that metadata is bounded, so that no script runs for long.
+"""
+
+import hashlib
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 from trimtab.errors import Invalid
-from trimtab.kube.codec import JSON, decode, encode
+from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key, Kind
-from trimtab.spec.streams import Stream
+from trimtab.spec.controller import ControllerSpec
+from trimtab.spec.declarations import INDEX_NAMESPACE, SWEEP_NAMESPACE
+from trimtab.spec.streams import OWNER_INDEX, Stream
 from trimtab.store.seal import Seal
 
+COMPRESS_FROM_BYTES = 2048
+LONGEST_VALUE = 320
+"""A longer index value is stored as its digest."""
+LONGEST_KEY = 640
+"""Nothing longer names an object."""
+MOST_ENTRIES = 200
+WIDE_INDEX = "@wide"
+"""Holds, under the empty value, the objects with more entries. Every query of an index reads it."""
+MOST_KEYS = 500
+ALL_IN = "@all"
+"""`@all/PREFIX` stands for every primary object whose key starts so."""
+_DIGIT = 10**12
+"""Lua's numbers are not exact beyond 14 digits, so an amount is sent in digits of this base."""
 
-def kind_key(kind: Kind) -> str:
-    """Where all streams of a kind keep its bodies."""
+
+def kind_key(stream: Stream) -> str:
+    """Where a stream keeps its bodies. Those that hold whole objects of a kind share the place."""
+    whole = whole_kind_key(stream.kind)
+    if stream.named:
+        return f"{whole}@named"
+    return f"{whole}@{stream.id}" if stream.narrowing and stream.narrowing.fields else whole
+
+
+def whole_kind_key(kind: Kind) -> str:
     return f"{kind.resource}/{kind.version}"
 
 
 def cacheable(kind: Kind, body: JSON) -> JSON:
-    """The part of an object that is cached, and that mappings and indexes see."""
-    dropped = ("managedFields", "annotations") if kind.is_secret else ("managedFields",)
-    metadata = {name: value for name, value in body["metadata"].items() if name not in dropped}
+    """The part of an object that a cache may hold."""
+    metadata = body["metadata"].copy()
+    metadata.pop("managedFields", None)
     if kind.is_secret:
+        metadata.pop("annotations", None)
         return {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata}
     return body | {"metadata": metadata}
+
+
+def as_cached(stream: Stream, body: JSON) -> JSON:
+    """The part that this stream holds, and that its mappings and indexes see."""
+    return stream.trimmed(cacheable(stream.kind, body))
 
 
 def identity_of(body: JSON) -> JSON:
     metadata = body["metadata"]
     return {
-        "name": str(Key.of(body)),
+        "name": f"{metadata.get('namespace', '')}/{metadata['name']}",
         "uid": metadata["uid"],
         "version": metadata["resourceVersion"],
     }
 
 
 def index_entry(index: str, value: str) -> str:
-    return f"{index}\0{value}"
+    return f"{index}\0{_short(value)}"
 
 
-def present(stream: Stream, body: JSON) -> JSON:
-    entries = [index_entry(*entry) for entry in stream.index_entries(body)]
-    return identity_of(body) | {"entries": entries}
+def bounded_entries(entries: Sequence[tuple[str, str]]) -> list[str]:
+    if len(entries) > MOST_ENTRIES:
+        entries = [*(each for each in entries if each[0] == OWNER_INDEX), (WIDE_INDEX, "")]
+    return [index_entry(*each) for each in entries]
 
 
-def sealed(seal: Seal, kind: Kind, body: JSON) -> bytes:
+def bounded_keys(keys: Sequence[str], spec: ControllerSpec) -> Sequence[str]:
+    """Too many are replaced by what covers them: their namespaces, or else everything."""
+    keys = [each for each in map(_short_key, keys) if len(each) <= LONGEST_KEY]
+    if len(keys) <= MOST_KEYS:
+        return keys
+    covering = {
+        f"{ALL_IN}/{key.namespace}/" if not key.namespace.startswith("@") else str(key)
+        for key in map(Key.parse, keys)
+    }
+    if len(covering) <= MOST_KEYS:
+        return sorted(covering)
+    return [f"{ALL_IN}/", *(f"{SWEEP_NAMESPACE}/{name}" for name in spec.controller.sweeps)]
+
+
+def in_digits(amounts: Mapping[tuple[str, str], int]) -> dict[str, int]:
+    """By the field that sums them."""
+    digits = {}
+    for (total, name), amount in amounts.items():
+        sign, rest, place = (-1 if amount < 0 else 1), abs(amount), 0
+        while rest:
+            rest, digit = divmod(rest, _DIGIT)
+            digits[f"{total} {place} {name}"], place = sign * digit, place + 1
+    return digits
+
+
+def from_digits(total: str, sums: Iterable[tuple[str, str]]) -> Counter[str]:
+    amounts: Counter[str] = Counter()
+    for field, digits in sums:
+        of, place, name = field.split(" ", 2)
+        if of == total and len(place) == 1:
+            amounts[name] += int(digits) * _DIGIT ** int(place)
+    return amounts
+
+
+def encoded(body: JSON) -> bytes:
     try:
-        return seal.close(f"{kind_key(kind)}:{Key.of(body)}", encode(body))
+        return encode(body)
     except Invalid:
         return b""  # Too deep to encode. Readers fetch it live, and tell its owner.
 
 
-def opened(seal: Seal, kind: Kind, name: str, data: bytes) -> JSON | None:
-    plain = seal.open(f"{kind_key(kind)}:{name}", data)
-    return None if plain is None else dict(decode(plain))
+def sealed(seal: Seal, stream: Stream, name: str, plain: bytes) -> bytes:
+    # Each body is compressed alone, so its size says nothing of any other.
+    packed = plain if len(plain) < COMPRESS_FROM_BYTES else zlib.compress(plain, 1)
+    return packed and seal.close(f"{kind_key(stream)}:{name}", packed)
+
+
+def opened(seal: Seal, stream: Stream, name: str, data: bytes) -> bytes | None:
+    packed = seal.open(f"{kind_key(stream)}:{name}", data)
+    return packed if packed is None or packed.startswith(b"{") else zlib.decompress(packed)
+
+
+def _short(value: str) -> str:
+    return value if len(value) <= LONGEST_VALUE else hashlib.sha256(value.encode()).hexdigest()
+
+
+def _short_key(key: str) -> str:
+    if not key.startswith(INDEX_NAMESPACE):
+        return key
+    index, _, value = key.partition("/")
+    return f"{index}/{_short(value)}"

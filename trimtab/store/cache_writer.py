@@ -4,19 +4,28 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from trimtab.kube.codec import JSON
+from trimtab.kube.codec import JSON, decode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.declarations import INDEX_NAMESPACE, Index
 from trimtab.spec.streams import Stream
 from trimtab.store import cache_entries
 from trimtab.store.client import Store
+from trimtab.store.maintenance import Maintenance
 from trimtab.store.status import About
 from trimtab.tracing import is_tracing, span
 
 # A script blocks all of Redis, the broker included, while it runs.
 BATCH_ITEMS = 100
 BATCH_BYTES = 1 << 20
+BATCH_KEYS = 2000
+
+Batch = Sequence[tuple[JSON, bytes]]
+
+
+class NotLeading(NamedTuple):
+    retry_in: float
+    """Seconds until the leader lock could be free."""
 
 
 class Position(NamedTuple):
@@ -43,10 +52,14 @@ class CacheWriter:
         self._indexed = _where_indexed(spec)
 
     @classmethod
-    def take(cls, store: Store, spec: ControllerSpec, holder: str) -> "CacheWriter | None":
+    def take(cls, store: Store, spec: ControllerSpec, holder: str) -> "CacheWriter | NotLeading":
         lead = cls(store, spec)
         facts = {"fingerprint": spec.fingerprint, **_described(spec, spec.streams)}
-        return lead if lead.call("lead", holder=holder, permit=spec.root, **facts) else None
+        while "must_collect" in (
+            got := lead.call("lead", holder=holder, permit=spec.root, **facts)
+        ):
+            Maintenance(store).collect_epochs()
+        return lead if "leading" in got else NotLeading(got["retry_in"] / 1000)
 
     def values_in(
         self, index: Index[Any], read_live: Callable[[Kind, Key], JSON | None]
@@ -54,15 +67,25 @@ class CacheWriter:
         """Index entries are not sealed, so an object's body vouches for each value."""
         values: set[str] = set()
         for stream in self.spec.streams_for(index.type.kind):
-            request = self._fence | _naming(stream) | {"index": index.name}
-            result, bodies = self.store.exchange("sample_index", request)
-            for name, data in dict(zip(result["names"], bodies, strict=True)).items():
-                body = cache_entries.opened(self.store.seal, stream.kind, name, data)
-                body = body or read_live(stream.kind, Key.parse(name))
-                if body and stream.matches(body):
-                    entries = stream.index_entries(cache_entries.cacheable(stream.kind, body))
+            for name, data in dict(self._samples(stream, index.name)).items():
+                plain = cache_entries.opened(self.store.seal, stream, name, data)
+                body = decode(plain) if plain else read_live(stream.kind, Key.parse(name))
+                if body and stream.holds(body := cache_entries.as_cached(stream, body)):
+                    entries = stream.index_entries(body)
                     values.update(value for each, value in entries if each == index.name)
         return values
+
+    def _samples(self, stream: Stream, index: str) -> Iterator[tuple[str, bytes]]:
+        is_wide = index == cache_entries.WIDE_INDEX
+        request = self._fence | _naming(stream) | {"index": index, "every": is_wide}
+        result: JSON = {"after": None}
+        while "after" in result:
+            result, bodies = self.store.exchange(
+                "sample_index", request | {"after": result["after"]}
+            )
+            yield from zip(result["names"], bodies, strict=True)
+        if "has_wide" in result and not is_wide:
+            yield from self._samples(stream, cache_entries.WIDE_INDEX)
 
     def follow_also(self, named: Sequence[Stream]) -> None:
         """Replace the streams that were added at run time."""
@@ -80,7 +103,11 @@ class CacheWriter:
         self.call("start_over")
 
     def position(self, stream: Stream) -> Position:
-        return Position(**self.call("position", stream=stream.id))
+        """Also finishes what an earlier delivery left to expand."""
+        found = self.call("position", stream=stream.id)
+        self._expand(found)
+        found.pop("expanding", None)
+        return Position(**found)
 
     def report(self, stream: Stream, problem: str | None) -> None:
         """Say what keeps a stream from being followed, or that the API server has just answered."""
@@ -95,7 +122,7 @@ class CacheWriter:
         """Store the events, enqueue their keys, then move the checkpoint."""
         *earlier, last = self._batches(stream, events, traced=is_tracing())
         for batch in earlier:
-            self._send(stream, batch)
+            self._send(stream, batch, checkpoint=batch[-1][0]["version"])
         self._send(stream, last, checkpoint=checkpoint)
 
     def relist(
@@ -110,6 +137,7 @@ class CacheWriter:
         for bodies, version in pages:  # noqa: B007
             for batch in self._batches(stream, [Observed(body) for body in bodies]):
                 self._send(stream, batch, resync=resync, **listing)
+            del bodies  # Or two pages would be in memory at once.
 
         done = {"version": version, "resyncs": position.resyncs, **_naming(stream), **listing}
         done["indexed"] = self._indexed
@@ -117,32 +145,42 @@ class CacheWriter:
             # No list shows what went between a reconcile's live read and the start of the watch.
             name = f"{stream.kind.api_version}/{stream.kind.name}"
             done["keys"] = [str(n.index.having(name)) for n in self.spec.controller.dynamic_watches]
-        after = self.call("finish_list", **done).get("after")
-        while after:
-            after = self.call("finish_list", after=after, **done).get("after")
+        step: JSON = {"after": None}
+        while "after" in step:
+            step = self.call("finish_list", after=step["after"], **done)
+            self._expand(step)
 
     def call(self, operation: str, **request: Any) -> JSON:
         return self.store.call(operation, **self._fence, **request)
 
-    def _send(self, stream: Stream, batch: Sequence[tuple[JSON, bytes]], **more: Any) -> None:
+    def _send(self, stream: Stream, batch: Batch, **more: Any) -> None:
         request = _naming(stream) | self._fence | more | {"indexed": self._indexed}
-        request["items"] = [item for item, _ in batch]
-        self.store.exchange("deliver", request, [body for _, body in batch])
+        while True:
+            request["items"] = [item for item, _ in batch]
+            result, _ = self.store.exchange("deliver", request, [body for _, body in batch])
+            self._expand(result)
+            if not (batch := batch[result["took"] :]):
+                return
+
+    def _expand(self, result: JSON) -> None:
+        while "expanding" in result:
+            result = self.call("expand", indexed=self._indexed)
 
     def _batches(
         self, stream: Stream, events: Sequence[Observed], *, traced: bool = False
-    ) -> Iterator[list[tuple[JSON, bytes]]]:
+    ) -> Iterator[Batch]:
         batch: list[tuple[JSON, bytes]] = []
-        size = 0
+        size = keys = 0
         for event in events:
-            if len(batch) == BATCH_ITEMS or size >= BATCH_BYTES:
+            if len(batch) == BATCH_ITEMS or size >= BATCH_BYTES or keys >= BATCH_KEYS:
                 yield batch
-                batch, size = [], 0
+                batch, size, keys = [], 0, 0
             item, body = self._item(stream, event)
-            if traced and item["keys"]:
+            if traced and item.get("keys"):
                 item["traceparent"] = self._begin_trace(stream, item)
             batch.append((item, body))
             size += len(body)
+            keys += sum(len(item.get(part, ())) for part in ("keys", "entries", "amounts"))
         yield batch
 
     def _begin_trace(self, stream: Stream, item: JSON) -> str:
@@ -151,37 +189,42 @@ class CacheWriter:
             return event.traceparent
 
     def _item(self, stream: Stream, event: Observed) -> tuple[JSON, bytes]:
-        body = cache_entries.cacheable(stream.kind, event.body)
+        body, seal = cache_entries.as_cached(stream, event.body), self.store.seal
+        item = cache_entries.identity_of(body)
         keys, inputs = stream.route(body)
+        if keys:
+            item["keys"] = cache_entries.bounded_keys(keys, self.spec)
         if event.removed:
-            return cache_entries.identity_of(body) | {"keys": keys, "gone": "deleted"}, b""
-        seal = self.store.seal
-        item = cache_entries.present(stream, body) | {"keys": keys, "digest": seal.digest(inputs)}
-        return item, b"" if stream.named else cache_entries.sealed(seal, stream.kind, body)
+            return item | {"gone": "deleted"}, b""
+        if stream.totals and (amounts := cache_entries.in_digits(stream.amounts(body))):
+            item["amounts"] = amounts
+        is_cached = stream.keeps(body)
+        if is_cached or keys or "amounts" in item:
+            item["digest"] = seal.digest(inputs)
+        if not is_cached:
+            return item | {"uncached": True}, b""
+        item["entries"] = cache_entries.bounded_entries(stream.index_entries(body))
+        plain = b"" if stream.named else cache_entries.encoded(body)
+        return item, cache_entries.sealed(seal, stream, item["name"], plain)
 
 
 def _naming(stream: Stream) -> JSON:
-    return {"stream": stream.id, "kind": _kind_key(stream), "noun": stream.kind.name}
-
-
-def _kind_key(stream: Stream) -> str:
-    """A stream without bodies must not share the place where others keep theirs."""
-    return cache_entries.kind_key(stream.kind) + ("@named" if stream.named else "")
+    return {"stream": stream.id, "kind": cache_entries.kind_key(stream), "noun": stream.kind.name}
 
 
 def _described(spec: ControllerSpec, streams: Sequence[Stream]) -> JSON:
-    kind_keys = {stream.id: _kind_key(stream) for stream in streams}
+    kind_keys = {stream.id: cache_entries.kind_key(stream) for stream in streams}
     return {"streams": kind_keys, "about": About.of(spec, streams).model_dump_json()}
 
 
 def _where_indexed(spec: ControllerSpec) -> JSON:
-    """What Redis needs in order to turn `Index.having` into keys."""
-    return {
-        INDEX_NAMESPACE + index.name: {
-            "name": index.name,
-            "kind": cache_entries.kind_key(index.type.kind),
-            "primary": index.type.kind == spec.controller.primary.kind,
-            "streams": [stream.id for stream in spec.streams_for(index.type.kind)],
-        }
-        for index in spec.controller.indexes
-    }
+    """What Redis needs in order to expand a key that stands for many."""
+    primary = spec.controller.primary.kind
+
+    def among(kind: Kind) -> JSON:
+        streams = {each.id: cache_entries.kind_key(each) for each in spec.streams_for(kind)}
+        return {"primary": kind == primary, "streams": list(streams.items())}
+
+    indexes = spec.controller.indexes
+    found = {INDEX_NAMESPACE + e.name: among(e.type.kind) | {"name": e.name} for e in indexes}
+    return found | {cache_entries.ALL_IN: among(primary)}

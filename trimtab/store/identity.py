@@ -26,6 +26,12 @@ def identify(api: Api, config: Config) -> Identity:
     return Identity(owner, checked_key(seal, KEY_BYTES))
 
 
+def current_seal_key(api: Api, config: Config) -> bytes | None:
+    """Makes no Secret: it may be absent because Trimtab is being uninstalled."""
+    seal = api.get(Secret.kind, _seal_name(config))
+    return checked_key(seal, KEY_BYTES) if seal else None
+
+
 def identify_as_guest(api: Api | None, config: Config) -> Identity:
     """Creates nothing. What cannot be read is left open: any owner, and a key that fits nothing."""
     owner, key = "", os.urandom(KEY_BYTES)

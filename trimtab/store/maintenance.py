@@ -35,9 +35,21 @@ class Maintenance(StatusReader):
     def collect(self) -> None:
         """Remove past epochs, retired streams, abandoned controllers and idle counters."""
         forget_missing(self._store.redis, self._store.config)
-        cursor: str | None = "0"
-        while cursor:
-            cursor = self._store.call("collect", cursor=cursor).get("cursor")
+        self.collect_epochs()
+        self._in_steps("collect_unused")
+        self.collect_history()
+
+    def collect_history(self) -> None:
+        """Only while a controller has stopped for want of room."""
+        self._in_steps("collect_history")
+
+    def collect_epochs(self) -> None:
+        self._in_steps("collect_epochs")
+
+    def _in_steps(self, operation: str) -> None:
+        step = {"cursor": "0"}
+        while "cursor" in step:
+            step = self._store.call(operation, **step)
 
 
 def take_turn(client: redis.Redis, config: Config, entry: str, period: float) -> bool:

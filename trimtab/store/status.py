@@ -16,6 +16,7 @@ from trimtab.store.connection import ROOT, translated_errors
 from trimtab.store.history import Pass
 
 MOST_FAILING = 500
+BYTES_PER_OBJECT, BYTES_PER_ENTRY = 600, 200
 NO_SUCH_KIND = "0"
 """The checkpoint of a stream whose CRD is not installed. Such a stream is synced, and empty."""
 
@@ -92,6 +93,14 @@ class StreamState(BaseModel):
     """Seconds since the API server last answered it."""
     problem: str = ""
     objects: int
+    index_entries: int
+    body_bytes: int
+
+    @property
+    def bytes(self) -> int:
+        """An estimate of its room in Redis. A body that streams share counts in each."""
+        beside_bodies = self.objects * BYTES_PER_OBJECT + self.index_entries * BYTES_PER_ENTRY
+        return self.body_bytes + beside_bodies
 
 
 class ControllerState(BaseModel):
@@ -104,6 +113,8 @@ class ControllerState(BaseModel):
     permitted: bool
     """The fleet holds its Leases."""
     standing: Json[LeaseStatus] | None = None
+    lacks_bodies: bool
+    """Redis had no room for some, so those objects are read from the API server."""
     limit: int
     fleet_limit: int
     fresh: int
@@ -174,7 +185,7 @@ class StatusReader:
         request = {
             "controller": controller,
             "key": str(key),
-            "kind": cache_entries.kind_key(about.primary),
+            "kind": cache_entries.whole_kind_key(about.primary),
         }
         stream = about.primary_stream(key.namespace)
         result, entries = self._store.exchange("examine", request | {"stream": stream})

@@ -3,6 +3,7 @@
 import threading
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -75,20 +76,28 @@ class Waker:
                 log.debug("could not send a wake-up", error=str(error))
                 self._disconnect()
 
+    def connect(self) -> None:
+        """Spares the first wake-up the wait for kombu's imports. Redis may be down."""
+        with self._lock, suppress(Exception):
+            self._connected()
+
     def close(self) -> None:
         with self._lock:
             self._disconnect()
 
-    def _publish(self, controller: str) -> None:
+    def _connected(self) -> kombu.Producer:
         if self._producer is None:
             url, tls, options = self._broker
             connection = kombu.Connection(
                 url, ssl=tls, transport_options=options | {"max_retries": 0}
             )
             self._producer = kombu.Producer(connection.channel(), serializer="json")
+        return self._producer
+
+    def _publish(self, controller: str) -> None:
         task_id = str(uuid.uuid4())
         # The nameless exchange needs no binding, which a flushed Redis would have lost.
-        self._producer.publish(
+        self._connected().publish(
             [[controller], {}, {}],
             exchange="",
             routing_key=queue_of(controller),

@@ -1,63 +1,21 @@
 """A worker's side of the queue: claiming keys, renewing the claims, and finishing them."""
 
-import secrets
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from functools import cache
 from typing import Literal, NamedTuple
 
 from trimtab.engine.outcome import Outcome
 from trimtab.errors import ClaimLost
-from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.spec.controller import ControllerSpec
-from trimtab.store import cache_entries, history, metrics
+from trimtab.store.claims import Claim, Written, summed
 from trimtab.store.client import Store, milliseconds, without_none
-from trimtab.store.heartbeat import process_name
-from trimtab.store.history import Start
+from trimtab.store.commits import Commits, Turn
 
-UNKNOWN = "?"
 MAX_DELAY_SECONDS = 10 * 365 * 24 * 3600
 
 Then = Literal["go on", "give way", "stop"]
 """What a thread does after a pass. To give way is to go on unless other work awaits a thread."""
-
-Sealed = dict[str, bytes]
-"""Sealed bodies, by namespace and name."""
-
-
-class Written(NamedTuple):
-    """An API response on its way to the cache."""
-
-    change: JSON
-    body: bytes
-
-
-@dataclass(eq=False)
-class Claim:
-    controller: str
-    key: Key
-    token: str
-    valid_until: float = 0
-    """On this process's monotonic clock, and never later than the claim or permit ends in Redis."""
-    start: Start = field(default_factory=Start)
-    claimed_at: float = field(default_factory=time.monotonic)
-    revoked: bool = False
-    isolate: bool = False
-    """The key was caught in repeated crashes, and must run in a process of its own."""
-    unconfirmed_write: str | None = None
-    """Set while the cache may lack a write of this key: `UNKNOWN`, or the versions to wait for."""
-    paused: str | None = None
-    """The UID of the object that is paused under this key."""
-    preloaded: dict[tuple[str, str], Sealed] = field(default_factory=dict)
-    """The object and its children, by the stream and the name or prefix that would read them."""
-    written: list[Written] = field(default_factory=list)
-    """Sent with the finish, unless a read needs them sooner. A crash leaves them unconfirmed."""
-
-    @property
-    def identity(self) -> JSON:
-        return {"controller": self.controller, "key": str(self.key), "token": self.token}
 
 
 class Tick(NamedTuple):
@@ -65,44 +23,58 @@ class Tick(NamedTuple):
     """The controller and key of each claim that was recovered."""
     unsynced: Sequence[str]
     """Controllers for which no watcher of the same version has filled the cache."""
-    backlog: bool
     next_due: float | None
 
 
 class WorkQueue:
+    """Threads that share one also share its round trips."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._commits: dict[ControllerSpec, Commits] = {}
 
     def claim(self, spec: ControllerSpec) -> Claim | None:
-        return self._exchange("claim", spec, {}, wants_claim=True)
+        """For a wake-up that has arrived."""
+        return self._commits_of(spec).submit(Turn(wants_claim=True))
 
     def finish(
-        self, spec: ControllerSpec, claim: Claim, outcome: Outcome, then: Then = "stop"
+        self,
+        spec: ControllerSpec,
+        claim: Claim,
+        outcome: Outcome,
+        then: Then = "stop",
+        rest: float = 0,
     ) -> Claim | None:
-        """Safe to repeat. Unless told to stop, claims another key if there is a backlog."""
+        """Safe to repeat. Unless told to stop, claims another key if one is ready.
+
+        If something changed during a pass that succeeded, the next waits for `rest` seconds.
+        """
+        passes, written = [*claim.earlier, claim.ended(self._store.seal, outcome)], [*claim.written]
         requeue = outcome.result == "requeue_after"
-        seconds, start = time.monotonic() - claim.claimed_at, claim.start
-        entry = history.entry(self._store.seal, f"{spec.name} {claim.key}", start, outcome, seconds)
         done = {
-            "totals": metrics.of_pass(spec.name, outcome, start.waited, seconds),
-            "traceparent": start.traceparent,
+            "key": str(claim.key),
             "token": claim.token,
-            "result": outcome.result,
+            "results": [each.result for each in passes],
+            "totals": summed(passes),
+            "traceparent": claim.start.traceparent,
             "wrote": outcome.wrote,
             "delay": milliseconds(min(outcome.delay, MAX_DELAY_SECONDS)) if requeue else None,
+            "rest": milliseconds(rest) or None,
             "unconfirmed_write": claim.unconfirmed_write,
+            "changes": [each.change for each in written],
         }
-        request = {
-            "key": str(claim.key),
-            "done": without_none(done),
-            "give_way": then == "give way",
-        }
-        return self._exchange(
-            "finish", spec, request, list(claim.written), entry, wants_claim=then != "stop"
-        )
+        bodies = [*(each.body for each in written), *(each.entry for each in passes)]
+        turn = Turn(then != "stop", then == "give way", claim, without_none(done), bodies)
+        return self._commits_of(spec).submit(turn)
 
     def write_through(self, spec: ControllerSpec, claim: Claim, written: Sequence[Written]) -> None:
-        self._exchange("write_through", spec, {"key": str(claim.key)}, written)
+        request = {
+            "controller": spec.name,
+            "fingerprint": spec.fingerprint,
+            "key": str(claim.key),
+            "changes": [each.change for each in written],
+        }
+        self._store.exchange("write_through", request, [each.body for each in written])
 
     def renew(self, claims: Sequence[Claim]) -> None:
         self._store.call("renew", claims=[claim.identity for claim in claims])
@@ -131,55 +103,7 @@ class WorkQueue:
         served = {e.name: {"fingerprint": e.fingerprint, "limit": e.concurrency} for e in serving}
         result = self._store.call("tick", serving=served)
         next_due = result["next_due"] / 1000 if "next_due" in result else None
-        return Tick(list(result["expired"]), list(result["unsynced"]), result["backlog"], next_due)
+        return Tick(list(result["expired"]), list(result["unsynced"]), next_due)
 
-    def _exchange(
-        self,
-        operation: str,
-        spec: ControllerSpec,
-        request: JSON,
-        written: Sequence[Written] = (),
-        *more_bodies: bytes,
-        wants_claim: bool = False,
-    ) -> Claim | None:
-        token, asked_at = secrets.token_hex(8), time.monotonic()
-        worker = process_name()
-        request |= {"controller": spec.name, "fingerprint": spec.fingerprint}
-        request["changes"] = [each.change for each in written]
-        if wants_claim:
-            wanted = {"token": token, "worker": worker, "limit": spec.concurrency}
-            request["claim"] = wanted | _preloads(spec)
-        sent = [*(each.body for each in written), *more_bodies]
-        result, bodies = self._store.exchange(operation, request, sent)
-        if (got := result.get("claim")) is None:
-            return None
-        remaining = iter(bodies)
-        preloaded = {
-            (read["stream"], read["query"]): {name: next(remaining) for name in read["names"]}
-            for read in got["preloaded"]
-        }
-        cause, _, traceparent = got["cause"].partition("\n")
-        return Claim(
-            spec.name,
-            Key.parse(got["key"]),
-            token,
-            asked_at + got["left"] / 1000,
-            Start(token[:8], got["at"] / 1000, cause, worker, got["waited"] / 1000, traceparent),
-            isolate=got["isolate"],
-            unconfirmed_write=got.get("unconfirmed_write"),
-            paused=got.get("paused"),
-            preloaded=preloaded,
-        )
-
-
-@cache
-def _preloads(spec: ControllerSpec) -> JSON:
-    """The streams that nearly every pass reads: those of its object, and of its children."""
-    return {
-        relation: [
-            [stream.id, cache_entries.kind_key(stream.kind), stream.namespace]
-            for stream in spec.streams
-            if any(source.relation == relation for source in stream.sources)
-        ]
-        for relation in ("primary", "owned")
-    }
+    def _commits_of(self, spec: ControllerSpec) -> Commits:
+        return self._commits.get(spec) or self._commits.setdefault(spec, Commits(self._store, spec))

@@ -60,7 +60,7 @@ class Fleet:
         (directory / "config.yaml").write_text(yaml.safe_dump(merged(config or {}, here)))
         self.setup = Setup.load(options)
         self.redis.await_ready()
-        self.store = Store(self.setup.config, join_fleet(self.setup.config, plane.api))
+        self.store = Store(self.setup.config, join_fleet(self.setup.config, plane.api), plane.api)
         self.maintenance = Maintenance(self.store)
         self._redis_ids = {redis_id(self.store)}
 

@@ -1,94 +1,246 @@
--- What workers do with the queue. In the usual case a pass costs one round trip, which writes
--- through, finishes, claims the next key and reads its objects.
+-- How a ready key becomes a running one, and what follows from the way that its claim ends.
 
-local function claim_and_preload(controller)
-  local claimed = claim(controller, request.claim)
-  if claimed then
-    claimed.preloaded = (claimed.unconfirmed_write or claimed.isolate) and {} or preload(claimed.key, request.claim)
+local buffer = require('buffer')
+local call = require('call')
+local controllers = require('controllers')
+local history = require('history')
+local workqueue = require('workqueue')
+
+local claims = {}
+
+local AGEING_MS = 1000
+local AGED_SHARE = 4
+local BACKOFF_MS = 5
+local CRASH_BACKOFF_MS = 5000
+local CRASHES_BEFORE_ISOLATION = 2
+local FREE_FOLLOW_UPS = 10
+local SUCCESSES = { success = true, gone = true, paused = true, requeue_after = true }
+
+local function backoff(first, attempt)
+  local jitter = 0.8 + 0.2 * math.random()
+  return math.min(first * 2 ^ math.min(attempt - 1, 40), math.max(first, call.fleet.max_backoff)) * jitter
+end
+
+math.randomseed(call.microseconds % 1000000)
+
+local function owed_the_last_slot(controller, served)
+  for _, other in ipairs(controllers.all()) do
+    if other ~= controller and controllers.get(other).served < served and workqueue.startable(other) > 0 then
+      return other
+    end
+  end
+end
+
+local function slots_for(controller, wanted, limit)
+  local free = call.fleet.limit - workqueue.fleet_running_count()
+  local slots = math.min(wanted, free, limit - workqueue.running_count(controller))
+  if slots == free and slots > 0 then
+    local other = owed_the_last_slot(controller, slots > 1 and math.huge or controllers.get(controller).served)
+    if other then
+      workqueue.wake(other)
+      return slots - 1
+    end
+  end
+  return slots
+end
+
+-- Fresh keys go first, but a low one that has aged gets every few turns, so a backlog drains.
+-- Returns their names, and when each became ready.
+local function next_in_line(controller, most)
+  local lines, taken, names, times = {}, { fresh = 0, low = 0 }, {}, {}
+  for line in pairs(taken) do
+    lines[line] = buffer.run('ZRANGE', call.key(line, controller), 0, most - 1, 'WITHSCORES')
+  end
+  while #names < most do
+    local line, low_since = lines.fresh[taken.fresh + 1] and 'fresh' or 'low', lines.low[taken.low + 2]
+    if line == 'fresh' and low_since and call.now - low_since >= AGEING_MS then
+      controllers.set(controller, 'turn', (controllers.get(controller).turn + 1) % AGED_SHARE)
+      line = controllers.get(controller).turn == 0 and 'low' or line
+    end
+    local name = lines[line][taken[line] + 1]
+    if not name then
+      break
+    end
+    names[#names + 1], times[#names + 1] = name, lines[line][taken[line] + 2]
+    taken[line] = taken[line] + 2
+    buffer.zrem(call.key(line, controller), name)
+  end
+  return names, times
+end
+
+-- `unconfirmed` is '?' after a write of unknown outcome, and then the versions that streams have
+-- yet to reach, as JSON.
+local function still_unconfirmed(unconfirmed)
+  if not unconfirmed or unconfirmed == '?' then
+    return unconfirmed
+  end
+  local behind = {}
+  for stream, version in pairs(call.decoded(unconfirmed)) do
+    local checkpoint = redis.call('HGET', call.key('stream', stream), 'checkpoint')
+    if not checkpoint then
+      return '?'
+    end
+    behind[stream] = call.newer(version, checkpoint) and version or nil
+  end
+  return next(behind) and cjson.encode(behind)
+end
+
+local function start(controller, name, token, worker)
+  local state = workqueue.rows(controller):edit(name)
+  state.token, state.worker, state.started, state.ready = token, worker, call.now, nil
+  state.unconfirmed = still_unconfirmed(state.unconfirmed)
+  buffer.zadd(call.key('claims'), workqueue.member(controller, name), call.now + call.fleet.lease)
+  buffer.zadd(call.key('running', controller), name, call.now)
+  local has_paused_objects = controllers.get(controller).paused_objects
+  return {
+    key = name,
+    cause = state.cause or '',
+    follow_ups = math.max(FREE_FOLLOW_UPS - (state.streak or 0), 0),
+    isolate = (state.crashes or 0) >= CRASHES_BEFORE_ISOLATION,
+    unconfirmed_write = state.unconfirmed,
+    paused = has_paused_objects and redis.call('HGET', call.key('paused', controller), name) or nil,
+  }
+end
+
+-- Claims up to one key for each token.
+function claims.take(controller, tokens, worker, limit)
+  local slots = #tokens > 0 and workqueue.is_open(controller) and slots_for(controller, #tokens, limit) or 0
+  if slots <= 0 then
+    return {}
+  end
+  local claimed, names, ready_since = {}, next_in_line(controller, slots)
+  workqueue.rows(controller):prefetch(names)
+  for i, name in ipairs(names) do
+    claimed[i] = start(controller, name, tokens[i], worker)
+    claimed[i].waited = math.max(call.now - ready_since[i], 0)
+    controllers.set(controller, 'served', call.microseconds)
   end
   return claimed
 end
 
--- A cache that is being built may have listed before these writes, and must not be trusted yet.
-local function mark_unconfirmed()
-  redis.call('HSET', key('key', request.controller, request.key), 'doubt', '?')
+-- Milliseconds, or nil if the claim has expired or passed to another.
+function claims.time_left(held)
+  local expires = tonumber(redis.call('ZSCORE', call.key('claims'), workqueue.member(held.controller, held.key)))
+  local is_held = workqueue.rows(held.controller):get(held.key).token == held.token
+  return is_held and expires and expires > call.now and expires - call.now or nil
 end
 
--- A wake-up has arrived.
-function ops.claim()
-  local controller = request.controller
-  if not is_synced(controller, request.fingerprint) then
-    return {}
+-- Returns the cause if someone else changed something during the run, and whether a resync came.
+local function release(controller, name, state)
+  buffer.zrem(call.key('claims'), workqueue.member(controller, name))
+  buffer.zrem(call.key('running', controller), name)
+  local _, changed = next(state.changes or {})
+  local resync = state.resync
+  state.token, state.worker, state.started, state.cause = nil, nil, nil, nil
+  state.changes, state.change_count, state.resync = nil, nil, nil
+  return changed, resync
+end
+
+local function set_failing(controller, name, state, failing)
+  if failing and not state.failing then
+    buffer.zadd(call.key('failing', controller), name, call.now)
+  elseif state.failing and not failing then
+    buffer.zrem(call.key('failing', controller), name)
   end
-  redis.call('LPOP', key('wakeups', controller))
-  return { claim = claim_and_preload(controller) }
+  state.failing = failing or nil
 end
 
-function ops.write_through()
-  if not write_through(request.controller, request.key) then
-    mark_unconfirmed()
-  end
-  return {}
+local function back_off_after_crash(controller, name, state)
+  state.hold = 'crash'
+  set_failing(controller, name, state, true)
+  workqueue.delay(controller, name, backoff(CRASH_BACKOFF_MS, state.crashes - CRASHES_BEFORE_ISOLATION + 1))
 end
 
-local function others_await_a_thread(controller)
-  for _, other in ipairs(redis.call('SMEMBERS', key('controllers'))) do
-    if other ~= controller and redis.call('LLEN', key('wakeups', other)) > 0 then
-      return true
+local function settle_success(controller, name, state, done, changed, resync)
+  state.failures = nil
+  set_failing(controller, name, state, false)
+  if done.wrote and not changed then
+    -- A reconcile that writes every time would otherwise spin on its own follow-ups.
+    state.streak = (state.streak or 0) + #done.results
+    local excess = state.streak - FREE_FOLLOW_UPS
+    if excess > 0 then
+      return workqueue.delay(controller, name, math.min(backoff(BACKOFF_MS, excess), done.delay or math.huge))
     end
+    return workqueue.make_ready(controller, name, 'its own write\n' .. done.traceparent)
   end
-  return redis.call('LLEN', fleet.maintenance_queue) > 0
+  state.streak = nil
+  if changed and done.rest then
+    state.hold, state.cause = 'rest', changed
+    workqueue.delay(controller, name, math.min(done.rest, done.delay or math.huge))
+  elseif changed or resync then
+    workqueue.make_ready(controller, name, changed or 'resync', not changed)
+  elseif done.delay then
+    workqueue.delay(controller, name, done.delay)
+  end
 end
 
-local function should_go_on(controller)
-  local backlog = ready_count(controller) > redis.call('LLEN', key('wakeups', controller))
-  return request.claim and backlog and not (request.give_way and others_await_a_thread(controller))
+local function settle_failure(controller, name, state, result, changed)
+  state.failures = (state.failures or 0) + 1
+  set_failing(controller, name, state, true)
+  if changed then
+    workqueue.make_ready(controller, name, changed)
+  elseif result == 'terminal' then
+    state.hold = 'terminal'
+  else
+    state.hold = 'backoff'
+    workqueue.delay(controller, name, backoff(BACKOFF_MS, state.failures))
+  end
 end
 
--- Ends a run. If asked, claims another key, provided that no wake-up is on its way for it.
-function ops.finish()
-  local controller = request.controller
-  local fleet_was_full = redis.call('ZCARD', key('leases')) >= fleet.limit
-  local written = write_through(controller, request.key)
-  finish(controller, request.key, request.done, ARGV[#ARGV])
-  if not written then
-    mark_unconfirmed()
+-- `done.results` and `entries` have an item for each pass of the claim. All but the last succeeded.
+function claims.finish(controller, done, entries)
+  local name, result = done.key, done.results[#done.results]
+  if workqueue.rows(controller):get(name).token ~= done.token then
+    return
+  end
+  local state = workqueue.rows(controller):edit(name)
+  local changed, resync = release(controller, name, state)
+  for _, each in ipairs(done.results) do
+    history.count_result(controller, each)
+  end
+  for series, amount in pairs(done.totals) do
+    history.tally(series, amount)
+  end
+  history.add_passes(controller, name, entries, result == 'gone')
+  state.unconfirmed = result ~= 'gone' and (done.unconfirmed_write or state.unconfirmed) or nil
+  if #done.results > 1 then
+    state.failures = nil
+    set_failing(controller, name, state, false)
   end
 
-  local next_claim = should_go_on(controller) and claim_and_preload(controller)
-  if next_claim then
-    return { claim = next_claim }
+  if result == 'crash' then
+    state.crashes = math.max((state.crashes or 0) + 1, CRASHES_BEFORE_ISOLATION)
+    return back_off_after_crash(controller, name, state)
+  elseif result == 'interrupted' then
+    return workqueue.make_ready(controller, name, changed or 'an interrupted pass')
   end
-  for _, woken in ipairs(fleet_was_full and redis.call('SMEMBERS', key('controllers')) or { controller }) do
-    wake(woken)
+  state.crashes = nil
+  if SUCCESSES[result] then
+    settle_success(controller, name, state, done, changed, resync)
+  else
+    settle_failure(controller, name, state, result, changed)
   end
-  return {}
 end
 
-function ops.renew()
-  for _, held in ipairs(request.claims) do
-    if claim_left(held) then
-      redis.call('ZADD', key('leases'), now + fleet.lease, member(held.controller, held.key))
-    end
+-- A dead process takes bystanders with it, so a key backs off only if it was running in isolation.
+function claims.recover(controller, name)
+  local state = workqueue.rows(controller):edit(name)
+  history.add(controller, name, { history.NOTABLE .. cjson.encode({
+    id = string.sub(state.token or '', 1, 8),
+    at = (state.started or call.now) / 1000,
+    cause = string.match(state.cause or '', '^[^\n]*'),
+    worker = state.worker or '',
+    result = 'lost',
+    reason = 'LeaseExpired',
+  }) })
+  history.tally('lost ' .. controller, 1)
+  release(controller, name, state)
+  state.unconfirmed, state.crashes = '?', (state.crashes or 0) + 1
+  if state.crashes > CRASHES_BEFORE_ISOLATION then
+    back_off_after_crash(controller, name, state)
+  else
+    workqueue.make_ready(controller, name, 'an expired lease')
   end
-  return {}
 end
 
--- A pass that began before the Lease last changed hands has not seen what the other holder did.
-function ops.claim_left()
-  local left = claim_left(request)
-  local permit = left and redis.call('HGET', key('controller', request.controller), 'permit')
-  if permit then
-    local started = tonumber(redis.call('HGET', key('key', request.controller, request.key), 'started'))
-    local began = tonumber(redis.call('HGET', key('permit', permit), 'began')) or 0
-    left = started >= began and math.min(left, permitted_for(permit)) or 0
-  end
-  return { left = left }
-end
-
--- For work that no watch event stands behind, such as a sweep, or a person's request.
-function ops.enqueue()
-  enqueue(request.controller, request.key, request.cause, request.as_change and 'asked', request.low)
-  wake(request.controller)
-  return {}
-end
+return claims

@@ -1,51 +1,74 @@
--- Each key's recent passes, newest first. They outlast epochs.
+-- Each key's recent passes, newest first, and the sums behind the metrics. They outlast epochs.
 --
 -- An entry is a mark, a line of JSON, then whatever had to be sealed. The mark tells a pass that
 -- wrote or failed from a quiet one, so that resyncs cannot push the telling ones out.
 
-local NOTABLE, QUIET = '!', '.'
-local KEPT = { [NOTABLE] = 20, [QUIET] = 5 }
-local GONE_KEPT = 200
-local HISTORY_MS = 7 * 24 * 3600 * 1000
+local buffer = require('buffer')
+local call = require('call')
+local memory = require('memory')
 
-local function history_of(controller, name)
-  return ROOT .. 'history:' .. controller .. ':' .. name
+local history = { NOTABLE = '!', QUIET_KEPT = 5 }
+
+local KEPT = { [history.NOTABLE] = 20, ['.'] = history.QUIET_KEPT }
+local GONE_KEPT = 200
+local KEPT_MS = 7 * 24 * 3600 * 1000
+
+function history.key(controller, name)
+  return call.ROOT .. 'history:' .. controller .. ':' .. name
 end
 
-local function remember(controller, name, entry)
-  local history, mark = history_of(controller, name), string.sub(entry, 1, 1)
-  if redis.call('LPUSH', history, entry) > KEPT[mark] then
-    local alike = 0
-    for _, each in ipairs(redis.call('LRANGE', history, 0, -1)) do
-      if string.sub(each, 1, 1) == mark then
-        alike = alike + 1
-        if alike > KEPT[mark] then
-          redis.call('LREM', history, -1, each)
-        end
-      end
+function history.prolong(controller, name)
+  redis.call('PEXPIRE', history.key(controller, name), KEPT_MS)
+end
+
+local function trim(key)
+  local alike = {}
+  for _, entry in ipairs(redis.call('LRANGE', key, 0, -1)) do
+    local mark = string.sub(entry, 1, 1)
+    alike[mark] = (alike[mark] or 0) + 1
+    if alike[mark] > (KEPT[mark] or 0) then
+      redis.call('LREM', key, -1, entry)
     end
   end
-  redis.call('PEXPIRE', history, HISTORY_MS)
+end
+
+-- `entries` are oldest first.
+function history.add(controller, name, entries)
+  local key = history.key(controller, name)
+  if memory.is_short() then
+    if redis.call('LPUSHX', key, unpack(entries)) > 0 then
+      redis.call('LTRIM', key, 0, #entries - 1)
+    end
+  elseif redis.call('LPUSH', key, unpack(entries)) > history.QUIET_KEPT then
+    trim(key)
+  end
+  history.prolong(controller, name)
 end
 
 -- Only the latest objects to go keep their history, so that churn does not fill Redis.
-local function remember_pass(controller, name, entry, is_gone)
-  local gone = ROOT .. 'gone:' .. controller
+function history.add_passes(controller, name, entries, is_gone)
+  local gone = call.ROOT .. 'gone:' .. controller
   if not is_gone then
-    redis.call('ZREM', gone, name)
-    return remember(controller, name, entry)
+    buffer.zrem(gone, name)
+    return history.add(controller, name, entries)
   end
-  if redis.call('EXISTS', history_of(controller, name)) == 0 then
+  if #entries == 1 and redis.call('EXISTS', history.key(controller, name)) == 0 then
     return
   end
-  remember(controller, name, entry)
-  redis.call('ZADD', gone, now, name)
-  redis.call('PEXPIRE', gone, HISTORY_MS)
+  history.add(controller, name, entries)
+  buffer.run('ZADD', gone, call.now, name)
+  redis.call('PEXPIRE', gone, KEPT_MS)
   if redis.call('ZCARD', gone) > GONE_KEPT then
-    redis.call('DEL', history_of(controller, redis.call('ZPOPMIN', gone)[1]))
+    redis.call('DEL', history.key(controller, redis.call('ZPOPMIN', gone)[1]))
   end
 end
 
-local function tally(series, amount)
-  redis.call('HINCRBY', ROOT .. 'totals', series, amount)
+function history.tally(series, amount)
+  buffer.add(call.ROOT .. 'totals', series, amount)
 end
+
+function history.count_result(controller, result)
+  buffer.add(call.ROOT .. 'results', controller .. ' ' .. result, 1)
+end
+
+return history
