@@ -12,16 +12,20 @@ from trimtab.logs import Outage, log
 from trimtab.spec.streams import Stream, dynamic_streams
 from trimtab.store.cache_writer import CacheWriter
 from watchers.reflector import Reflector
+from watchers.shared_watches import SharedWatches
 
 POLL_SECONDS = 1.0
 
 
 class DynamicWatches:
-    def __init__(self, writer: CacheWriter, api: Api, ended: threading.Event) -> None:
+    def __init__(
+        self, writer: CacheWriter, api: Api, watches: SharedWatches, ended: threading.Event
+    ) -> None:
         self.reflectors: Mapping[str, Reflector] = {}
         """By stream. Replaced and never changed, since another thread reads it."""
         self._writer = writer
         self._api = api
+        self._watches = watches
         self._ended = ended
         self._registered = False
         self._unserved: set[str] = set()
@@ -87,6 +91,6 @@ class DynamicWatches:
         self._registered = True
 
     def _start(self, stream: Stream) -> Reflector:
-        reflector = Reflector(self._writer, stream, self._api)
+        reflector = Reflector(self._writer, stream, self._api, self._watches)
         threading.Thread(target=reflector.run, name="reflector", daemon=True).start()
         return reflector

@@ -11,7 +11,7 @@ from trimtab.kube.client import Api
 from trimtab.logs import Outage, log
 from trimtab.roles.health import LivenessCheck
 from trimtab.spec.controller import ControllerSpec
-from trimtab.store.cache_writer import CacheWriter
+from trimtab.store.cache_writer import CacheWriter, NotLeading
 from trimtab.store.client import Store
 from trimtab.store.permits import redis_id
 from trimtab.store.ratelimit import rate_limit
@@ -19,15 +19,20 @@ from watchers.dynamic_watches import DynamicWatches
 from watchers.operator_lease.elector import Elector
 from watchers.pauses import pauses_of
 from watchers.reflector import Reflector
+from watchers.shared_watches import SharedWatches
 from watchers.sources import SourceRunner
 
+RENEWALS_PER_LEASE = 5
 POLLS_PER_LEASE = 10
+SOONEST_POLL_SECONDS = 0.01
 
 
 class Term:
     """What runs under one leader lock. Redis fences it, so stopping need not be prompt."""
 
-    def __init__(self, writer: CacheWriter, api: Api, redis_ids: Sequence[str]) -> None:
+    def __init__(
+        self, writer: CacheWriter, api: Api, redis_ids: Sequence[str], watches: SharedWatches
+    ) -> None:
         spec = writer.spec
         self._ended = threading.Event()
         api = replace(api, user_agent=spec.user_agent)
@@ -37,9 +42,9 @@ class Term:
             threading.Thread(target=elect, name="elector", daemon=True).start()
         api = replace(api, gate=rate_limit(writer.store, spec).wait)
         self.writer = writer
-        self._reflectors = [Reflector(writer, stream, api) for stream in spec.streams]
+        self._reflectors = [Reflector(writer, stream, api, watches) for stream in spec.streams]
         self._api = api
-        self._named = DynamicWatches(writer, api, self._ended)
+        self._named = DynamicWatches(writer, api, watches, self._ended)
         threading.Thread(target=self._run, name="term", daemon=True).start()
 
     def _run(self) -> None:
@@ -92,33 +97,45 @@ class LeaderElector:
         self._controllers = controllers
         self._holder = holder
         self._terms: dict[str, Term] = {}
+        self._watches = SharedWatches(store.config.watch_timeout)
         self._redis_ids: list[str] = []
 
     def run(self, stop: threading.Event) -> None:
         outage, liveness = Outage(), LivenessCheck("the election", self._store.config.lease)
         while not stop.is_set():
             liveness.beat()
+            pause = self._store.config.lease / POLLS_PER_LEASE
             try:
-                self._note_redis()
-                for spec in self._controllers:
-                    self._lead_or_stand_by(spec)
+                pause = self._round()
                 outage.over()
             except StoreUnavailable as error:
                 outage.failed(error)
-            stop.wait(self._store.config.lease / POLLS_PER_LEASE)
+            stop.wait(pause)
         self._resign()
 
-    def _lead_or_stand_by(self, spec: ControllerSpec) -> None:
+    def _round(self) -> float:
+        """Returns how long to wait for the next."""
+        if len(self._terms) < len(self._controllers):
+            self._note_redis()
+        return min(map(self._lead_or_stand_by, self._controllers))
+
+    def _lead_or_stand_by(self, spec: ControllerSpec) -> float:
+        lease = self._store.config.lease
         if term := self._terms.get(spec.name):
             try:
                 term.renew()
             except LeaderLockLost:
                 log.warning("no longer leading", controller=spec.name)
                 self._terms.pop(spec.name).end()
-        elif writer := CacheWriter.take(self._store, spec, self._holder):
-            log.info("leading", controller=spec.name)
-            # Asked again: only what is read under the lock is sure to be of the lock's Redis.
-            self._terms[spec.name] = Term(writer, self._api, self._note_redis())
+                return 0
+            return lease / RENEWALS_PER_LEASE
+        writer = CacheWriter.take(self._store, spec, self._holder)
+        if isinstance(writer, NotLeading):
+            return min(max(writer.retry_in, SOONEST_POLL_SECONDS), lease / POLLS_PER_LEASE)
+        log.info("leading", controller=spec.name)
+        # Asked again: only what is read under the lock is sure to be of the lock's Redis.
+        self._terms[spec.name] = Term(writer, self._api, self._note_redis(), self._watches)
+        return lease / RENEWALS_PER_LEASE
 
     def _note_redis(self) -> list[str]:
         """The present server's id, after those of the servers that it has replaced.

@@ -1,42 +1,40 @@
 """Reflects one stream into Redis: a list if there is no usable checkpoint, then watches."""
 
-import math
-import random
 import threading
-import time
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 
 import structlog
 
 from trimtab.errors import ApiError, Interrupted, KnownError, LeaderLockLost, NotFound
-from trimtab.kube.client import Api, Page, Watch, WatchEvent
+from trimtab.kube.client import Api
 from trimtab.kube.kinds import is_newer
+from trimtab.kube.paging import Page
+from trimtab.kube.watch import WatchEvent
 from trimtab.logs import Outage, log
 from trimtab.roles.health import LivenessCheck
 from trimtab.spec.streams import Stream
-from trimtab.store.cache_writer import BATCH_BYTES, BATCH_ITEMS, CacheWriter, Observed, Position
+from trimtab.store.cache_writer import CacheWriter, Observed, Position
 from trimtab.store.status import NO_SUCH_KIND
+from watchers.shared_watches import SharedWatches, Subscription
 
 GONE = 410
 ABSENT_POLL_SECONDS = 1.0
 RECONNECT_PAUSE_SECONDS = 0.05
 
-# A busy stream is stored this often, since round trips cost more than events.
-PACE_SECONDS = 0.05
-BUSY_EVENTS = 5
-
 
 class Reflector:
     """Keeps no objects, and no position: after any break it asks Redis where to go on."""
 
-    def __init__(self, writer: CacheWriter, stream: Stream, api: Api) -> None:
+    def __init__(
+        self, writer: CacheWriter, stream: Stream, api: Api, watches: SharedWatches
+    ) -> None:
+        self._watches = watches
         self._writer = writer
         self.stream = stream
         self._api = api
         self._stopped = threading.Event()
-        self._watch: Watch | None = None
+        self._watch: Subscription | None = None
         self._resynced = 0
         self._expired = False
         self._outage = Outage()
@@ -126,26 +124,20 @@ class Reflector:
         ):
             self._answered()
             yield page
+            del page  # Or two pages would be in memory at once.
 
     def _follow(self, checkpoint: str) -> None:
-        stream = self.stream
-        seconds = math.ceil(self._writer.store.config.watch_timeout * random.uniform(0.75, 1))
-        self._watch = self._api.watch(
-            stream.kind,
-            checkpoint,
-            seconds,
-            stream.namespace,
-            str(stream.selector),
-            metadata_only=stream.metadata_only,
-        )
-        self._outage.over()
-        with closing(self._watch), closing(_in_batches(self._watch)) as batches:
-            self._answered()
-            for events in batches:
+        self._watch = self._watches.subscribe(self.stream, checkpoint, self._api)
+        with closing(self._watch):
+            for events in self._watch:
                 if self._stopped.is_set():
                     return
-                self._deliver(events)
-                self._liveness.beat()
+                if events:
+                    self._deliver(events)
+                    self._liveness.beat()
+                else:
+                    self._outage.over()
+                    self._answered()
 
     def _deliver(self, events: Sequence[WatchEvent]) -> None:
         observed = [
@@ -154,63 +146,3 @@ class Reflector:
             if event.type != "BOOKMARK"
         ]
         self._writer.deliver(self.stream, observed, events[-1].body["metadata"]["resourceVersion"])
-
-
-def _in_batches(events: Iterable[WatchEvent]) -> Generator[list[WatchEvent], None, None]:
-    """Gathers events into batches, without delaying one that comes alone.
-
-    It reads at most one batch ahead. An error is raised after the events that came before it.
-    """
-    buffer = _Buffer()
-    threading.Thread(target=buffer.fill, args=(events,), name="watch", daemon=True).start()
-    try:
-        taken_at: deque[float] = deque([0.0] * BUSY_EVENTS, BUSY_EVENTS)
-        while batch := buffer.take():
-            taken_at.append(time.monotonic())
-            yield batch
-            busy = taken_at[-1] - taken_at[0] < PACE_SECONDS or len(batch) >= BUSY_EVENTS
-            if busy and len(batch) < BATCH_ITEMS:
-                time.sleep(PACE_SECONDS)
-    finally:
-        buffer.end()
-
-
-class _Buffer:
-    def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._events: list[WatchEvent] = []
-        self._bytes = 0
-        self._ended = False
-        self._error: Exception | None = None
-
-    def fill(self, events: Iterable[WatchEvent]) -> None:
-        try:
-            for event in events:
-                with self._changed:
-                    self._changed.wait_for(lambda: self._ended or self._has_room())
-                    if self._ended:
-                        return
-                    self._events.append(event)
-                    self._bytes += event.size
-                    self._changed.notify()
-        except Exception as error:
-            self._error = error
-        finally:
-            self.end()
-
-    def take(self) -> list[WatchEvent]:
-        with self._changed:
-            self._changed.wait_for(lambda: self._events or self._ended)
-            batch, self._events, self._bytes = self._events, [], 0
-            self._changed.notify()
-        if not batch and self._error:
-            raise self._error
-        return batch
-
-    def end(self) -> None:
-        with self._changed:
-            self._ended = True
-            self._changed.notify_all()
-
-    def _has_room(self) -> bool:
-        return len(self._events) < BATCH_ITEMS and self._bytes < BATCH_BYTES

@@ -41,7 +41,7 @@ MAX_REVIEW_BYTES = 7 << 20
 HOOK_SECONDS = 9
 """The API server waits for ten."""
 REFRESH_SECONDS = 5.0
-HEARTBEAT_SECONDS = 1
+HEARTBEAT_SECONDS = 3
 
 Answer = Callable[[Lister, JSON, Collection[ControllerSpec]], JSON]
 

@@ -1,4 +1,4 @@
-"""Requests for less CPU than urllib3's own way takes; benchmarks/http_client.py compares them.
+"""Requests for less CPU than urllib3's own way takes; benchmarks/http_clients.py compares them.
 
 urllib3 still connects and verifies. But a request goes out in one write and is parsed in C, which
 matters because a worker's threads fight for the interpreter after every system call.

@@ -10,7 +10,7 @@ from trimtab.kube.replies import Reply
 PAGE_SIZE = 250
 """Of the first page."""
 MAX_PAGE_SIZE = 500
-MAX_PAGE_BYTES = 4 << 20
+MAX_PAGE_BYTES = 2 << 20
 MAX_OBJECT_BYTES = 128 << 20
 """etcd stores 1.5 MiB by default. This also bounds the list of a server that ignores `limit`."""
 _AIMED_BYTES = MAX_PAGE_BYTES * 3 // 4
