@@ -26,8 +26,8 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Redis uses over 80% of maxmemory, or over 2 GB without one. Work stops when it is full.
-          action: Raise maxmemory and the container's limit, or watch fewer namespaces. `trimtab status` shows each stream's objects. Never turn eviction on.
+          summary: Redis uses over 80% of maxmemory, or over 2 GB without one. Objects are then read from the API server, and work may stop.
+          action: Raise maxmemory and the container's limit, or watch fewer namespaces. `trimtab status` names the largest streams. Never turn eviction on.
 
       - alert: TrimtabNoLeader
         expr: max by (name) (leader_election_master_status{job=~".*trimtab.*"}) == 0

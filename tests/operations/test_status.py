@@ -85,7 +85,7 @@ def test_it_names_what_is_missing_or_refused(launch, cli, proxy):
     rig.processes("worker")[0].kill()
     eventually(lambda: "alpha: no worker with" in problems(cli, rig))
     rig.store.redis.config_set("maxmemory", 1)
-    assert "out of memory" in problems(cli, rig)
+    assert "Redis is short of room" in problems(cli, rig)
 
 
 def test_it_answers_with_either_layer_down_and_names_it(launch, cli, tmp_path):

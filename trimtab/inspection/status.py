@@ -15,7 +15,9 @@ from trimtab.inspection.webhooks import WebhookStatus, webhook_servers
 from trimtab.store import heartbeat
 from trimtab.store.status import NO_SUCH_KIND, ControllerState, LeaseStatus, StreamState
 
-FULL_SHARE = 0.9
+SHORT_SHARE = 0.8
+"""From here on, no body is cached."""
+NAMED_STREAMS = 3
 
 
 class ProcessStatus(BaseModel):
@@ -32,6 +34,8 @@ class StreamStatus(BaseModel):
     selector: str
     state: str
     objects: int
+    bytes: int
+    """An estimate of its room in Redis."""
     events_behind: int | None
     silent_seconds: float | None
 
@@ -44,6 +48,8 @@ class ControllerStatus(BaseModel):
     paused: bool
     permitted: bool = True
     """The fleet holds its Leases."""
+    lacks_bodies: bool = False
+    """Redis had no room for some objects, so they are read from the API server."""
     lease: LeaseStatus | None = None
     """A part's is shown on the controller that it belongs to."""
     queued: int
@@ -140,6 +146,7 @@ def _controller(name: str, state: ControllerState, behind: Mapping[str, int]) ->
             selector=watched.selector,
             state=_stream_state(state.streams[id], is_led=state.leader is not None),
             objects=state.streams[id].objects,
+            bytes=state.streams[id].bytes,
             events_behind=behind.get(id),
             silent_seconds=state.streams[id].silence,
         )
@@ -149,6 +156,7 @@ def _controller(name: str, state: ControllerState, behind: Mapping[str, int]) ->
         name=name,
         **state.model_dump(include={"leader", "synced", "served", "paused", "limit", "failing"}),
         permitted=state.permitted,
+        lacks_bodies=state.lacks_bodies,
         lease=state.standing if name == state.about.root else None,
         queued=state.fresh + state.low,
         longest_wait_seconds=state.longest_wait,
@@ -182,8 +190,9 @@ def _problems(status: Status) -> Iterator[str]:
 
 def _fleet_problems(status: Status) -> Iterator[str]:
     used, limit = status.redis_memory_bytes, status.redis_memory_limit_bytes
-    if used and limit and used > limit * FULL_SHARE:
-        yield "Redis is nearly out of memory, or out of it. Raise its maxmemory."
+    is_short = bool(used and limit and used > limit * SHORT_SHARE)
+    if is_short or any(each.lacks_bodies for each in status.controllers):
+        yield _shortage(status)
     if not (status.processes or status.controllers):
         yield "No fleet is using this Redis. Is TRIMTAB_REDIS_URL the fleet's?"
         return
@@ -196,6 +205,20 @@ def _fleet_problems(status: Status) -> Iterator[str]:
     }
     for name in sorted(wanted - {each.name for each in status.controllers}):
         yield f"{name}: no watcher leads it."
+
+
+def _shortage(status: Status) -> str:
+    streams = [(c.name, stream) for c in status.controllers for stream in c.streams if stream.bytes]
+    largest = sorted(streams, key=lambda each: -each[1].bytes)[:NAMED_STREAMS]
+    named = ", ".join(
+        f"{each.resource} for {controller} ({each.objects:,} objects, {each.bytes / 1e6:.1f} MB)"
+        for controller, each in largest
+    )
+    return (
+        "Redis is short of room, so objects are read from the API server, or work waits. "
+        + (f"The largest streams are {named}. " if named else "")
+        + "Raise its maxmemory, or watch less."
+    )
 
 
 def _controller_problems(controller: ControllerStatus) -> Iterator[str]:
