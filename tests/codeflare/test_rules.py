@@ -153,7 +153,7 @@ def test_min_available_is_checked_every_minute_and_not_between():
 def admitted_among(wrappers, owed=(), now=NOW):
     node = Node.from_json(node_manifest("node", capacity={"cpu": "4"}))
     settings = CodeFlareSettings()
-    observation = Observation(wrappers, owed, Capacity([node], []), [], settings, now)
+    observation = Observation(wrappers, owed, Capacity([node], [], {}, []), [], settings, now)
     return [each.key.name for each in decide(observation.snapshot, settings.mcad).admitted]
 
 
@@ -241,7 +241,7 @@ def test_a_retry_with_the_same_outcome_changes_no_status(dynamic):
     settings = CodeFlareSettings(mcad={"dynamicPriority": dynamic})
 
     def after_a_try(wrapper, now):
-        observation = Observation([wrapper], [], Capacity([], []), [], settings, now)
+        observation = Observation([wrapper], [], Capacity([], [], {}, []), [], settings, now)
         (result,) = decide(observation.snapshot, settings.mcad).results
         return with_status(wrapper, statuses.waiting_status(wrapper, result, settings.mcad, now))
 

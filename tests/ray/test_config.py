@@ -34,7 +34,7 @@ def test_flags_and_variables(load, monkeypatch):
     )
     assert (ray.namespaces, ray.batch_scheduler, ray.concurrency) == (["a", "b"], "volcano", 3)
     assert (ray.cluster_domain, ray.inject_probes, ray.job_status_timeout) == ("corp", False, 30)
-    assert (config.metrics.address, ray.qps, ray.refuses_bad_names) == (":9000", 100, False)
+    assert (config.metrics.address, ray.qps, ray.refuses_bad_names) == (":9000", 400, False)
 
 
 def test_the_file_silences_flags_but_not_variables(load, monkeypatch):

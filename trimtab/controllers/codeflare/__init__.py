@@ -6,6 +6,7 @@ import trimtab.controllers.codeflare.controller
 import trimtab.controllers.codeflare.reconcile
 import trimtab.controllers.codeflare.admission
 import trimtab.controllers.codeflare.instascale.scaling
+import trimtab.controllers.codeflare.queueing.usage
 import trimtab.controllers.codeflare.queueing.scheduler
 import trimtab.controllers.codeflare.quota.controller
 import trimtab.controllers.codeflare.quota.reconcile

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 
-from trimtab import Controller, Key, Pod
+from trimtab import Controller, Key, Node, Pod
 from trimtab.controllers.codeflare import keys, settings
 from trimtab.controllers.codeflare.demo import DEMO
 from trimtab.controllers.codeflare.models import AppWrapper, SchedulingSpec
 from trimtab.controllers.codeflare.permissions import permissions
-from trimtab.controllers.codeflare.pods import ties_of, why_unschedulable
+from trimtab.controllers.codeflare.pods import (
+    READ_FIELDS,
+    may_be_a_wrappers,
+    ties_of,
+    why_unschedulable,
+)
 
 wrappers = Controller(
     "codeflare",
@@ -19,6 +24,10 @@ wrappers = Controller(
     demo=DEMO,
 )
 wrappers.upstream_config(variables=["NAMESPACE"])(settings.translate)
+
+
+wrappers.cache(Pod, when=lambda pod: may_be_a_wrappers(pod) or pod.terminating, fields=READ_FIELDS)
+wrappers.cache(Node, fields=["spec.unschedulable", "spec.taints", "status.allocatable"])
 
 
 @wrappers.index(Pod)

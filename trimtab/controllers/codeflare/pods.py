@@ -9,6 +9,14 @@ from trimtab.controllers.codeflare.amounts import Amount, amount_in
 from trimtab.controllers.codeflare.models import AppWrapper
 from trimtab.controllers.codeflare.templates import has_pod_template, identity_of
 
+READ_FIELDS = (
+    "spec.nodeName",
+    "spec.containers.resources.requests",
+    "status.phase",
+    "status.conditions",
+)
+"""All that this controller reads of a pod, beside its metadata."""
+
 
 def ties_of(pod: Pod) -> Iterator[str]:
     """What could make it some wrapper's: the label, or else its controller."""
@@ -18,6 +26,21 @@ def ties_of(pod: Pod) -> Iterator[str]:
     for owner in pod.metadata.get("ownerReferences") or []:
         if owner.get("controller"):
             yield f"{owner['kind']}/{owner['name']}"
+
+
+def may_be_a_wrappers(pod: Pod) -> bool:
+    owners = pod.metadata.get("ownerReferences") or []
+    groups = (each["apiVersion"].rpartition("/")[0] for each in owners if each.get("controller"))
+    return keys.WRAPPER in pod.labels or any(map(_may_leave_unlabelled, groups))
+
+
+def may_control_unlabelled_pods(wrapper: AppWrapper) -> bool:
+    return any(_may_leave_unlabelled(identity_of(each.template).group) for each in wrapper.items)
+
+
+def _may_leave_unlabelled(group: str) -> bool:
+    """MCAD labels no template that has no labels. Of built-in kinds, only a Job's may have none."""
+    return "." in group or group == "batch"
 
 
 def ties_to(wrapper: AppWrapper) -> set[str]:
@@ -39,6 +62,10 @@ def may_have_unlabelled_pods(wrapper: AppWrapper) -> bool:
     """A custom kind's pods get our label only by way of `spec.template`."""
     groups = (identity_of(i.template).group for i in wrapper.items if not has_pod_template(i))
     return any("." in group and not group.endswith(".k8s.io") for group in groups)
+
+
+def is_bound(pod: Pod) -> bool:
+    return bool(pod.node_name) and not pod.finished
 
 
 def requests_of(pod: Pod) -> Amount:

@@ -28,6 +28,20 @@ actions.upstream_config(*upstream.FLAGS, file_keys=("executor", "plugins", "stor
 )
 
 
+def _may_be_about_a_child(event: Event) -> bool:
+    """An Event does not say who owns its subject. But an attempt's pod ends in its number."""
+    regarding: dict[str, str] = event.to_json().get("regarding", {})
+    is_attempt = regarding.get("name", "").rpartition("-")[2].isdecimal()
+    return regarding.get("kind") == "JobSet" or (regarding.get("kind") == "Pod" and is_attempt)
+
+
+actions.cache(
+    Event,
+    when=_may_be_about_a_child,
+    fields=["regarding.kind", "regarding.name", "regarding.uid", "note", "eventTime"],
+)
+
+
 @actions.watch(Event)
 def wakes_nothing(event: Event) -> Iterable[Key]:
     """Events are only cached, and passed on by the next pass that happens anyway."""

@@ -17,4 +17,6 @@ jobsets = Controller(
         Permission(PersistentVolumeClaim, "get", "create"),
     ],
 )
+# The operator that we replace gives its Services no label to select them by.
+jobsets.cache(Service, when=lambda service: service.is_controlled_by(JobSet))
 jobsets.upstream_config(*settings.FLAGS, file_keys=settings.FILE_KEYS)(settings.translate)

@@ -1,8 +1,18 @@
 """The JobSet reconcile: observe its Jobs, decide, write."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
-from trimtab import JSON, Context, Job, PersistentVolumeClaim, Requeue, Service, TerminalError
+from trimtab import (
+    JSON,
+    AlreadyExists,
+    Context,
+    Job,
+    PersistentVolumeClaim,
+    Requeue,
+    Service,
+    TerminalError,
+)
 from trimtab.controllers.jobset.children import claim_for, claim_templates, service_for
 from trimtab.controllers.jobset.controller import jobsets
 from trimtab.controllers.jobset.metrics import ENDINGS
@@ -58,8 +68,8 @@ def _create_missing(jobset: JobSet, plan: Plan, ctx: Context) -> None:
         ctx.confirm_wanted()
 
     if needs_service:
-        with ctx.warn_on_error(jobset, "HeadlessServiceCreationFailed"):
-            ctx.ensure(service_for(jobset))
+        with ctx.warn_on_error(jobset, "HeadlessServiceCreationFailed"), suppress(AlreadyExists):
+            ctx.create(service_for(jobset))
     for claim, policy in claims:
         with ctx.warn_on_error(jobset, "PVCCreationFailed"):
             ctx.ensure(claim, owned=not policy.retains)

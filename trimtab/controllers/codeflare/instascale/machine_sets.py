@@ -43,7 +43,8 @@ class MachineSets:
             for machine in theirs:
                 if machine.phase == "Running" and DELETE_FIRST not in machine.annotations:
                     self._claim(machine, owner, {})
-                    if machine.node_name and (node := self._ctx.get(Node, machine.node_name)):
+                    node = self._ctx.get(Node, machine.node_name) if machine.node_name else None
+                    if node and not owner.node_labels.items() <= node.labels.items():
                         self._ctx.patch(node, {"metadata": {"labels": owner.node_labels}})
 
     def _set_share(self, owner: MachineOwner, machine_set: MachineSet, count: int) -> None:

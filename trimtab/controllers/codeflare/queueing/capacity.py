@@ -1,12 +1,13 @@
 """What nodes have, and what pods and admitted wrappers take of it. All pure."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from trimtab import Invalid, Node, Pod
+from trimtab.controllers.codeflare import keys
 from trimtab.controllers.codeflare.amounts import Amount, amount_in, total
 from trimtab.controllers.codeflare.models import AppWrapper
-from trimtab.controllers.codeflare.pods import belonging_to, requests_of, ties_of, ties_to
+from trimtab.controllers.codeflare.pods import belonging_to, is_bound, requests_of, ties_of, ties_to
 from trimtab.controllers.codeflare.times import as_seconds
 from trimtab.controllers.codeflare.workloads import Taint, Taints
 
@@ -14,16 +15,28 @@ _REPELLING = ("NoSchedule", "NoExecute")
 
 
 class Capacity:
-    def __init__(self, nodes: Iterable[Node], pods: Sequence[Pod]) -> None:
+    def __init__(
+        self,
+        nodes: Iterable[Node],
+        pods: Sequence[Pod],
+        others: Mapping[str, Amount],
+        ending: Sequence[Pod],
+    ) -> None:
+        """`others` is what pods without our label request, by node.
+
+        `pods` has all with our label, and those without it that may be an admitted wrapper's.
+        """
         counted = [node for node in nodes if not node.spec.get("unschedulable")]
         self._taints = {node.name: _taints_of(node) for node in counted}
         self.unused: dict[Taints, Amount] = defaultdict(Amount)
         for node in counted:
-            self.unused[self._taints[node.name]] += _allocatable(node)
-        for taints, requested in self._bound(pods).items():
+            free = _allocatable(node) - others.get(node.name, Amount())
+            self.unused[self._taints[node.name]] += free
+        labelled = (pod for pod in pods if keys.WRAPPER in pod.labels)
+        for taints, requested in self._bound(labelled).items():
             self.unused[taints] -= requested
 
-        self._ending = [pod for pod in pods if pod.terminating]
+        self._ending = ending
         self._tied: dict[tuple[str, str], list[Pod]] = defaultdict(list)
         for pod in pods:
             for tie in ties_of(pod):
@@ -32,7 +45,7 @@ class Capacity:
     def charge_of(self, wrapper: AppWrapper, demand: Amount) -> tuple[Amount, dict[Taints, Amount]]:
         """What is still reserved for an admitted wrapper, and what its pods hold instead."""
         pods = self._pods_of(wrapper)
-        taken_up = (pod for pod in pods if _is_bound(pod) or pod.phase == "Succeeded")
+        taken_up = (pod for pod in pods if is_bound(pod) or pod.phase == "Succeeded")
         return (demand - total(map(requests_of, taken_up))).or_zero(), self._bound(pods)
 
     def leaving(self, evicted: Iterable[AppWrapper], overdue: float) -> dict[Taints, Amount]:
@@ -48,13 +61,9 @@ class Capacity:
     def _bound(self, pods: Iterable[Pod]) -> dict[Taints, Amount]:
         bound: dict[Taints, Amount] = defaultdict(Amount)
         for pod in pods:
-            if _is_bound(pod) and pod.node_name in self._taints:
+            if is_bound(pod) and pod.node_name in self._taints:
                 bound[self._taints[pod.node_name]] += requests_of(pod)
         return bound
-
-
-def _is_bound(pod: Pod) -> bool:
-    return bool(pod.node_name) and not pod.finished
 
 
 def _taints_of(node: Node) -> Taints:

@@ -10,7 +10,7 @@ from trimtab.controllers.codeflare.children import REFUSALS
 from trimtab.controllers.codeflare.controller import wrappers
 from trimtab.controllers.codeflare.ledger import ADMISSIONS, open_ledger
 from trimtab.controllers.codeflare.models import AppWrapper, Status
-from trimtab.controllers.codeflare.pods import requests_of, ties_of
+from trimtab.controllers.codeflare.pods import ties_of
 from trimtab.controllers.codeflare.queueing import status as statuses
 from trimtab.controllers.codeflare.queueing.decision import Decision, Outcome, decide
 from trimtab.controllers.codeflare.queueing.orders import Order, Orders, still_owed
@@ -126,7 +126,7 @@ def wrapper_changed(wrapper: AppWrapper) -> Iterator[Key]:
 
 
 @wrappers.watch(
-    Pod, changes=lambda pod: [pod.node_name, pod.phase, [*requests_of(pod)], [*ties_of(pod)]]
+    Pod, changes=lambda pod: [pod.node_name, pod.phase, pod.spec.get("containers"), [*ties_of(pod)]]
 )
 def pod_changed(pod: Pod) -> Iterator[Key]:
     if pod.node_name:

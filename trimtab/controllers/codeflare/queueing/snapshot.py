@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from trimtab import Context, Invalid, Key, Node, Pod
+from trimtab import Context, Invalid, Key
 from trimtab.controllers.codeflare import keys
 from trimtab.controllers.codeflare import status as steps
 from trimtab.controllers.codeflare.amounts import Amount
@@ -11,6 +11,7 @@ from trimtab.controllers.codeflare.models import AppWrapper
 from trimtab.controllers.codeflare.queueing.capacity import Capacity
 from trimtab.controllers.codeflare.queueing.decision import Snapshot
 from trimtab.controllers.codeflare.queueing.orders import Order
+from trimtab.controllers.codeflare.queueing.usage import capacity_of
 from trimtab.controllers.codeflare.quota.models import QuotaSubtree
 from trimtab.controllers.codeflare.quota.trees import Tree, trees_of
 from trimtab.controllers.codeflare.settings import CodeFlareSettings
@@ -68,7 +69,8 @@ class Observation:
     ) -> "Observation":
         """The cache will do for the rest: a pod that it lacks is still covered by a reservation."""
         settings = ctx.settings(CodeFlareSettings)
-        capacity = Capacity(ctx.list(Node), ctx.list(Pod))
+        ordered = {order.uid for order in owed}
+        capacity = capacity_of((w for w in wrappers if w.admitted or w.uid in ordered), ctx)
         subtrees = ctx.list(QuotaSubtree) if settings.mcad.quota_enabled else []
         held = {each.uid for each in wrappers if _is_held(each, ctx)}
         trees = trees_of(filter(ctx.is_approved, subtrees))

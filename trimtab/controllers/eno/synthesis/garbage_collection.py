@@ -57,6 +57,9 @@ def after_a_synthesizer(synthesizer: Synthesizer) -> list[Key]:
     return [by_turn.having(ACTIVE), syntheses.key_of(collect_pods)]
 
 
+syntheses.cache(Namespace, fields=[])
+
+
 @syntheses.watch(Namespace, changes=lambda namespace: namespace.terminating)
 def after_a_namespace(namespace: Namespace) -> list[Key]:
     return [syntheses.key_of(collect_pods)] if namespace.terminating else []

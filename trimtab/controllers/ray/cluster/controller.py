@@ -25,6 +25,8 @@ clusters = Controller(
     defines=[RayCluster, AlphaRayCluster],
     permissions=permissions,
 )
+# No label is sure to be on all of a cluster's Services.
+clusters.cache(Service, when=lambda service: service.is_controlled_by(RayCluster))
 clusters.upstream_config(*upstream.FLAGS, variables=upstream.VARIABLES, file_silences_flags=True)(
     upstream.translate
 )

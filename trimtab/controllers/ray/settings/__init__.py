@@ -9,8 +9,9 @@ from trimtab.controllers.ray.models.templates import Container, Variable
 
 
 class RaySettings(Settings):
-    qps: float | None = Field(default=100, gt=0)
-    burst: int = Field(default=200, ge=1)
+    qps: float | None = Field(default=400, gt=0)
+    """KubeRay allows 100 for each kind apart, and a cluster takes four kinds."""
+    burst: int = Field(default=800, ge=1)
     refuse_bad_names: bool | None = None
     leader_election: LeaderElection = LeaderElection(
         names=["ray-operator-leader"], usual_namespaces=["default", "ray-system"]
