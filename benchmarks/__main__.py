@@ -7,7 +7,7 @@ from statistics import median
 
 import click
 
-from benchmarks import alone, compare, controllers, planning, report
+from benchmarks import alone, compare, controllers, http_clients, planning, report
 from benchmarks.capacity import capacity
 from benchmarks.contenders import WIDGET_PEERS, contenders
 from benchmarks.hot_spots import hot_spots
@@ -25,6 +25,10 @@ def throughput(options: Options) -> str:
     samples = compare.throughput(chosen, options.rounds(6), options.size(OBJECTS))
     report.plot(samples, BUILD / "throughput.png")
     return report.comparison(samples, "Widget")
+
+
+def http_client(options: Options) -> str:
+    return http_clients.measure(options.rounds())
 
 
 def latency(options: Options) -> str:
@@ -87,7 +91,7 @@ MEASURES: dict[str, Callable[[Options], str]] = {
     measure.__name__.replace("_", "-"): measure
     for measure in (
         *(throughput, operators, slow_writes, latency),
-        *(large_cluster, capacity, hot_spots),
+        *(large_cluster, capacity, hot_spots, http_client),
         *(scaling, size, recovery, idle, plan),
     )
 }
