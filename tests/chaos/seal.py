@@ -30,6 +30,8 @@ def seal_key_replaced(run):
     for _ in range(ROUNDS):
         run.expect("passes read from the cache", lambda: not _lists_in_a_round_of_passes(run))
     assert _failures_to_open(fleet) == before, "cached objects still fail to open"
+    # Only now does the harness take the new key, so that it is not what heals the fleet.
+    fleet.store.follow_seal_key()
 
 
 def _failures_to_open(fleet):
