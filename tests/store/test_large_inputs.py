@@ -94,7 +94,9 @@ def test_objects_that_name_each_other_in_a_circle_are_each_reached(world):
 
 
 @pytest.mark.parametrize(
-    "values", [[f"v{n}" for n in range(20_000)], ["x" * 100_000]], ids=["many", "long"]
+    "values",
+    [[f"v{n}" for n in range(20_000)], ["x" * 100_000], [f"{n:0300}" for n in range(100)]],
+    ids=["many", "long", "both"],
 )
 def test_an_object_with_outsize_index_values_is_found_by_them_and_stored_small(world, values):
     plain = having(ConfigMap, "plain", has=["other"])

@@ -17,8 +17,8 @@ from trimtab.spec.declarations import Declaration, DynamicWatch, Index, Narrowin
 from trimtab.spec.function_source import source_behind
 
 OWNER_INDEX = "@owner"
-MOST_AMOUNTS = 100
-LONGEST_SUM_NAME = 512
+MOST_AMOUNTS = 20
+LONGEST_SUM_NAME = 320
 AMOUNT_LIMIT = 10**36
 
 

@@ -6,7 +6,7 @@ Whatever an object holds, that metadata is bounded, so that no script runs for l
 import hashlib
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from trimtab.errors import Invalid
 from trimtab.kube.codec import JSON, encode
@@ -21,10 +21,10 @@ LONGEST_VALUE = 320
 """A longer index value is stored as its digest."""
 LONGEST_KEY = 640
 """Nothing longer names an object."""
-MOST_ENTRIES = 200
+MOST_ENTRIES, MOST_ENTRY_CHARACTERS = 200, 8000
 WIDE_INDEX = "@wide"
 """Holds, under the empty value, the objects with more entries. Every query of an index reads it."""
-MOST_KEYS = 500
+MOST_KEYS, MOST_KEY_CHARACTERS = 500, 24_000
 ALL_IN = "@all"
 """`@all/PREFIX` stands for every primary object whose key starts so."""
 _DIGIT = 10**12
@@ -72,21 +72,23 @@ def index_entry(index: str, value: str) -> str:
 
 
 def bounded_entries(entries: Sequence[tuple[str, str]]) -> list[str]:
-    if len(entries) > MOST_ENTRIES:
-        entries = [*(each for each in entries if each[0] == OWNER_INDEX), (WIDE_INDEX, "")]
-    return [index_entry(*each) for each in entries]
+    stored = [index_entry(*each) for each in entries]
+    if len(stored) <= MOST_ENTRIES and sum(map(len, stored)) <= MOST_ENTRY_CHARACTERS:
+        return stored
+    owners = [index_entry(*each) for each in entries if each[0] == OWNER_INDEX]
+    return [*owners, index_entry(WIDE_INDEX, "")]
 
 
 def bounded_keys(keys: Sequence[str], spec: ControllerSpec) -> Sequence[str]:
     """Too many are replaced by what covers them: their namespaces, or else everything."""
     keys = [each for each in map(_short_key, keys) if len(each) <= LONGEST_KEY]
-    if len(keys) <= MOST_KEYS:
+    if _are_few(keys):
         return keys
     covering = {
         f"{ALL_IN}/{key.namespace}/" if not key.namespace.startswith("@") else str(key)
         for key in map(Key.parse, keys)
     }
-    if len(covering) <= MOST_KEYS:
+    if _are_few(covering):
         return sorted(covering)
     return [f"{ALL_IN}/", *(f"{SWEEP_NAMESPACE}/{name}" for name in spec.controller.sweeps)]
 
@@ -127,6 +129,10 @@ def sealed(seal: Seal, stream: Stream, name: str, plain: bytes) -> bytes:
 def opened(seal: Seal, stream: Stream, name: str, data: bytes) -> bytes | None:
     packed = seal.open(f"{kind_key(stream)}:{name}", data)
     return packed if packed is None or packed.startswith(b"{") else zlib.decompress(packed)
+
+
+def _are_few(keys: Collection[str]) -> bool:
+    return len(keys) <= MOST_KEYS and sum(map(len, keys)) <= MOST_KEY_CHARACTERS
 
 
 def _short(value: str) -> str:

@@ -17,7 +17,7 @@ from trimtab.store.preloads import Preloads
 
 PACE_SECONDS = 0.04
 """Under a backlog, a commit waits until this long after the last for other passes to end."""
-_BYTES_PER_WEIGHT = 20_000
+_BYTES_PER_WEIGHT, _ENTRIES_PER_WEIGHT = 20_000, 20
 
 
 class Turn(NamedTuple):
@@ -44,8 +44,7 @@ class Commits:
             self._running.discard(claim)
             if claim.uid:
                 self._preloads.note(claim.reads.asked.copy(), claim.key, claim.uid)
-        weight = 1 + len(turn.bodies) // 2 + sum(map(len, turn.bodies)) // _BYTES_PER_WEIGHT
-        return self._group.submit(turn, weight)
+        return self._group.submit(turn, _weight_of(turn))
 
     def _commit(self, turns: Sequence[Turn]) -> list[Claim | None]:
         wanting = [place for place, turn in enumerate(turns) if turn.wants_claim]
@@ -97,3 +96,11 @@ class Commits:
             follow_ups_until=min(valid_until, asked_at + FRESH_SECONDS),
             reads=ClaimReads(preloaded),
         )
+
+
+def _weight_of(turn: Turn) -> int:
+    """Its share of the script's time."""
+    changes = turn.done["changes"] if turn.done else ()
+    entries = sum(len(item.get("entries", ())) for each in changes for item in each["items"])
+    size = sum(map(len, turn.bodies))
+    return 1 + len(turn.bodies) // 2 + size // _BYTES_PER_WEIGHT + entries // _ENTRIES_PER_WEIGHT

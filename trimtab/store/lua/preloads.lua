@@ -9,7 +9,7 @@ local records = require('records')
 local preloads = {}
 
 local NAMESPACE, NAME, UID = 1, 2, 3
-local MOST_OBJECTS = 64
+local MOST_OBJECTS, MOST_IN_ALL = 64, 400
 
 local function covers(template, namespace)
   return template.namespace == '' or namespace == '' or template.namespace == namespace
@@ -49,7 +49,7 @@ local function answer(planned)
 end
 
 local function plan(claimed, templates, values_of)
-  local planned = {}
+  local planned, room = {}, MOST_IN_ALL
   for _, claim in ipairs(claimed) do
     local values = values_of(claim)
     for _, template in ipairs(values and templates or {}) do
@@ -58,7 +58,8 @@ local function plan(claimed, templates, values_of)
         local names = template.by == 'name' and { query }
           or records.names_in(records.page(template.by, template.stream, query, nil, MOST_OBJECTS + 1))
         call.spend(1 + #names / 4)
-        if #names <= MOST_OBJECTS then
+        if #names <= math.min(MOST_OBJECTS, room) then
+          room = room - #names
           table.insert(planned, { claim = claim, template = template, query = query, names = names })
         end
       end

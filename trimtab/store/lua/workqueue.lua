@@ -15,7 +15,7 @@ local history = require('history')
 local workqueue = {}
 
 local WORKER_SILENCE_MS = 3000
-local MOST_CHANGES = 200
+local MOST_CHANGES = 100
 
 function workqueue.rows(controller)
   return buffer.rows(call.key('keys', controller))
