@@ -31,8 +31,10 @@ actions.upstream_config(*upstream.FLAGS, file_keys=("executor", "plugins", "stor
 def _may_be_about_a_child(event: Event) -> bool:
     """An Event does not say who owns its subject. But an attempt's pod ends in its number."""
     regarding: dict[str, str] = event.to_json().get("regarding", {})
-    is_attempt = regarding.get("name", "").rpartition("-")[2].isdecimal()
-    return regarding.get("kind") == "JobSet" or (regarding.get("kind") == "Pod" and is_attempt)
+    kind, name = regarding.get("kind"), regarding.get("name")
+    if kind == "Pod" and name:
+        return name.rpartition("-")[2].isdecimal()
+    return kind in ("Pod", "JobSet", None)
 
 
 actions.cache(
