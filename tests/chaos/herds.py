@@ -75,7 +75,9 @@ def reconcile(herd, ctx):
     with records.request(write=False):
         ctx.get(ConfigMap, "proof", live=True)
     records.note("saw", children=sorted(child.uid for child in children), began=began)
-    (records.directory / "outside" / herd.name).touch()
+    # Or a worker that was paused during that read would undo another's clean-up.
+    if ctx.may("make the outside resource"):
+        (records.directory / "outside" / herd.name).touch()
     time.sleep(WORK_SECONDS)
 
     filled = ctx.slots(ConfigMap)
