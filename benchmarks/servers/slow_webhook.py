@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import orjson
 from aiohttp import web
@@ -25,15 +26,15 @@ def delaying(stage: Stage, resources: Sequence[str]) -> Iterator[None]:
     authority = (stage.plane.kubeconfig.parent / "ca.crt").read_bytes()
     rule = {"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["CREATE", "UPDATE"]}
     with started(stage, "slow_webhook") as (url, _):
-        hook = {
+        hook: Any = {
             "name": "slow.bench.trimtab.example",
             "admissionReviewVersions": ["v1"],
             "sideEffects": "None",
             "rules": [{**rule, "resources": list(resources)}],
             "clientConfig": {"url": f"{url}/", "caBundle": base64.b64encode(authority).decode()},
         }
-        configuration = {"metadata": {"name": "slow"}, "webhooks": [hook]}
-        Cluster(stage.plane.api, "").create(ValidatingWebhookConfiguration.from_json(configuration))
+        configuration = ValidatingWebhookConfiguration(metadata={"name": "slow"}, webhooks=[hook])
+        Cluster(stage.plane.api, "").create(configuration)
         yield
 
 
