@@ -7,7 +7,9 @@ from trimtab.testing import Harness
 
 controller = Controller("narrow", ServiceAccount, permissions=[Permission(ConfigMap, "patch")])
 controller.watch(ConfigMap)(lambda config: [])
-controller.cache(ConfigMap, when=lambda config: "ours" in config.labels, fields=["data.size"])
+controller.cache(
+    ConfigMap, when=lambda config: "ours" in config.labels, fields=["data.size", "metadata"]
+)
 passes = []
 controller.reconcile(lambda obj, ctx: passes[-1](ctx) and None)
 

@@ -38,7 +38,10 @@ class Projection:
             tree[last] = None
 
     def of(self, body: JSON) -> JSON:
+        """It never has `managedFields`, by which a whole object is told from it."""
         projected: JSON = _kept(body, self._tree)
+        if "managedFields" in (metadata := projected["metadata"]):
+            projected["metadata"] = {k: v for k, v in metadata.items() if k != "managedFields"}
         return projected
 
 
