@@ -188,7 +188,7 @@ def test_a_slow_pass_sees_both_its_own_writes_and_newer_changes(world):
     assert backend.lister.get(Pod.kind, Key("ns", "theirs")) is None
     backend.record(Change(Pod.kind, None, child(4, "ours")))
     world.deliver(child(3, "theirs"))
-    claim.reads.stale_at = 0
+    claim.reads.expire()
     pods = [backend.lister.get(Pod.kind, Key("ns", name)) for name in ("ours", "theirs")]
     assert pods == [child(4, "ours"), child(3, "theirs")]
 

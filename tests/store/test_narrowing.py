@@ -1,12 +1,15 @@
 """`Controller.cache` and `Controller.total`: other people's objects cost little or nothing."""
 
 from collections import Counter
+from contextlib import nullcontext
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.store.world import ReadLive, World, body, new_spec
+from tests.store.world import ReadLive, World, body, new_spec, parent
 from tests.support.passes import spec_of
 from trimtab import ConfigError, ConfigMap, Controller, Key, Node, Pod
 from trimtab.kube.projection import Projection
@@ -24,6 +27,10 @@ def narrowed():
     controller = controller_of()
     controller.watch(Pod)(lambda pod: [Key("ns", pod.labels["for"])] if "for" in pod.labels else [])
     controller.cache(Pod, when=lambda pod: "ours" in pod.labels, fields=["spec.asks"])
+
+    @controller.index(Pod)
+    def by_ask(pod):
+        return pod.spec.get("asks", {})
 
     @controller.total(Pod)
     def asked(pod):
@@ -114,6 +121,42 @@ def test_an_object_whose_amounts_are_refused_spoils_no_others(world):
     bodies = [pod(2, "a", {"cpu": 1}), pod(2, "b", {"cpu": "x"}), pod(2, "c", too_many)]
     world.sync(narrowed(), bodies=bodies)
     assert sums(world) == {"cpu": 1}
+
+
+def test_a_read_after_the_sums_is_no_older_than_they_are(world):
+    world.sync(narrowed(), bodies=[pod(2, asks={"cpu": 1}, ours="1")])
+    lister, (total,) = world.backend().lister, world.spec["main"].controller.totals
+    assert lister.get(Pod.kind, Key("ns", "p"))["spec"] == {"asks": {"cpu": "1"}}
+    world.deliver(pod(3, asks={"cpu": 2}, ours="1"))
+    assert lister.sums(total) == {"cpu": 2}
+    assert lister.get(Pod.kind, Key("ns", "p"))["spec"] == {"asks": {"cpu": "2"}}
+
+
+def test_the_sums_are_live_once_a_list_of_their_kind_was(world):
+    world.sync(narrowed(), bodies=[parent(2), pod(2, asks={"cpu": 1}, ours="1")])
+    lister, (total,) = world.backend(world.claim()).lister, world.spec["main"].controller.totals
+    world.redis.delete(*world.redis.keys("*:bodies:pods*"))
+    with pytest.raises(ReadLive):
+        lister.find(Pod.kind, "ns", "by_ask", "cpu")
+    with pytest.raises(ReadLive):
+        lister.sums(total)
+
+
+@pytest.mark.parametrize("catches_up", [False, True])
+def test_after_an_unconfirmed_write_sums_wait_a_little_for_their_stream(
+    world, monkeypatch, catches_up
+):
+    world.sync(narrowed(), bodies=[parent(2)])
+    (pods,), (total,) = (spec := world.spec["main"]).streams_for(Pod.kind), spec.controller.totals
+    claim = world.claim()
+    claim.unconfirmed_write = f'{{"{pods.id}": "7"}}'
+    arriving = pod(7 if catches_up else 6, asks={"cpu": 1})
+    clock = SimpleNamespace(
+        monotonic=count(0, 0.3).__next__, sleep=lambda _: world.deliver(arriving)
+    )
+    monkeypatch.setattr("trimtab.store.claim_lister.time", clock)
+    with nullcontext() if catches_up else pytest.raises(ReadLive):
+        assert world.backend(claim).lister.sums(total) == {"cpu": 1}
 
 
 def test_a_projection_goes_into_lists_and_keeps_a_field_whole_beside_its_parts():

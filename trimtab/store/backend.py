@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -10,22 +10,21 @@ from itertools import islice
 from trimtab.engine.approval.verifier import Approvals
 from trimtab.engine.backend import Backend, Change
 from trimtab.engine.listers import Lister
-from trimtab.errors import DeadlineExceeded, NotFound, StoreUnavailable
+from trimtab.errors import DeadlineExceeded, StoreUnavailable
 from trimtab.kube.client import Api, Forward, Request
-from trimtab.kube.codec import JSON, decode, encode
+from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.spec.annotations import is_marked_paused
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.declarations import Counter, Histogram
 from trimtab.spec.streams import Stream
 from trimtab.store import cache_entries, metrics, noop_writes, shared
-from trimtab.store.cache import CacheLister
 from trimtab.store.cache_writer import BATCH_BYTES
+from trimtab.store.claim_lister import ClaimLister
 from trimtab.store.claim_reads import ClaimReads, OwnWrite
 from trimtab.store.claims import UNKNOWN, Claim, Written
 from trimtab.store.client import Store
 from trimtab.store.history import MAX_ERROR_LENGTH
-from trimtab.store.queries import CannotAnswer, Found, Query
 from trimtab.store.ratelimit import rate_limit
 from trimtab.store.status import MOST_FAILING
 from trimtab.store.workqueue import WorkQueue
@@ -41,7 +40,7 @@ class RedisBackend(Backend):
         self._queue = WorkQueue(store)
         self._claim = claim
         self._deadline = deadline
-        self._lister = _ClaimLister(spec, self.api, store, claim, self._read_afresh)
+        self._lister = ClaimLister(spec, self.api, store, claim, self._read_afresh)
         self._writing = threading.Lock()
 
     def check_claim(self) -> None:
@@ -154,42 +153,3 @@ class RedisBackend(Backend):
 
     def _keep_shared(self, name: str, value: object, seconds: float) -> None:
         shared.share(self._store, self.spec.root, name, value, seconds)
-
-
-class _ClaimLister(CacheLister):
-    """Adds what came with the claim, and keeps a key's reads from missing its own writes."""
-
-    def __init__(
-        self, spec: ControllerSpec, api: Api, store: Store, claim: Claim, renew: Callable[[], None]
-    ) -> None:
-        super().__init__(spec, api, store)
-        self._claim = claim
-        self._renew = renew
-        self.awaits_earlier_pass = claim.unconfirmed_write == UNKNOWN
-
-    def primary(self, key: Key) -> JSON | None:
-        body = super().primary(key)
-        self._claim.uid = body["metadata"]["uid"] if body else ""
-        return body
-
-    def _answer(self, query: Query) -> Found:
-        if not self._claim.reads.is_fresh:
-            self._renew()
-        if self._claim.unconfirmed_write and self._may_lack_a_write(query.stream):
-            raise CannotAnswer
-        return self._claim.reads.answer(query, self._store.seal, super()._answer)
-
-    def _may_lack_a_write(self, stream: Stream) -> bool:
-        if self.awaits_earlier_pass:
-            self._claim.unconfirmed_write = self._versions_to_await()
-            self.awaits_earlier_pass = False
-        awaited = self._claim.unconfirmed_write
-        return awaited == UNKNOWN or stream.id in decode((awaited or "{}").encode())
-
-    def _versions_to_await(self) -> str:
-        """Once a stream has passed the present, it holds whatever those writes did."""
-        versions = {}
-        for stream in self.spec.streams:
-            with suppress(NotFound):
-                versions[stream.id] = self.api.latest_version(stream.kind, stream.namespace)
-        return encode(versions).decode()

@@ -37,6 +37,9 @@ class ClaimReads:
     def is_fresh(self) -> bool:
         return time.monotonic() < self.stale_at
 
+    def expire(self) -> None:
+        self.stale_at = 0
+
     def wrote(self, stream: Stream, name: str, write: OwnWrite) -> None:
         earlier = self._own[stream].get(name)
         if earlier is None or not is_newer(earlier.version, write.version):

@@ -100,6 +100,11 @@ function ops.sums(request)
   return { fields = fields, cursor = cursor ~= '0' and cursor or nil }
 end
 
+function ops.has_reached(request)
+  local checkpoint = redis.call('HGET', call.key('stream', request.stream), 'checkpoint')
+  return { reached = checkpoint and not call.newer(request.version, checkpoint) or nil }
+end
+
 -- The latest digests of writes that would change nothing are kept in the row of a cached object,
 -- and go with it. For any other object they have a key that expires.
 local function noops_of(request)
