@@ -58,7 +58,7 @@ def belonging_to(wrapper: AppWrapper, pods: Iterable[Pod]) -> list[Pod]:
     ]
 
 
-def may_have_unlabelled_pods(wrapper: AppWrapper) -> bool:
+def has_untemplated_custom_item(wrapper: AppWrapper) -> bool:
     """A custom kind's pods get our label only by way of `spec.template`."""
     groups = (identity_of(i.template).group for i in wrapper.items if not has_pod_template(i))
     return any("." in group and not group.endswith(".k8s.io") for group in groups)

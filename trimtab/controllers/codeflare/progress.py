@@ -6,7 +6,7 @@ from typing import NamedTuple
 from trimtab import JSON, Pod
 from trimtab.controllers.codeflare import status as steps
 from trimtab.controllers.codeflare.models import AppWrapper, Item, Requeuing, Status
-from trimtab.controllers.codeflare.pods import may_have_unlabelled_pods
+from trimtab.controllers.codeflare.pods import has_untemplated_custom_item
 from trimtab.controllers.codeflare.status import INT32_MAX, Draft
 from trimtab.controllers.codeflare.templates import dig, text_at
 from trimtab.controllers.codeflare.times import as_seconds
@@ -69,7 +69,7 @@ def advance(wrapper: AppWrapper, seen: Observed, now: float) -> Progress:
 
 def _must_poll(wrapper: AppWrapper) -> bool:
     """Items may be of any kind, so they are not watched."""
-    return any(map(completion_words, wrapper.items)) or may_have_unlabelled_pods(wrapper)
+    return any(map(completion_words, wrapper.items)) or has_untemplated_custom_item(wrapper)
 
 
 def _complete(draft: Draft) -> None:

@@ -9,7 +9,7 @@ from trimtab import Conflict, Context, Pod, Requeue, Unapproved
 from trimtab.controllers.codeflare import children, keys
 from trimtab.controllers.codeflare.controller import pods_by_tie, wrappers
 from trimtab.controllers.codeflare.models import AppWrapper
-from trimtab.controllers.codeflare.pods import belonging_to, may_have_unlabelled_pods, ties_to
+from trimtab.controllers.codeflare.pods import belonging_to, has_untemplated_custom_item, ties_to
 from trimtab.controllers.codeflare.progress import CHECK_SECONDS, Observed, advance
 from trimtab.controllers.codeflare.status import (
     HOLDING_COMPLETION,
@@ -87,5 +87,5 @@ def _cached_pods(wrapper: AppWrapper, ctx: Context) -> Sequence[Pod]:
 
 
 def _live_pods(wrapper: AppWrapper, ctx: Context) -> Sequence[Pod]:
-    labels = {} if may_have_unlabelled_pods(wrapper) else {keys.WRAPPER: wrapper.name}
+    labels = {} if has_untemplated_custom_item(wrapper) else {keys.WRAPPER: wrapper.name}
     return belonging_to(wrapper, ctx.list(Pod, labels, live=True))

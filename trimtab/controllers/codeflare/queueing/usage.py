@@ -27,13 +27,21 @@ def pods_by_role(pod: Pod) -> Iterator[str]:
 
 
 def capacity_of(holders: Iterable[AppWrapper], ctx: Context) -> Capacity:
-    """In this order, a pod that is bound between two reads makes the cluster look fuller."""
-    pods = [*ctx.find(pods_by_role, "labelled")]
-    for namespace in {each.namespace for each in holders if may_control_unlabelled_pods(each)}:
-        pods += ctx.find(pods_by_role, "unlabelled", namespace=namespace)
+    """An unlabelled pod lowers its wrapper's reservation only if the sums surely include it.
+
+    They do if it was bound both before and after they were read.
+    """
+    namespaces = {each.namespace for each in holders if may_control_unlabelled_pods(each)}
+    was_bound = {pod.uid for pod in _unlabelled_in(namespaces, ctx) if is_bound(pod)}
     others = _by_node(ctx.sums(unlabelled_requests))
-    ending = ctx.find(pods_by_role, "ending")
-    return Capacity(ctx.list(Node), pods, others, ending)
+    pods = [pod for pod in _unlabelled_in(namespaces, ctx) if pod.uid in was_bound or pod.finished]
+    pods += ctx.find(pods_by_role, "labelled")
+    return Capacity(ctx.list(Node), pods, others, ctx.find(pods_by_role, "ending"))
+
+
+def _unlabelled_in(namespaces: Iterable[str], ctx: Context) -> Iterator[Pod]:
+    for namespace in namespaces:
+        yield from ctx.find(pods_by_role, "unlabelled", namespace=namespace)
 
 
 def _by_node(sums: Mapping[str, int]) -> dict[str, Amount]:
