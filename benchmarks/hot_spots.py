@@ -9,7 +9,7 @@ from benchmarks import report
 from benchmarks.fleets import await_open, is_synced, once_idle, passes, roles_of
 from benchmarks.meters import RedisMeter, SlowLog, await_quiet, cpu_by_role, peak_mb
 from benchmarks.options import Options
-from benchmarks.probes import fan_out
+from benchmarks.probes import fan_out, largest_records
 from benchmarks.stage import Scene, for_each, new_stage
 from benchmarks.widgets import Widget
 from trimtab import JSON, ConfigMap
@@ -18,6 +18,7 @@ from trimtab.testing import Fleet, eventually
 
 CHILDREN, CHANGES = 3000, 10
 KEYS, EVENTS = 3000, 150
+PARENTS, RECORDS = 30, 450
 LARGE_OBJECTS, LARGE_BYTES = 100, 900_000
 
 
@@ -26,6 +27,7 @@ def hot_spots(options: Options) -> str:
         rows = [
             _one_of_many_children(stage.new_scene(), options.size(CHILDREN)),
             _same_keys(stage.new_scene(), options.size(KEYS), options.size(EVENTS)),
+            _largest_records(stage.new_scene(), options.size(RECORDS)),
             _large_objects(stage.new_scene(), options.size(LARGE_OBJECTS)),
         ]
     return report.table(["Input", "Cost"], rows)
@@ -82,6 +84,24 @@ def _same_keys(scene: Scene, keys: int, events: int) -> tuple[str, str]:
             f"{events} events that name the same {keys:,} keys",
             f"{use.commands:,} Redis commands, with those of the {passes(fleet) - passed:,} "
             f"reconciles that follow; the longest script took {slow_log.longest_ms():.1f} ms",
+        )
+
+
+def _largest_records(scene: Scene, count: int) -> tuple[str, str]:
+    def are_rewritten() -> bool:
+        texts = [each["data"].get("a") for each in scene.cluster.list(ConfigMap)]
+        return texts.count("rewritten") == count
+
+    parents = [scene.create(f"parent{number}") for number in range(PARENTS)]
+    for_each(lambda n: _create_child(scene, parents[n % PARENTS], f"c{n}", ""), count)
+    with scene.fleet(largest_records) as fleet:
+        slow_log = SlowLog(fleet.store.redis)
+        fleet.roles.start("worker")
+        _settle(fleet, PARENTS)
+        eventually(are_rewritten)
+        return (
+            f"{count} objects with the most index values and keys: listed, read and rewritten",
+            f"the longest script took {slow_log.longest_ms():.1f} ms",
         )
 
 

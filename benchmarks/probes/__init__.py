@@ -1,1 +1,1 @@
-"""Controllers of Widgets that do nothing, so that a measure sees only what their watches cost."""
+"""Controllers of Widgets that do little, so that a measure sees what their watches cost."""

@@ -1,11 +1,14 @@
 """What a call costs follows what changed, and is bounded whatever an object holds."""
 
+from unittest import mock
+
 import pytest
 
 from tests.store.world import body, child, parent
 from tests.support.passes import spec_of
 from trimtab import ConfigMap, Controller, Key, Pod
 from trimtab.engine.backend import Change
+from trimtab.kube.selectors import Selector
 from trimtab.store import preloads
 from trimtab.store.cache_writer import Observed
 
@@ -132,6 +135,36 @@ def test_a_batch_whose_records_name_many_keys_is_taken_in_parts(world):
         writer.deliver(writer.spec.streams[1], emptied, "30")
     assert len(operations) > 5
     assert (fresh(world), world.maintenance.checkpoint(writer.spec.streams[1])) == (8000, "30")
+
+
+def at_the_limits(number, version=2):
+    keys = [f"ns/{k:040}" for k in range(500)]
+    return having(Pod, f"p{number}", version, has=[f"{k:020}" for k in range(199)], keys=keys)
+
+
+def test_a_list_of_the_largest_records_is_whole(world):
+    world.sync(linked(), bodies=[at_the_limits(n) for n in range(150)])
+    assert len(world.lister().select(Pod.kind, "ns", Selector.of(""))) == 150
+
+
+def test_a_commit_that_runs_out_of_time_makes_the_other_keys_read_live(world):
+    names = [f"c{n}" for n in range(4)]
+    pods = [at_the_limits(n) for n in range(60)]
+    world.sync(linked(), bodies=[*(parent(2, name) for name in names), *pods])
+    claims = [world.claim() for _ in names]
+    for place, claim in enumerate(claims):
+        for number in range(place * 15, place * 15 + 15):
+            world.backend(claim).record(Change(Pod.kind, None, having(Pod, f"p{number}", 3)))
+    commits, turns = world.queue._commits_of(world.spec["main"]), []
+    with mock.patch.object(commits, "submit", turns.append):
+        for claim in claims:
+            world.finish(claim, wrote=True)
+    commits._commit(turns)
+
+    again = {c.key.name: c for c in iter(world.claim, None)}
+    first = world.lister().get(Pod.kind, Key("ns", "p0"))
+    assert first["metadata"]["resourceVersion"] == "3"
+    assert again[claims[-1].key.name].unconfirmed_write == "?"
 
 
 def test_a_change_among_many_children_is_all_that_is_read_again(world):

@@ -29,7 +29,7 @@ from trimtab.store.ratelimit import rate_limit
 from trimtab.store.status import MOST_FAILING
 from trimtab.store.workqueue import WorkQueue
 
-MOST_WRITTEN = 32
+MOST_WRITTEN = 16
 """A pass that has written this many objects sends them to the cache ahead of its finish."""
 
 

@@ -110,26 +110,30 @@ end
 -- A hash whose values are JSON objects, each fetched and decoded at most once.
 local Rows = {}
 Rows.__index = Rows
-local opened = {}
+local opened, prefetched = {}, 0
+
+local ROWS_AT_ONCE, MOST_PREFETCHED_BYTES = 100, 1000000
 
 function buffer.rows(key)
   opened[key] = opened[key] or setmetatable({ key = key, texts = {}, rows = {} }, Rows)
   return opened[key]
 end
 
--- Saves `get` a command for each name.
+-- Saves `get` a command for each name. It stops once it has more than the script has time to decode.
 function Rows:prefetch(names)
   local wanted = {}
   for _, name in ipairs(names) do
     if self.texts[name] == nil then
-      self.texts[name] = false
       wanted[#wanted + 1] = name
     end
   end
-  for first = 1, #wanted, MOST_ARGUMENTS do
-    local last = math.min(first + MOST_ARGUMENTS - 1, #wanted)
+  for first = 1, #wanted, ROWS_AT_ONCE do
+    if prefetched > MOST_PREFETCHED_BYTES then
+      return
+    end
+    local last = math.min(first + ROWS_AT_ONCE - 1, #wanted)
     for i, text in ipairs(redis.call('HMGET', self.key, unpack(wanted, first, last))) do
-      self.texts[wanted[first + i - 1]] = text
+      self.texts[wanted[first + i - 1]], prefetched = text, prefetched + #(text or '')
     end
   end
 end
@@ -138,7 +142,7 @@ end
 function Rows:get(name)
   if not self.rows[name] then
     if self.texts[name] == nil then
-      self:prefetch({ name })
+      self.texts[name] = redis.call('HGET', self.key, name)
     end
     self.rows[name] = call.decoded(self.texts[name])
     call.spend(1 + #(self.texts[name] or '') / 300)

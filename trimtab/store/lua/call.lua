@@ -39,6 +39,11 @@ function call.is_spent()
   return budget <= 0
 end
 
+-- For work that has no later call, and whose omission is safe but slow.
+function call.is_overspent()
+  return budget <= -1500
+end
+
 -- resourceVersions stay strings: a Lua number would round them.
 function call.newer(version, than)
   if #version ~= #than then

@@ -56,12 +56,15 @@ function write_through.prefetch(runs)
   end
 end
 
--- Takes a body for each change. Returns false if there is no cache of this worker's version.
-function write_through.apply(controller, fingerprint, run)
-  local has_cache = controllers.is_synced(controller, fingerprint)
+-- Takes a body for each change. Returns false if it left any out: there is no cache of this worker's
+-- version, or the run's claim `is_ending` and the script is out of time. A running claim's changes
+-- are never left out for time, since its next read counts on them.
+function write_through.apply(controller, fingerprint, run, is_ending)
+  local can_write = controllers.is_synced(controller, fingerprint)
   for _, change in ipairs(run.changes) do
     local body = call.next_body()
-    for _, item in ipairs(has_cache and change.items or {}) do
+    can_write = can_write and not (is_ending and call.is_overspent())
+    for _, item in ipairs(can_write and change.items or {}) do
       local write = item.gone and write_tombstone or write_version
       write(change.kind, item, change.ours and run.key or nil, body)
       if change.ours then
@@ -70,7 +73,7 @@ function write_through.apply(controller, fingerprint, run)
       end
     end
   end
-  return has_cache or #run.changes == 0
+  return can_write or #run.changes == 0
 end
 
 -- A cache that is being built may have listed before these writes, and must not be trusted yet.

@@ -18,7 +18,7 @@ local function finish_all(controller, request)
   workqueue.rows(controller):prefetch(names)
   write_through.prefetch(request.ended)
   for _, done in ipairs(request.ended) do
-    local is_written, entries = write_through.apply(controller, request.fingerprint, done), {}
+    local is_written, entries = write_through.apply(controller, request.fingerprint, done, true), {}
     for i in ipairs(done.results) do
       entries[i] = call.next_body()
     end
