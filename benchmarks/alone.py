@@ -106,7 +106,7 @@ def recovery(stage: Stage, rounds: int) -> Recovery:
             eventually(lambda: scene.cluster.get(Widget, "w0")["status"]["value"] == value)
             return max(e.received for e in scene.entries() if is_status_write(e)) - since
 
-        workers, watchers = [], []
+        workers, watchers, first_lists = [], [], sum(map(_begins_a_list, scene.entries()))
         for turn in range(rounds):
             eventually(lambda: state_is(0))
             scene.cluster.patch(Widget, "w0", {"spec": {"wait": 30}})
@@ -118,7 +118,7 @@ def recovery(stage: Stage, rounds: int) -> Recovery:
             leader.kill()
             watchers.append(seconds_until_written(time.time(), 2 * turn + 3))
         lists = sum(map(_begins_a_list, scene.entries()))
-        return Recovery(workers, watchers, relists=lists - 1)
+        return Recovery(workers, watchers, relists=lists - first_lists)
 
 
 def _begins_a_list(entry: Entry) -> bool:
