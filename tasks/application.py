@@ -27,6 +27,8 @@ def create_app(setup: Setup) -> Celery:
         accept_content=["json"],
         task_ignore_result=True,
         result_expires=None,
+        # There is no result backend, and each thread would search the entry points for its own.
+        result_backend_thread_safe=True,
         task_queues=[
             Queue(MAINTENANCE_QUEUE),
             *(Queue(queue_of(name)) for name in setup.controllers),
