@@ -102,9 +102,7 @@ class Object:
 
     def is_controlled_by(self, kind: "type[Object]") -> bool:
         """Whether its controlling owner is of this kind, in any version."""
-        owner = controlling_owner(self.metadata)
-        found = owner and (owner["apiVersion"].rpartition("/")[0], owner["kind"])
-        return found == (kind.kind.group, kind.kind.name)
+        return controlling_owner_of_kind(self.metadata, kind.kind) is not None
 
     def is_leftover_of(self, owner: "Object") -> bool:
         """Whether it belongs to a deleted object that had this owner's name."""
@@ -219,6 +217,12 @@ def plural_of(kind: str) -> str:
 def controlling_owner(metadata: JSON) -> JSON | None:
     owners: list[JSON] = metadata.get("ownerReferences") or []
     return next((owner for owner in owners if owner.get("controller")), None)
+
+
+def controlling_owner_of_kind(metadata: JSON, kind: Kind) -> JSON | None:
+    owner = controlling_owner(metadata)
+    found = owner and (owner["apiVersion"].rpartition("/")[0], owner["kind"])
+    return owner if found == (kind.group, kind.name) else None
 
 
 def reference_to(obj: Object) -> JSON:

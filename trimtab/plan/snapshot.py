@@ -33,7 +33,7 @@ class Listing:
         self._by_namespace[key.namespace].append(key)
         for label in (body["metadata"].get("labels") or {}).items():
             self._by_label[label].append(key)
-        for entry in self.stream.index_entries(body) if self.stream.keeps(body) else ():
+        for entry in self.stream.entries_if_kept(body):
             self._by_index[entry].append(key)
 
     def candidates(self, namespace: str, selector: Selector) -> Iterable[Key]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key, Kind
-from trimtab.kube.objects import controlling_owner, view_of
+from trimtab.kube.objects import controlling_owner, controlling_owner_of_kind, view_of
 from trimtab.kube.selectors import Selector
 from trimtab.logs import log
 from trimtab.spec.annotations import APPROVAL_ANNOTATION, is_marked_paused
@@ -115,13 +115,9 @@ class Stream:
         return [Key.of(body)] if source.relation == "primary" else []
 
     def _owner_keys(self, metadata: JSON) -> list[Key]:
-        owner = controlling_owner(metadata)
-        if owner is None or owner["kind"] != self.primary.name:
-            return []
-        if owner["apiVersion"].rpartition("/")[0] != self.primary.group:
-            return []
+        owner = controlling_owner_of_kind(metadata, self.primary)
         namespace = metadata.get("namespace", "") if self.primary.namespaced else ""
-        return [Key(namespace, owner["name"])]
+        return [Key(namespace, owner["name"])] if owner else []
 
     def index_entries(self, body: JSON) -> list[tuple[str, str]]:
         owner = controlling_owner(body["metadata"])
@@ -129,6 +125,10 @@ class Stream:
         for index in self.indexes:
             entries += [(index.name, value) for value in _values_of(index, body)]
         return entries
+
+    def entries_if_kept(self, body: JSON) -> list[tuple[str, str]]:
+        """An object that is not cached is in no index."""
+        return self.index_entries(body) if self.keeps(body) else []
 
     def has_entry(self, body: JSON, index: str, value: str) -> bool:
         if index == OWNER_INDEX:

@@ -101,8 +101,7 @@ class Watcher:
             if stream.metadata_only:
                 body = {field: body[field] for field in ("apiVersion", "kind", "metadata")}
             body = stream.trimmed(body)
-            entries = stream.index_entries(body) if stream.keeps(body) else []
-            new[key] = _Record(revision, stream.route(body), entries)
+            new[key] = _Record(revision, stream.route(body), stream.entries_if_kept(body))
         for key in sorted(old.keys() | new.keys()):
             sides = [records[key].routing for records in (old, new) if key in records]
             if len(sides) == 1 or sides[0].inputs != sides[1].inputs:
