@@ -131,12 +131,12 @@ class RedisBackend(Backend):
         return shared.shared(self._store, self.spec.root, name)
 
     def is_noop(self, kind: Kind, body: JSON, facts: object) -> bool:
-        return noop_writes.holds(self._store, self.spec, kind, body, facts)
+        return noop_writes.holds(self._store, self.spec.name, kind, body, facts)
 
     def note_noop(self, kind: Kind, body: JSON, facts: object) -> None:
         self.flush()  # The answer is kept with the cached object, which may be new.
         with suppress(StoreUnavailable):
-            noop_writes.note(self._store, self.spec, kind, body, facts)
+            noop_writes.note(self._store, self.spec.name, kind, body, facts)
 
     def note_stuck(self, reasons: Mapping[Key, str]) -> None:
         named = {
