@@ -22,7 +22,7 @@ PEERS = [*WIDGET_PEERS, UPSTREAM]
 
 def throughput(options: Options) -> str:
     chosen = contenders(options.peers)
-    samples = compare.throughput(chosen, options.rounds(6), options.size(OBJECTS))
+    samples = compare.throughput(chosen, options.rounds(10), options.size(OBJECTS))
     report.plot(samples, BUILD / "throughput.png")
     return report.comparison(samples, "Widget")
 

@@ -25,7 +25,7 @@ _MATCHES = (jobset.WORKLOAD, 300, upstream.JOBSET), (ray.WORKLOAD, 200, upstream
 
 
 def operators(options: Options) -> str:
-    return "\n".join(_compare(*each, options, options.rounds(4), slow=False) for each in _MATCHES)
+    return "\n".join(_compare(*each, options, options.rounds(8), slow=False) for each in _MATCHES)
 
 
 def slow_writes(options: Options) -> str:
