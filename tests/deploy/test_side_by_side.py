@@ -115,6 +115,17 @@ def test_an_upgrade_takes_wide_rights_from_the_shared_account(install, cluster, 
     assert not cluster.api.get(ClusterRoleBinding.kind, Key("", f"{cluster.namespace}-worker"))
 
 
+def test_an_upgrade_keeps_the_redis_pod_of_the_last_release(install, cluster, home):
+    redis = f"{cluster.namespace}-redis"
+    install("--redis-image=redis:8", first=WIDGETS)
+    eventually(lambda: home.get(Deployment, redis)["status"].get("availableReplicas"))
+    template = home.get(Deployment, redis)["spec"]["template"]
+    install(first=WIDGETS)
+    assert home.get(Deployment, redis)["spec"]["template"] == template
+    install("--redis-image=redis:9", first=WIDGETS)
+    assert image_of(home, redis) == "redis:9"
+
+
 def test_a_namespace_with_others_pods_is_not_restricted(install, cluster):
     spec = {"containers": [{"name": "a", "image": "a"}]}
     eventually(lambda: cluster.create(Pod(metadata={"name": "theirs"}, spec=spec)))

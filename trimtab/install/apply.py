@@ -16,6 +16,7 @@ from trimtab.install.labels import MANAGER
 from trimtab.install.layout import Layout
 from trimtab.install.manifests import manifests
 from trimtab.install.prune import prune, remove_unserved_webhooks, stop_workers_that_lose_rights
+from trimtab.install.redis import keeping_redis_pod
 from trimtab.kube.builtin import CustomResourceDefinition, Namespace, Secret
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON, clone
@@ -51,6 +52,8 @@ def install(
 
     `dropping` are controllers to stop. `allow_data_loss` are CRDs whose objects may be harmed.
     """
+    if layout and not crds_only:
+        layout = keeping_redis_pod(api, setup.config, layout)
     wanted = manifests(setup, layout, crds_only=crds_only, crds=crds)
     hosted = layout is not None and not crds_only
     refuse_dropping(api, setup, dropping, hosted=hosted)

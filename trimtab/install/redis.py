@@ -1,11 +1,15 @@
 """Our own Redis, and how pods find it or the user's. It saves nothing: a relist rebuilds it."""
 
+from dataclasses import replace
+
 from trimtab.config.schema import Config
 from trimtab.install.labels import name_of
-from trimtab.install.layout import Layout
+from trimtab.install.layout import REDIS_IMAGE, Layout
 from trimtab.install.pods import LOCKED_DOWN, deployment, from_secret
 from trimtab.kube.builtin import Deployment
+from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
+from trimtab.kube.kinds import Key
 
 PORT = 6379
 OWN_FOLDER = "/etc/trimtab-redis"
@@ -35,6 +39,16 @@ def redis_deployment(config: Config, layout: Layout) -> Deployment:
         "template": {"spec": {"automountServiceAccountToken": False, "containers": [container]}},
     }
     return deployment(config, "redis", _USER, spec)
+
+
+def keeping_redis_pod(api: Api, config: Config, layout: Layout) -> Layout:
+    """Respelling the image of a Redis that runs would replace it, and lose history and counters."""
+    live = api.get(Deployment.kind, Key(config.namespace, name_of(config, "redis")))
+    if layout.redis_image != REDIS_IMAGE or not (live and live["status"].get("availableReplicas")):
+        return layout
+    short_name = REDIS_IMAGE.rpartition("/")[2]
+    images = [each["image"] for each in live["spec"]["template"]["spec"]["containers"]]
+    return replace(layout, redis_image=short_name) if short_name in images else layout
 
 
 def redis_variables(config: Config, layout: Layout) -> list[JSON]:
