@@ -11,11 +11,11 @@ from tests.jobset import manifests
 from tests.jobset.conftest import dry_run
 from tests.jobset.driver import PREFIX, Driver, script_pods, uid
 from tests.support.fixtures import show_logs
+from tests.support.leases import leases_named
 from trimtab import ApiError, Job, Pod
 from trimtab.admission.registration import configurations
 from trimtab.controllers.jobset import JobSet
 from trimtab.engine.pauses import PauseList, is_handed_back
-from trimtab.kube.leases import leases_named
 from trimtab.kube.merge_patch import merged
 from trimtab.spec.installation import Home
 from trimtab.testing import Fleet, eventually

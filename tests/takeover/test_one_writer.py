@@ -4,6 +4,7 @@ import time
 import pytest
 
 from tests.support import probes, web
+from tests.support.leases import leases_named
 from tests.support.probes import Probe
 from tests.support.tenants import tenant
 from tests.takeover.rival import NAME, Rival
@@ -15,7 +16,6 @@ from trimtab.kube.builtin import (
     RoleBinding,
 )
 from trimtab.kube.kinds import Key
-from trimtab.kube.leases import leases_named
 from trimtab.testing import Cluster, eventually
 
 SHORT = {"lease_duration": 6, "renew_deadline": 4}
@@ -76,7 +76,7 @@ def test_we_wait_take_over_hand_back_and_resume(elect, rival, trimtab, cluster, 
     rig.await_run("a", "2")
     assert rig.journal.finished("a", "2")[0].children == 1
 
-    of_all_namespaces = [e for e in proxy.requests if "/v1/leases?fieldSelector" in e.path]
+    of_all_namespaces = [e for e in proxy.requests if "/v1/leases?" in e.path]
     assert len([each for each in of_all_namespaces if not each.is_watch]) == 1
 
 

@@ -3,9 +3,9 @@
 import subprocess
 import sys
 
+from tests.support.leases import leases_named
 from tests.upstream.snapshots import at_rest, bodies_in
 from tests.upstream.stories import REST_SECONDS
-from trimtab.kube.leases import leases_named
 from trimtab.testing import Cluster, eventually
 
 

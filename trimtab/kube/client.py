@@ -99,12 +99,13 @@ class Api:
         *,
         metadata_only: bool = False,
         size: int | None = None,
+        field_selector: str = "",
     ) -> Iterator[Page]:
         """One consistent snapshot, in pages that are bounded in bytes, and by `size` in objects."""
         path, pager = kind.path(namespace), Pager(kind, size)
         accept = f"{_METADATA}List" if metadata_only else "application/json"
         while not pager.is_done:
-            query = pager.query | {"labelSelector": selector}
+            query = pager.query | {"labelSelector": selector, "fieldSelector": field_selector}
             request = Request("GET", path, query=query, accept=accept, pager=pager)
             try:
                 # No variable holds the page, which would keep it while the next is read.

@@ -1,7 +1,6 @@
 """Leases, read and written as client-go's leader election does."""
 
 import math
-from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import urlencode
 
@@ -16,20 +15,19 @@ from trimtab.kube.merge_patch import merged
 _WATCH_GRACE_SECONDS = 5
 
 
-def leases_named(api: Api, names: Iterable[str]) -> list[Lease]:
-    return [lease for name in names for lease in list_named(api, name)[0]]
-
-
-def list_named(api: Api, name: str) -> tuple[list[Lease], str]:
+def keys_named(api: Api, name: str) -> tuple[frozenset[Key], str]:
     """In every namespace, and the list's version. By name, so that RBAC can be limited to it."""
-    reply = api.request("GET", Lease.kind.path(""), query=_named(name))
-    typed = {"apiVersion": Lease.kind.api_version, "kind": Lease.kind.name}
-    found = [Lease.from_json(typed | each) for each in reply["items"] or []]
-    return found, reply["metadata"]["resourceVersion"]
+    keys: set[Key] = set()
+    version = ""
+    for page in api.pages(Lease.kind, field_selector=_named(name), metadata_only=True):
+        keys.update(map(Key.of, page.items))
+        version = page.version
+    return frozenset(keys), version
 
 
 def watch_named(api: Api, name: str, version: str, seconds: int) -> Watch:
-    query = _named(name) | {
+    query = {
+        "fieldSelector": _named(name),
         "watch": "true",
         "allowWatchBookmarks": "true",
         "resourceVersion": version,
@@ -61,8 +59,8 @@ def release(api: Api, seen: Lease) -> None:
         _put(api, seen, {"holderIdentity": "", "leaseDurationSeconds": 1, "renewTime": now})
 
 
-def _named(name: str) -> dict[str, str]:
-    return {"fieldSelector": f"metadata.name={name}"}
+def _named(name: str) -> str:
+    return f"metadata.name={name}"
 
 
 def _put(api: Api, lease: Lease, spec: JSON) -> Lease:

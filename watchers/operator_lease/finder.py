@@ -9,7 +9,7 @@ from contextlib import closing
 from trimtab.errors import ApiError
 from trimtab.kube.client import Api, Watch
 from trimtab.kube.kinds import Key
-from trimtab.kube.leases import list_named, watch_named
+from trimtab.kube.leases import keys_named, watch_named
 
 WATCH_SECONDS = 60
 
@@ -26,8 +26,7 @@ class LeaseFinder:
         """Opens a watch if none is open, so that a failure to watch is the caller's."""
         if not (self._follower and self._follower.is_alive()):
             if not self._version:
-                found, self._version = list_named(api, self._name)
-                self._keys = frozenset(each.key for each in found)
+                self._keys, self._version = keys_named(api, self._name)
             self._watch = watch_named(api, self._name, self._version, WATCH_SECONDS)
             self._follower = threading.Thread(
                 target=self._follow, args=(self._watch,), name="leases", daemon=True
