@@ -27,6 +27,11 @@ def writes(run, method="", path=""):
     return [w for w in run.fleet.proxy.writes() if mine in w.path and method in ("", w.method)]
 
 
+def deleted(run):
+    """By name, since a deletion is refused and sent again if the pod has just changed."""
+    return {write.path.rpartition("/")[2] for write in writes(run, "DELETE")}
+
+
 def limit(cluster, hard):
     cluster.create(ResourceQuota(metadata={"name": "limit"}, spec={"hard": hard}).to_json())
     eventually(lambda: cluster.get(ResourceQuota, "limit")["status"]["used"])
@@ -87,7 +92,7 @@ def test_only_the_listed_worker_goes(run, base, cluster):
     listed = [name_of(workers[0]), name_of(ray.head()), "never-there"]
     ray.scale(2, deleting=listed)
     assert uids(ray.await_workers(2)) == uids(workers[1:])
-    assert len(writes(run, "DELETE")) == 1
+    assert deleted(run) == {name_of(workers[0])}
     assert workers_of(ray.get()["spec"])["scaleStrategy"]["workersToDelete"] == listed
 
 
@@ -134,7 +139,7 @@ def test_a_pod_whose_ray_exits_is_replaced_only_under_never(run, base):
     ray.await_workers(1, without=workers)
     ray.settle()
     assert uids(ray.pods("head")) == uids([head])
-    assert len(writes(run, "DELETE")) == 1
+    assert deleted(run) == {name_of(workers[0])}
 
 
 def test_an_evicted_head_is_replaced(run, base):
@@ -189,6 +194,7 @@ def test_slow_termination_causes_one_deletion(run, base, cluster):
     ray.await_ready(10)
     for pod in ray.pods("worker"):
         cluster.patch(Pod, name_of(pod), HOLD)
+    ray.settle()
     ray.scale(9)
     ray.await_event("DeletedWorkerPod")
     ray.settle()
