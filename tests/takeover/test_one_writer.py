@@ -76,7 +76,8 @@ def test_we_wait_take_over_hand_back_and_resume(elect, rival, trimtab, cluster, 
     rig.await_run("a", "2")
     assert rig.journal.finished("a", "2")[0].children == 1
 
-    of_all_namespaces = [e for e in proxy.requests if "/v1/leases?" in e.path]
+    by_the_fleet = [each for each in proxy.requests if each.agent == "trimtab/alpha"]
+    of_all_namespaces = [each for each in by_the_fleet if "/v1/leases?" in each.path]
     assert len([each for each in of_all_namespaces if not each.is_watch]) == 1
 
 
