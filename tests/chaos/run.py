@@ -105,12 +105,15 @@ class Run(ExitStack):
         self.callback(over.set)
 
     def endure(self, fault):
+        self.inject(fault)
+        self.await_convergence()
+
+    def inject(self, fault):
         """The fault strikes while passes run, and more changes come while it lasts."""
         self.subject.step()
         time.sleep(self.random.uniform(0.05, 0.3))
         with possible_faults(self.subject, self._redis)[fault](self):
             self.subject.step()
-        self.await_convergence()
 
     def await_convergence(self):
         self.expect("the fleet converges", self.subject.has_converged)

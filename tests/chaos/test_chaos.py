@@ -48,10 +48,15 @@ def test_the_checker_fails_an_engine_that_lacks_a_safeguard(
         run.start(["watch", "worker", "worker", "webhook"])
 
         def is_caught():
-            run.endure(fault)
             return any(each.startswith(verdict) for each in run.subject.violations())
 
-        eventually(is_caught, timeout=150)
+        def is_caught_after_a_fault():
+            run.inject(fault)
+            # The harm that a sabotaged engine does may keep it from converging.
+            eventually(lambda: run.subject.has_converged() or is_caught(), timeout=150)
+            return is_caught()
+
+        eventually(is_caught_after_a_fault, timeout=150)
 
 
 @pytest.mark.slow
