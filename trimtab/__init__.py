@@ -51,7 +51,8 @@ from trimtab.sdk.ledger import Ledger
 from trimtab.sdk.reader import Reader
 from trimtab.sdk.review import Review
 from trimtab.spec.annotations import APPROVAL_ANNOTATION
-from trimtab.spec.declarations import Counter, Histogram, Index, Requeue, Total
+from trimtab.spec.declarations import Backoff, Counter, Histogram, Index, Requeue, Total
+from trimtab.spec.limits import Limit
 from trimtab.spec.permissions import Permission
 from trimtab.spec.settings import Duration, LeaderElection, Settings
 
@@ -62,6 +63,7 @@ __all__ = [
     "ApiError",
     "At",
     "Author",
+    "Backoff",
     "ClaimLost",
     "Column",
     "Condition",
@@ -86,6 +88,7 @@ __all__ = [
     "KeyedBy",
     "LeaderElection",
     "Ledger",
+    "Limit",
     "Model",
     "Namespace",
     "NoAnswer",

@@ -17,7 +17,7 @@ from trimtab import (
     TrimtabError,
 )
 from trimtab.errors import DeadlineExceeded
-from trimtab.sdk.coroutines import blocking
+from trimtab.sdk.coroutines import on_event_loop
 from trimtab.testing import Harness
 
 OURS, KOPFS, OTHERS = "example.com/ours", "kopf.zalando.org/KopfFinalizerMarker", "example.com/x"
@@ -53,7 +53,7 @@ def test_a_reconcile_may_be_async(cluster):
 
 def run_async(function, seconds=60):
     api = SimpleNamespace(deadline=time.monotonic() + seconds)
-    return blocking(function)(SimpleNamespace(_lister=SimpleNamespace(api=api)))
+    return on_event_loop(function)(SimpleNamespace(_lister=SimpleNamespace(api=api)))
 
 
 def test_an_await_is_cancelled_at_the_deadline_and_no_task_outlives_its_pass():

@@ -15,6 +15,7 @@ from trimtab.errors import ConfigError
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
 from trimtab.spec.controller import ControllerSpec
+from trimtab.spec.limits import check_agreement
 from trimtab.spec.versions import Versions, versions_in
 
 
@@ -29,6 +30,7 @@ class Setup:
     def __post_init__(self) -> None:
         declared = [each.controller for each in self.controllers.values()]
         refuse_conversions_of_a_visitor(declared)
+        check_agreement({each.root: each.limits for each in self.controllers.values()})
         object.__setattr__(self, "versions", versions_in(declared))
 
     @classmethod

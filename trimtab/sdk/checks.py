@@ -8,6 +8,8 @@ from typing import Any
 from trimtab.errors import ConfigError
 from trimtab.kube.names import is_label_key
 from trimtab.kube.objects import Object
+from trimtab.spec.declarations import Backoff
+from trimtab.spec.limits import Limit
 
 _PATH = re.compile(r"[\w$-]+(\.[\w$-]+)*")
 
@@ -58,6 +60,14 @@ class Checks:
     def paths(self, paths: Collection[str]) -> None:
         if isinstance(paths, str) or not all(_PATH.fullmatch(str(each)) for each in paths):
             raise self._error('`fields` takes a list of paths, as in ["spec.containers.name"]')
+
+    def backoff(self, backoff: object) -> None:
+        if not isinstance(backoff, Backoff | None):
+            raise self._error("`backoff` takes a Backoff, as in Backoff(first=1, longest=300)")
+
+    def limits(self, limits: object) -> None:
+        if not (isinstance(limits, Collection) and all(isinstance(e, Limit) for e in limits)):
+            raise self._error('`limits` takes a list, as in limits=[Limit("vendor", qps=10)]')
 
     def once(self, is_repeated: bool, what: str) -> None:
         if is_repeated:

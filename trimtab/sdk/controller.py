@@ -18,12 +18,13 @@ from trimtab.kube.projection import Projection
 from trimtab.kube.selectors import Selector
 from trimtab.sdk.checks import Checks
 from trimtab.sdk.context import Context
-from trimtab.sdk.coroutines import blocking
+from trimtab.sdk.coroutines import on_event_loop
 from trimtab.sdk.reader import Reader
 from trimtab.sdk.review import Review
 from trimtab.spec.declarations import (
     SWEEP_NAMESPACE,
     Authorization,
+    Backoff,
     Conversion,
     Counter,
     Declaration,
@@ -41,8 +42,10 @@ from trimtab.spec.declarations import (
     Total,
     UpstreamConfig,
 )
+from trimtab.spec.limits import Limit
 from trimtab.spec.permissions import Permission, Permissions
 from trimtab.spec.settings import Settings
+from trimtab.spec.spec_changes import spec_and
 
 T = TypeVar("T", bound=Object)
 F = TypeVar("F", bound=Callable[..., Any])
@@ -70,7 +73,11 @@ class Controller(Generic[ObjectT]):
         selector: Watch only primary objects with these labels.
         when: Events on primary objects that fail this test are ignored.
         changes: Ignore updates of a primary object that leave this JSON value as it was.
+        spec_only: Ignore updates of a primary object's status and metadata, apart from those that
+            `changes` names. A pass that wrote is then not followed by another.
         concurrency: The most reconciles at once, in the whole fleet.
+        backoff: The pauses after errors, in place of the fleet's.
+        limits: Those that it passes to `ctx.limit`.
         settings: The model of the controller's config section.
         defines: The resources whose CRDs `trimtab install` writes; by default, the primary.
             Of several versions of one kind, the first is stored; see `convert`.
@@ -91,7 +98,10 @@ class Controller(Generic[ObjectT]):
         selector: str = "",
         when: Callable[[ObjectT], bool] | None = None,
         changes: Callable[[ObjectT], object] | None = None,
+        spec_only: bool = False,
         concurrency: int = 20,
+        backoff: Backoff | None = None,
+        limits: Sequence[Limit] = (),
         settings: type[Settings] = Settings,
         defines: Sequence[type[Resource]] | None = None,
         parent: "Controller[Any] | None" = None,
@@ -109,6 +119,10 @@ class Controller(Generic[ObjectT]):
             self._check.kind(kind, "`owns`")
         for kind in manual_finalizers or ():
             self._check.kind(kind, "`manual_finalizers`")
+        self._check.backoff(backoff)
+        self._check.limits(limits)
+        if spec_only:
+            changes = spec_and(changes)
         if defines is None:
             defines = [primary] if issubclass(primary, Resource) else []
         owned = owns if isinstance(owns, Mapping) else dict.fromkeys(owns, "")
@@ -125,6 +139,9 @@ class Controller(Generic[ObjectT]):
             permissions=permissions,
             manual_finalizers=dict(manual_finalizers or {}),
             demo=demo,
+            spec_only=spec_only,
+            backoff=backoff,
+            limits=tuple(limits),
         )
         self._parent = parent
         self._parts: list[Controller[Any]] = []
@@ -516,7 +533,7 @@ class Controller(Generic[ObjectT]):
 
     def _runnable(self, function: Callable[..., Any], *parameters: str) -> Callable[..., Any]:
         self._check.signature(function, *parameters)
-        return blocking(function) if inspect.iscoroutinefunction(function) else function
+        return on_event_loop(function) if inspect.iscoroutinefunction(function) else function
 
 
 def declaration_of(controller: Controller[Any]) -> Declaration:

@@ -12,7 +12,7 @@ from trimtab.sdk.reader import Reader
 T = TypeVar("T")
 
 
-def blocking(function: Callable[..., Awaitable[T]]) -> Callable[..., T]:
+def on_event_loop(function: Callable[..., Awaitable[T]]) -> Callable[..., T]:
     """`function` takes its `Context` or `Review` last."""
 
     @functools.wraps(function)

@@ -11,6 +11,8 @@ from trimtab.kube.selectors import Selector
 from trimtab.kube.typos import has_builtin_parts
 from trimtab.spec.declarations import Authorization, Declaration, Hook, Narrowing, Source, Total
 from trimtab.spec.installation import Home
+from trimtab.spec.limit_uses import limits_behind
+from trimtab.spec.limits import Limit, limits_of, undeclared
 from trimtab.spec.settings import LeaderElection, Settings
 from trimtab.spec.streams import Stream, fingerprint, streams_of
 
@@ -25,6 +27,8 @@ class ControllerSpec:
     """The name of its parent, or else its own. Parts share their root's settings and Lease."""
     root_and_parts: Sequence[Declaration]
     settings: Settings
+    limits: Mapping[str, Limit]
+    """Those of the root and all parts by name, under the settings."""
     home: Home
     primary_selector: Selector
     streams: Sequence[Stream]
@@ -116,11 +120,28 @@ def _spec_of(
         root=root.name,
         root_and_parts=root.with_parts,
         settings=settings,
+        limits=_limits(controller, root, settings),
         home=home,
         primary_selector=primary.selector,
         streams=tuple(streams_of(*watched, salt=digest)),
         fingerprint=digest,
     )
+
+
+def _limits(controller: Declaration, root: Declaration, settings: Settings) -> dict[str, Limit]:
+    declared = [limit for each in root.with_parts for limit in each.limits]
+    runs = [each.run for each in (controller.finalizer, *controller.sweeps.values()) if each]
+    for limit in limits_behind([controller.reconciler, *runs]):
+        if limit not in declared:
+            raise undeclared(controller.name, limit)
+    # A subclass may use this key for something else, if it declares no limit.
+    is_ours = (
+        type(settings).model_fields["limits"].annotation
+        == Settings.model_fields["limits"].annotation
+    )
+    if declared and not is_ours:
+        raise ConfigError(f"controller {root.name}: rename the field `limits` of its settings")
+    return limits_of(root.name, declared, settings.limits if is_ours else {})
 
 
 def _check(controller: Declaration) -> None:

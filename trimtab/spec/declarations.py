@@ -7,12 +7,14 @@ from threading import Event
 from typing import Any, Generic, Literal
 from wsgiref.types import WSGIApplication
 
+from trimtab.errors import ConfigError
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.models import Resource
 from trimtab.kube.objects import Object, ObjectT, View
 from trimtab.kube.projection import Projection
 from trimtab.kube.selectors import Selector
+from trimtab.spec.limits import Limit
 from trimtab.spec.permissions import Permission, Permissions
 from trimtab.spec.settings import Settings
 
@@ -23,6 +25,7 @@ OutsideSource = Callable[[Any, Event], Any]
 SWEEP_NAMESPACE = "@sweep"
 """A sweep's key cannot be mistaken for an object's: no namespace holds an "@"."""
 INDEX_NAMESPACE = "@index:"
+LONGEST_BACKOFF_SECONDS = 7 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,29 @@ class Requeue:
     def __post_init__(self) -> None:
         if not abs(self.after) < float("inf"):
             raise ValueError("Requeue(after=...) takes a finite number of seconds")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backoff:
+    """The seconds before a failed pass is retried: `first`, growing by `factor` up to `longest`."""
+
+    first: float
+    longest: float
+    factor: float = 2
+
+    def __post_init__(self) -> None:
+        are_numbers = all(type(each) in (int, float) for each in vars(self).values())
+        if not (are_numbers and 0.001 <= self.first <= self.longest <= LONGEST_BACKOFF_SECONDS):
+            raise ConfigError(
+                "Backoff takes seconds from 0.001 to a week, with `first` no more than `longest`, "
+                "as in Backoff(first=1, longest=300)"
+            )
+        if not 1 <= self.factor <= 100:
+            raise ConfigError("Backoff takes a `factor` from 1, for a steady pause, to 100")
+
+    def after(self, attempt: int) -> float:
+        """The pause after this attempt has failed, before jitter. The first is number 1."""
+        return min(self.first * self.factor ** min(attempt - 1, 100), self.longest)
 
 
 @dataclass(frozen=True)
@@ -204,6 +230,9 @@ class Declaration:
     permissions: Permissions
     manual_finalizers: Mapping[type[Object], str]
     demo: Object | None
+    spec_only: bool = False
+    backoff: Backoff | None = None
+    limits: Sequence[Limit] = ()
     parts: Sequence["Declaration"] = ()
     """The controllers that name this one as their parent."""
     reconciler: Callable[[Any, Any], Requeue | None] | None = None

@@ -10,6 +10,7 @@ from trimtab.errors import ConfigError
 from trimtab.kube.names import is_dns_label, is_dns_subdomain
 from trimtab.kube.selectors import Selector
 from trimtab.spec.installation import Home
+from trimtab.spec.limits import LimitSettings
 
 # The library skips what it cannot read, and would take `1h30` for an hour.
 _DURATION = re.compile(r"\+?(\s*(\d+(\.\d*)?|\.\d+)(ns|[uµμm]s|[smhdw]))+\s*")
@@ -111,6 +112,8 @@ class Settings(BaseModel):
     qps: float | None = Field(default=None, gt=0)
     """API requests per second in the whole fleet, on top of the fleet's own limit."""
     burst: int = Field(default=100, ge=1)
+    limits: dict[str, LimitSettings] = Field(default_factory=dict)
+    """Other values for the limits that the controller declares, by their names."""
     user_agent: str = ""
     register_webhooks: bool = True
     """Without it, hooks are served but their configurations are left to you."""
