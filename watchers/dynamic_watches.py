@@ -61,7 +61,7 @@ class DynamicWatches:
                     yield from dynamic_streams(kind, named, *scope)
 
     def _read_live(self, kind: Kind, key: Key) -> JSON | None:
-        if key not in self._unopened:
+        if key not in self._unopened and not kind.is_secret:
             self._unopened.add(key)
             log.warning("a cached object failed to open; reading live", cached=str(key))
         try:

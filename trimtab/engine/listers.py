@@ -45,7 +45,7 @@ class Lister(ABC):
         sums: Counter[str] = Counter()
         for stream in self.spec.streams_summed_by(total):
             for body in self.live.bodies(stream.kind, stream.namespace, stream.selector):
-                amounts = stream.amounts(stream.trimmed(body)).items()
+                amounts = stream.amounts(stream.shown(body)).items()
                 sums.update({name: amount for (of, name), amount in amounts if of == total.name})
         return sums
 
@@ -77,7 +77,7 @@ class LiveLister(Lister):
             self._shown(kind, body)
             for stream in self.spec.streams_for(kind, namespace)
             for body in self.bodies(kind, namespace or stream.namespace, stream.selector)
-            if stream.has_entry(seen := stream.trimmed(body), index, value) and stream.keeps(seen)
+            if stream.has_entry(seen := stream.shown(body), index, value) and stream.keeps(seen)
         )
 
     def bodies(self, kind: Kind, namespace: str, selector: Selector) -> Iterable[JSON]:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
+from trimtab.kube.secret_copies import may_copy_data
+
 MASK = "[redacted]"
 SHORTEST = 4
 """Masking anything shorter would ruin the text, and give the value away by the gaps."""
@@ -30,6 +32,7 @@ def notice_secrets(body: object) -> None:
         return
     for secret in body.get("items") or [body]:
         values.update(text.encode() for text in _texts(secret.get("stringData")))
+        values.update(text.encode() for text in _copies(secret))
         for encoded in _texts(secret.get("data")):
             values.add(encoded.encode())
             with suppress(ValueError):
@@ -47,6 +50,14 @@ def redacted(text: str) -> str:
 def _texts(data: object) -> list[str]:
     values = data.values() if isinstance(data, dict) else ()
     return [value for value in values if isinstance(value, str)]
+
+
+def _copies(secret: dict[str, object]) -> list[str]:
+    """They may hold earlier values than the data does."""
+    metadata = secret.get("metadata")
+    annotations = metadata.get("annotations") if isinstance(metadata, dict) else None
+    pairs = annotations.items() if isinstance(annotations, dict) else ()
+    return [text for name, text in pairs if isinstance(text, str) and may_copy_data(name, text)]
 
 
 def _forms(value: bytes) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """What a controller watches, and what each watched object means to it. All pure."""
 
 import hashlib
+import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.objects import controlling_owner, controlling_owner_of_kind, view_of
+from trimtab.kube.secret_copies import may_copy_data
 from trimtab.kube.selectors import Selector
 from trimtab.logs import log
 from trimtab.spec.annotations import APPROVAL_ANNOTATION, is_marked_paused
@@ -67,8 +69,14 @@ class Stream:
         return selector.implies(self.selector) and not (self.narrowing and self.narrowing.when)
 
     def trimmed(self, body: JSON) -> JSON:
-        """With only the fields that the controller asked for. Its functions see no others."""
+        """With only the fields that the controller asked for."""
         return self.narrowing.fields.of(body) if self.narrowing and self.narrowing.fields else body
+
+    def shown(self, body: JSON) -> JSON:
+        """All that the controller's tests, mappings, indexes and totals see of an object."""
+        if self.named:
+            body = {field: body[field] for field in ("apiVersion", "kind", "metadata")}
+        return self.trimmed(cacheable(self.kind, body))
 
     def keeps(self, body: JSON) -> bool:
         """Whether an object that its watch delivers is cached."""
@@ -148,6 +156,18 @@ class Stream:
         return amounts
 
 
+def cacheable(kind: Kind, body: JSON) -> JSON:
+    """The part of an object that a stream passes on."""
+    metadata = body["metadata"].copy()
+    metadata.pop("managedFields", None)
+    if not kind.is_secret:
+        return body | {"metadata": metadata}
+    annotations = (metadata.pop("annotations", None) or {}).items()
+    if harmless := {name: value for name, value in annotations if not may_copy_data(name, value)}:
+        metadata["annotations"] = harmless
+    return {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata}
+
+
 def _values_of(index: Index[Any], body: JSON) -> list[str]:
     try:
         return [str(value) for value in index.values(index.type._for_reading(body))]
@@ -177,10 +197,11 @@ def _predicate_input(source: Source, body: JSON) -> str:
 
 
 def _report(verb: str, body: JSON, error: Exception) -> None:
-    subject = f"{body['kind']} {Key.of(body)}"
-    log.warning(
-        f"cannot {verb} an object", object=subject, error=f"{type(error).__name__}: {error}"
-    )
+    subject, text = f"{body['kind']} {Key.of(body)}", f"{type(error).__name__}: {error}"
+    if body["kind"] == "Secret":  # The message may quote an annotation.
+        frame = traceback.extract_tb(error.__traceback__)[:2][-1]
+        text = f"{type(error).__name__} at {frame.filename}:{frame.lineno}"
+    log.warning(f"cannot {verb} an object", object=subject, error=text)
 
 
 def fingerprint(controller: Declaration, namespaces: Iterable[str]) -> str:

@@ -11,9 +11,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from trimtab.errors import Invalid
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key, Kind
+from trimtab.kube.merge_patch import merged
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.declarations import INDEX_NAMESPACE, SWEEP_NAMESPACE
 from trimtab.spec.streams import OWNER_INDEX, Stream
+from trimtab.spec.streams import cacheable as cacheable
 from trimtab.store.seal import Seal
 
 COMPRESS_FROM_BYTES = 2048
@@ -43,19 +45,9 @@ def whole_kind_key(kind: Kind) -> str:
     return f"{kind.resource}/{kind.version}"
 
 
-def cacheable(kind: Kind, body: JSON) -> JSON:
-    """The part of an object that a cache may hold."""
-    metadata = body["metadata"].copy()
-    metadata.pop("managedFields", None)
-    if kind.is_secret:
-        metadata.pop("annotations", None)
-        return {"apiVersion": kind.api_version, "kind": kind.name, "metadata": metadata}
-    return body | {"metadata": metadata}
-
-
 def as_cached(stream: Stream, body: JSON) -> JSON:
     """The part that this stream holds, and that its mappings and indexes see."""
-    return stream.trimmed(cacheable(stream.kind, body))
+    return stream.shown(body)
 
 
 def identity_of(body: JSON) -> JSON:
@@ -114,6 +106,9 @@ def from_digits(total: str, sums: Iterable[tuple[str, str]]) -> Counter[str]:
 
 
 def encoded(body: JSON) -> bytes:
+    if (body["apiVersion"], body["kind"]) == ("v1", "Secret"):
+        # One may copy the data in a way that we do not recognise, and no reader needs them.
+        body = merged(body, {"metadata": {"annotations": None}})
     try:
         return encode(body)
     except Invalid:

@@ -69,8 +69,11 @@ class CacheWriter:
         for stream in self.spec.streams_for(index.type.kind):
             for name, data in dict(self._samples(stream, index.name)).items():
                 plain = cache_entries.opened(self.store.seal, stream, name, data)
-                body = decode(plain) if plain else read_live(stream.kind, Key.parse(name))
-                if body and stream.holds(body := cache_entries.as_cached(stream, body)):
+                if plain and not stream.kind.is_secret:  # Whose annotations are not stored.
+                    body = decode(plain)
+                else:
+                    body = read_live(stream.kind, Key.parse(name))
+                if body and stream.holds(body := stream.shown(body)):
                     entries = stream.index_entries(body)
                     values.update(value for each, value in entries if each == index.name)
         return values
@@ -189,7 +192,7 @@ class CacheWriter:
             return event.traceparent
 
     def _item(self, stream: Stream, event: Observed) -> tuple[JSON, bytes]:
-        body, seal = cache_entries.as_cached(stream, event.body), self.store.seal
+        body, seal = stream.shown(event.body), self.store.seal
         item = cache_entries.identity_of(body)
         keys, inputs = stream.route(body)
         if keys:

@@ -98,9 +98,7 @@ class Watcher:
             if key in old and old[key].revision == revision:
                 new[key] = old[key]
                 continue
-            if stream.metadata_only:
-                body = {field: body[field] for field in ("apiVersion", "kind", "metadata")}
-            body = stream.trimmed(body)
+            body = stream.shown(body)
             new[key] = _Record(revision, stream.route(body), stream.entries_if_kept(body))
         for key in sorted(old.keys() | new.keys()):
             sides = [records[key].routing for records in (old, new) if key in records]
