@@ -1,6 +1,7 @@
 """A test's own hands on the cluster, in plain JSON, within one namespace."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 from trimtab.kube.builtin import CustomResourceDefinition, Event, Namespace
 from trimtab.kube.client import Api
@@ -9,6 +10,8 @@ from trimtab.kube.discovery import Discovery, await_served
 from trimtab.kube.kinds import Key
 from trimtab.kube.merge_patch import merged
 from trimtab.kube.objects import Object
+from trimtab.testing.guard import is_named
+from trimtab.testing.leftovers import TEST_LABEL
 
 
 class Cluster:
@@ -17,12 +20,16 @@ class Cluster:
     def __init__(self, api: Api, namespace: str) -> None:
         self.api = api
         self.namespace = namespace
+        self.cleanups = ExitStack()
+        """What a `Harness` leaves behind, such as webhook configurations, goes when this closes."""
         self._discovery = Discovery(api)
 
     @classmethod
     def in_new_namespace(cls, api: Api) -> "Cluster":
         """Create a namespace with a generated name, and work in that."""
         body = Namespace(metadata={"generateName": "test-"}).to_json()
+        if is_named(api):
+            body["metadata"]["labels"] = {TEST_LABEL: "true"}
         return cls(api, api.create(Namespace.kind, body)["metadata"]["name"])
 
     def create(self, manifest: Object | JSON) -> JSON:
