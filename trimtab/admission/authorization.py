@@ -44,7 +44,7 @@ class Admission:
             body = merged(merged(body, {"status": None}), {"status": stored.get("status")})
         self._new, self._fields = self._read(body)
 
-    def sign(self) -> JSON:
+    def sign(self, warnings: list[str]) -> JSON:
         """The object to store. Raises `Denied` if its author may not ask for what it does."""
         new, old = self._new, self._old
         if old and new is None:
@@ -62,7 +62,8 @@ class Admission:
                 return self._submitted
             user = origin.user
         if user is not None:
-            self._declared.check(new, Review(self._lister, self._request | {"userInfo": user}, old))
+            request = self._request | {"userInfo": user}
+            self._declared.check(new, Review(self._lister, request, old, warnings))
         if self._request.get("dryRun"):
             return self._submitted
         return self._with(self._secret.signer.sign(new, self._fields, Signature(user, time.time())))

@@ -11,7 +11,7 @@ from trimtab.engine.listers import Lister
 from trimtab.kube.codec import JSON
 from trimtab.kube.models import Resource
 from trimtab.spec.controller import ControllerSpec
-from trimtab.spec.declarations import Hook
+from trimtab.spec.hooks import Hook
 from trimtab.spec.versions import Versions
 
 
@@ -42,16 +42,21 @@ def guards_of(setup: Setup, spec: ControllerSpec) -> Iterator[Guard]:
             subresources = ["", "status", *(["scale"] if _scales(versions) else [])]
             path = f"/{spec.name}/convertible-{resource.replace('.', '-')}"
             yield Guard(f"convertible.{resource}", path, versions, subresources, None)
+    taken = set()
     for hook in spec.controller.hooks:
-        if hook.action == "sign" or "UPDATE" not in hook.operations:
+        if hook.action == "sign" or hook.subresource or "UPDATE" not in hook.operations:
             continue
         resource = hook.type.kind.resource
         versions = setup.versions.get(resource) or Versions()
         if not versions.models and issubclass(hook.type, Resource):
             versions.models.append(hook.type)
         if _scales(versions):
-            path = f"/{spec.name}/{hook.action}-scale-{resource.replace('.', '-')}"
-            yield Guard(f"scale.{hook.action}.{hook.name}", path, versions, ["scale"], hook)
+            # As with the hooks' own paths, only the first is named after its kind.
+            name = f"scale.{hook.action}.{hook.name}"
+            by_kind = f"{hook.action}-scale-{resource.replace('.', '-')}"
+            path = f"/{spec.name}/{name if by_kind in taken else by_kind}"
+            taken.add(by_kind)
+            yield Guard(name, path, versions, ["scale"], hook)
 
 
 def _scales(versions: Versions) -> bool:

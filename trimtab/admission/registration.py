@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from trimtab.admission.conversion import client_config
 from trimtab.admission.guards import Guard, guards_of
+from trimtab.admission.recovery import NAMESPACE_LABEL, sparing_recovery
 from trimtab.config.setup import Setup
 from trimtab.engine.approval import secret
 from trimtab.errors import NotFound
@@ -15,7 +16,7 @@ from trimtab.kube.kinds import Kind
 from trimtab.kube.objects import View
 from trimtab.kube.selectors import Requirement, Selector
 from trimtab.spec.controller import ControllerSpec
-from trimtab.spec.declarations import Hook
+from trimtab.spec.hooks import Hook
 
 _KINDS: dict[tuple[str, str], tuple[str, type[View]]] = {
     ("mutate", "sign"): ("mutating", MutatingWebhookConfiguration),
@@ -23,11 +24,14 @@ _KINDS: dict[tuple[str, str], tuple[str, type[View]]] = {
 }
 CONFIGURATION_KINDS = [each.kind for _, each in _KINDS.values()]
 _CONTROLLER = "trimtab/controller"
-_NAMESPACE_LABEL = "kubernetes.io/metadata.name"
 
 
 def path_of(spec: ControllerSpec, hook: Hook) -> str:
+    """The first hook on a kind keeps its path as more are added, so old servers answer there."""
     kind = hook.type.kind
+    alike = (e for e in spec.hooks if (e.action, e.type.kind) == (hook.action, kind))
+    if hook is not next((each for each in alike if not each.subresource), None):
+        return f"/{spec.name}/{hook.action}.{hook.name}"
     group = kind.group.replace(".", "-")
     return f"/{spec.name}/{hook.action}-{group}-{kind.version}-{kind.name.lower()}"
 
@@ -39,7 +43,7 @@ def configurations(setup: Setup) -> Iterator[View]:
             continue
         for actions, (adjective, kind) in _KINDS.items():
             hooks = [hook for hook in spec.hooks if hook.action in actions]
-            webhooks = [_webhook(setup, spec, hook) for hook in hooks]
+            webhooks = [each for hook in hooks for each in _webhooks(setup, spec, hook)]
             if "validate" in actions:
                 webhooks += (_guard(setup, spec, each) for each in guards_of(setup, spec))
             if webhooks:
@@ -62,30 +66,35 @@ def is_registered_by(installation: str, configuration: JSON) -> bool:
     return any(stem == f"{installation}-{controller}" for controller in controllers)
 
 
-def _webhook(setup: Setup, spec: ControllerSpec, hook: Hook) -> JSON:
+def _webhooks(setup: Setup, spec: ControllerSpec, hook: Hook) -> list[JSON]:
     kind, client = hook.type.kind, client_config(setup.config, path_of(spec, hook))
-    rule = _rule(kind, [kind.version], [""], hook.operations)
-    webhook = _entry(_name_of(hook), client, rule) | {
-        "namespaceSelector": _namespaces(setup, spec),
-        "objectSelector": hook.selector.to_json(),
-        "failurePolicy": "Fail" if hook.is_required else "Ignore",
-    }
+    rule = _rule(kind, [kind.version], [hook.subresource], hook.operations)
+    webhook = _entry(_name_of(hook), client, rule) | _terms(setup, spec, hook)
+    webhook["objectSelector"] = hook.selector.to_json()
     if hook.action == "sign":
         # The server sets the path, and applying the manifests again would undo that.
         client.get("service", {}).pop("path", None)
         # A later hook may still change the checked fields.
         webhook |= {"failurePolicy": "Ignore", "reinvocationPolicy": "IfNeeded"}
-    return webhook
+    return sparing_recovery(webhook, hook, _namespaces(setup, spec, hook), setup.config.namespace)
 
 
 def _guard(setup: Setup, spec: ControllerSpec, guard: Guard) -> JSON:
     versions = [model.kind.version for model in guard.versions.models]
     operations = ["UPDATE"] if guard.hook else ["CREATE", "UPDATE"]
     rule = _rule(guard.versions.stored.kind, versions, guard.subresources, operations)
-    return _entry(guard.name, client_config(setup.config, guard.path), rule) | {
-        # A list may span every namespace, so the check of conversions leaves none out.
-        "namespaceSelector": _namespaces(setup, spec) if guard.hook else {},
-        "failurePolicy": "Fail",
+    webhook = _entry(guard.name, client_config(setup.config, guard.path), rule)
+    if guard.hook:
+        return webhook | _terms(setup, spec, guard.hook)
+    # A list may span every namespace, so the check of conversions leaves none out.
+    return webhook | {"namespaceSelector": {}, "failurePolicy": "Fail"}
+
+
+def _terms(setup: Setup, spec: ControllerSpec, hook: Hook) -> JSON:
+    return {
+        "namespaceSelector": _namespaces(setup, spec, hook).to_json(),
+        "failurePolicy": "Fail" if hook.is_required else "Ignore",
+        "timeoutSeconds": hook.timeout,
     }
 
 
@@ -112,17 +121,17 @@ def _rule(
     }
 
 
-def _namespaces(setup: Setup, spec: ControllerSpec) -> JSON:
+def _namespaces(setup: Setup, spec: ControllerSpec, hook: Hook) -> Selector:
     # Our own pods must be able to start while no webhook server is running.
-    scope = [Requirement(_NAMESPACE_LABEL, "NotIn", (setup.config.namespace,))]
+    scope = [Requirement(NAMESPACE_LABEL, "NotIn", (setup.config.namespace,))]
     if spec.settings.namespaces:
-        scope.append(Requirement(_NAMESPACE_LABEL, "In", tuple(spec.settings.namespaces)))
+        scope.append(Requirement(NAMESPACE_LABEL, "In", tuple(spec.settings.namespaces)))
     scope += Selector.of(spec.settings.webhook_namespace_selector).requirements
-    return Selector(tuple(scope)).to_json()
+    return Selector((*scope, *hook.namespace_selector.requirements))
 
 
 def _name_of(hook: Hook) -> str:
-    return hook.name if hook.action in ("mutate", "validate") else f"{hook.action}.{hook.name}"
+    return f"{hook.action}.{hook.name}" if hook.checks_authors else hook.name
 
 
 def with_tokens(api: Api, setup: Setup, configuration: JSON) -> JSON:

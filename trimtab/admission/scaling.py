@@ -9,8 +9,9 @@ from trimtab.errors import Denied
 from trimtab.kube.codec import JSON, clone, decode
 from trimtab.kube.fields import value_at, with_value
 from trimtab.kube.kinds import Key
+from trimtab.kube.merge_patch import merged
 from trimtab.spec.controller import ControllerSpec
-from trimtab.spec.declarations import Hook
+from trimtab.spec.hooks import Hook
 from trimtab.spec.versions import Versions
 
 
@@ -49,4 +50,4 @@ def judge_scaling(
     patch = decode(base64.b64decode(verdict["patch"])) if "patch" in verdict else []
     if any(not each["path"].startswith("/metadata") for each in patch):
         raise Denied(f"the hook {hook.name} would amend this: {instead}")
-    return ALLOWED if verdict["allowed"] else verdict
+    return merged(verdict, {"patch": None, "patchType": None})

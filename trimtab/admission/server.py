@@ -15,12 +15,13 @@ from trimtab.admission.conversion import (
 )
 from trimtab.admission.metrics import WebhookMetrics
 from trimtab.admission.registration import inject
-from trimtab.admission.routes import HOOK_SECONDS, Routes
+from trimtab.admission.routes import Routes
 from trimtab.config.setup import Setup
 from trimtab.errors import ApiError, ConfigError, Conflict
 from trimtab.kube.client import Api
 from trimtab.kube.startup import patiently
 from trimtab.logs import Outage, log
+from trimtab.spec.hooks import MAX_TIMEOUT
 
 REFRESH_SECONDS = 5.0
 HEARTBEAT_SECONDS = 3
@@ -45,7 +46,7 @@ class WebhookServer:
 
     async def _serve(self, heartbeat: Callable[[], None]) -> None:
         runner = web.AppRunner(
-            self._routes.application(self.metrics), access_log=None, shutdown_timeout=HOOK_SECONDS
+            self._routes.application(self.metrics), access_log=None, shutdown_timeout=MAX_TIMEOUT
         )
         await runner.setup()
 

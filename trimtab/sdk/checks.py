@@ -2,7 +2,8 @@
 
 import inspect
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from trimtab.errors import ConfigError
@@ -80,6 +81,13 @@ class Checks:
     def unique(self, name: str, taken: Collection[str], what: str) -> None:
         if name in taken:
             raise self._error(f"two {what} are named {name}; rename one")
+
+    @contextmanager
+    def within(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except ConfigError as error:
+            raise self._error(f"{what}: {error}") from None
 
     def _error(self, problem: str) -> ConfigError:
         return ConfigError(f"controller {self._controller}: {problem}")

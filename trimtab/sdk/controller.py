@@ -1,15 +1,10 @@
 """How an author declares a controller."""
 
-import inspect
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
-from wsgiref.types import WSGIApplication
+from typing import Any, TypeVar
 
-from trimtab.engine.listers import Lister
 from trimtab.errors import ConfigError
-from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.models import Resource
 from trimtab.kube.names import is_dns_label
@@ -18,29 +13,21 @@ from trimtab.kube.projection import Projection
 from trimtab.kube.selectors import Selector
 from trimtab.sdk.checks import Checks
 from trimtab.sdk.context import Context
-from trimtab.sdk.coroutines import on_event_loop
-from trimtab.sdk.reader import Reader
-from trimtab.sdk.review import Review
+from trimtab.sdk.declaring import Decorator, F
+from trimtab.sdk.operating import Operating
+from trimtab.sdk.webhooks import Webhooks
 from trimtab.spec.declarations import (
     SWEEP_NAMESPACE,
-    Authorization,
     Backoff,
-    Conversion,
-    Counter,
     Declaration,
     DynamicWatch,
     Finalizer,
-    Gauge,
-    Histogram,
-    Hook,
     Index,
     Narrowing,
-    Operation,
     Requeue,
     Source,
     Sweep,
     Total,
-    UpstreamConfig,
 )
 from trimtab.spec.limits import Limit
 from trimtab.spec.permissions import Permission, Permissions
@@ -48,21 +35,12 @@ from trimtab.spec.settings import Settings
 from trimtab.spec.spec_changes import spec_and
 
 T = TypeVar("T", bound=Object)
-F = TypeVar("F", bound=Callable[..., Any])
-Decorator = Callable[[F], F]
 Next = Requeue | Awaitable[Requeue | None] | None
 Reconciler = Callable[[ObjectT, Context], Next]
-DevSettings = Callable[[Path, str], JSON]
-DevService = Callable[[Path], WSGIApplication]
 Sweeper = Callable[[Context], Next]
-Sampler = Callable[[Reader], Iterable[tuple[Sequence[str], float]]]
-Translator = Callable[[JSON | None, Mapping[str, str]], JSON]
-Converter = Callable[[JSON], JSON | Resource]
-
-PROMETHEUS_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 
 
-class Controller(Generic[ObjectT]):
+class Controller(Webhooks[ObjectT], Operating):
     """Reconciles objects of one kind.
 
     Args:
@@ -147,11 +125,6 @@ class Controller(Generic[ObjectT]):
         self._parts: list[Controller[Any]] = []
         if parent:
             parent._parts.append(self)
-
-    @property
-    def name(self) -> str:
-        """The name that it was given."""
-        return self._declared.name
 
     def reconcile(self, function: Reconciler[ObjectT]) -> Reconciler[ObjectT]:
         """Register `function(obj, ctx)`, which runs for objects that are not being deleted.
@@ -311,229 +284,6 @@ class Controller(Generic[ObjectT]):
         """Register a test that says why an object is stuck, for the watchdog to report."""
         self._set(stuck_test=self._checked(function, "obj"))
         return function
-
-    def mutate(
-        self,
-        kind: type[T],
-        name: str,
-        *,
-        operations: Sequence[Operation] = ("CREATE",),
-        selector: str = "",
-        permissions: Permissions = (),
-        required: bool = True,
-    ) -> Decorator[Callable[[T, Review[T]], T | Awaitable[T | None] | None]]:
-        """Register an admission hook that returns the changed object, or `None` for no change.
-
-        Unless it is `required`, requests go through unchanged while the webhook server is down.
-        """
-        return self._hook("mutate", kind, name, operations, selector, permissions, required)
-
-    def validate(
-        self,
-        kind: type[T],
-        name: str,
-        *,
-        operations: Sequence[Operation] = ("CREATE", "UPDATE"),
-        selector: str = "",
-        permissions: Permissions = (),
-    ) -> Decorator[Callable[[T, Review[T]], Awaitable[None] | None]]:
-        """Register an admission hook that raises `Invalid` or `Denied` to refuse a request."""
-        return self._hook("validate", kind, name, operations, selector, permissions)
-
-    def authorize(
-        self,
-        name: str,
-        *,
-        fields: Callable[[ObjectT], object],
-        begun: Callable[[ObjectT], bool] = lambda _: False,
-        describe: Callable[[ObjectT], str] = lambda _: "",
-        inherits: Callable[[ObjectT, Reader], Object | None] = lambda _, __: None,
-        enabled: Callable[[Any], bool] = lambda _: True,
-        manual: bool = False,
-        permissions: Permissions = (),
-    ) -> Decorator[Callable[[ObjectT, Review[ObjectT]], Awaitable[None] | None]]:
-        """Register `function(obj, review)`, which raises `Denied` if the author asks for too much.
-
-        It runs at admission, whenever the checked fields are new or changed. They are then signed,
-        with their author. An object without a valid signature is not reconciled, and says why.
-
-        Args:
-            name: Of the webhooks, as for `validate`.
-            fields: The JSON that chooses how the controller uses its rights. `None` needs no check.
-                A signature holds only while this gives the same value, in later versions too.
-            begun: Unsigned objects that pass this when an installation first runs go on.
-            describe: What an object asks for, in a line, for `trimtab approve`.
-            inherits: Finds the object that an unsigned one was `relayed` from, and that asks for
-                the same. Its author then counts.
-            enabled: A function of the settings. If it is false, every object counts as approved.
-            manual: Reconcile unsigned objects too, so that they can still be stopped. Call
-                `ctx.author(obj)` before each step that uses the controller's rights.
-        """
-
-        def origin(obj: ObjectT, lister: Lister) -> Object | None:
-            return inherits(obj, Reader(lister, obj.namespace))
-
-        def register(function: F) -> F:
-            self._check.first(self._declared.authorization, "authorize")
-            kind: Any = self._declared.primary
-            check = self._runnable(function, "obj", "review")
-            self._set(
-                authorization=Authorization(
-                    kind, check, fields, begun, describe, origin, enabled, manual
-                )
-            )
-            on: Sequence[Operation] = ("CREATE", "UPDATE")
-            signs = Hook("sign", name, kind, on, Selector(()), check, permissions)
-            self._add(hooks=signs)
-            self._add(hooks=replace(signs, action="verify"))
-            return function
-
-        return register
-
-    def convert(
-        self, source: type[Resource], target: type[Resource], *, keep: Sequence[str] = ()
-    ) -> Decorator[Converter]:
-        """Register the pure `function(body)`, which turns one version's JSON into another's.
-
-        Each version that differs from the stored one needs a function to it, and one from it.
-        It gets JSON, which it may change, since server-side apply converts incomplete objects too.
-        It returns JSON or a `target`. `apiVersion` and the object's identity are set for it.
-
-        Args:
-            keep: Fields that `target` has no place for, such as `"spec.backup"`. They travel in
-                an annotation, and are put back on the way back.
-        """
-        self._check.versions(source, target, self._declared.defines)
-        given = (keep,) if isinstance(keep, str) else keep
-        paths = tuple(each.removeprefix(".") for each in given)
-
-        def register(function: Converter) -> Converter:
-            earlier = (source, target) in [(e.source, e.target) for e in self._declared.conversions]
-            self._check.first(earlier, f"convert({source.__name__}, {target.__name__})")
-            run = self._checked(function, "body")
-            self._add(conversions=Conversion(source, target, run, paths))
-            return function
-
-        return register
-
-    def installs(
-        self, function: Callable[[Any], Iterable[View]]
-    ) -> Callable[[Any], Iterable[View]]:
-        """Register `function(settings)`, which yields more objects for `trimtab install`."""
-        self._add(prerequisites=self._checked(function, "settings"))
-        return function
-
-    def command(self, function: F) -> F:
-        """Register `trimtab NAME FUNCTION`. Its parameters, which need defaults, are options."""
-        name = function.__name__.replace("_", "-")
-        self._set(commands={**self._declared.commands, name: self._checked(function)})
-        return function
-
-    def counter(self, name: str, help: str, labels: Sequence[str] = ()) -> Counter:
-        """Declare a Prometheus counter for the whole fleet, to pass to `ctx.count`."""
-        counter = Counter(name, help, tuple(labels))
-        self._add(counters=counter)
-        return counter
-
-    def histogram(
-        self,
-        name: str,
-        help: str,
-        labels: Sequence[str] = (),
-        *,
-        buckets: Iterable[float] = PROMETHEUS_BUCKETS,
-    ) -> Histogram:
-        """Declare a Prometheus histogram for the whole fleet, to pass to `ctx.observe`."""
-        histogram = Histogram(name, help, tuple(labels), tuple(sorted(map(float, buckets))))
-        self._add(histograms=histogram)
-        return histogram
-
-    def gauge(self, name: str, help: str, labels: Sequence[str] = ()) -> Decorator[Sampler]:
-        """Register `function(reader)`, which yields label values and a number for each series.
-
-        It runs at each scrape, in the leading watcher, and should read only watched kinds.
-        """
-
-        def register(function: Sampler) -> Sampler:
-            self._add(gauges=Gauge(name, help, tuple(labels), self._checked(function, "reader")))
-            return function
-
-        return register
-
-    def upstream_config(
-        self,
-        *flags: str,
-        variables: Sequence[str] = (),
-        file_silences_flags: bool = False,
-        file_keys: Sequence[str] = (),
-    ) -> Decorator[Translator]:
-        """Register `function(document, flags)` to accept a replaced operator's configuration.
-
-        It is called with that operator's file, if any, and then with those of `flags` and of the
-        environment's `variables` that were given. It returns the same wishes in the shape of
-        Trimtab's config file, or raises `Invalid`. `--config` knows the operator's file by its
-        `kind` or `apiVersion`, or by any of `file_keys` at its top.
-        """
-
-        def register(function: Translator) -> Translator:
-            translate = self._checked(function, "document", "flags")
-            config = UpstreamConfig(flags, translate, variables, file_silences_flags, file_keys)
-            self._set(upstream=config)
-            return function
-
-        return register
-
-    def dev_settings(self, function: DevSettings) -> DevSettings:
-        """Register `function(folder, url)`: defaults under `trimtab dev` and compose, only.
-
-        Every role has the controller's `folder`, and pods may mount it as a `hostPath`. Workers
-        reach its `dev_service` at `url`.
-        """
-        self._set(dev_defaults=self._checked(function, "folder", "url"))
-        return function
-
-    def dev_service(self, function: DevService) -> DevService:
-        """Register `function(folder)`, whose WSGI application stands in there for other systems."""
-        self._set(dev_application=self._checked(function, "folder"))
-        return function
-
-    def _hook(
-        self,
-        action: Literal["mutate", "validate"],
-        kind: type[Object],
-        name: str,
-        operations: Sequence[Operation],
-        selector: str,
-        permissions: Permissions,
-        required: bool = True,
-    ) -> Decorator[Any]:
-        self._check.kind(kind, f"{action}(kind, name)")
-
-        def register(function: F) -> F:
-            if (action, kind.kind) in [(e.action, e.type.kind) for e in self._declared.hooks]:
-                raise ConfigError(f"controller {self.name}: two hooks {action} {kind.kind.name}")
-            run = self._runnable(function, "obj", "review")
-            labels = Selector.of(selector)
-            self._add(
-                hooks=Hook(action, name, kind, operations, labels, run, permissions, required)
-            )
-            return function
-
-        return register
-
-    def _set(self, **fields: Any) -> None:
-        self._declared = replace(self._declared, **fields)
-
-    def _add(self, **items: object) -> None:
-        self._set(**{name: (*getattr(self._declared, name), item) for name, item in items.items()})
-
-    def _checked(self, function: F, *parameters: str) -> F:
-        self._check.plain(function, *parameters)
-        return function
-
-    def _runnable(self, function: Callable[..., Any], *parameters: str) -> Callable[..., Any]:
-        self._check.signature(function, *parameters)
-        return on_event_loop(function) if inspect.iscoroutinefunction(function) else function
 
 
 def declaration_of(controller: Controller[Any]) -> Declaration:

@@ -9,7 +9,8 @@ from trimtab.errors import ConfigError
 from trimtab.kube.kinds import Kind
 from trimtab.kube.selectors import Selector
 from trimtab.kube.typos import has_builtin_parts
-from trimtab.spec.declarations import Authorization, Declaration, Hook, Narrowing, Source, Total
+from trimtab.spec.declarations import Authorization, Declaration, Narrowing, Source, Total
+from trimtab.spec.hooks import Hook, Operation
 from trimtab.spec.installation import Home
 from trimtab.spec.limit_uses import limits_behind
 from trimtab.spec.limits import Limit, limits_of, undeclared
@@ -60,22 +61,17 @@ class ControllerSpec:
 
     @cached_property
     def hooks(self) -> Sequence[Hook]:
-        """Typos are refused before any validating hook, so a kind with templates always has one."""
+        """Typos are refused before any validating hook, so one sees all writes of templates."""
         declared = (hook for each in self.root_and_parts for hook in each.hooks)
-        validated = {hook.type.kind.resource for hook in declared if hook.action == "validate"}
+        validated = {hook.type.kind.resource for hook in declared if hook.refuses_all_typos}
         added = []
         for model in self.controller.defines:
             if (name := model.kind.resource) not in validated and has_builtin_parts(model):
                 validated.add(name)
+                on: Sequence[Operation] = ("CREATE", "UPDATE")
                 added.append(
                     Hook(
-                        "validate",
-                        f"fields.{name}",
-                        model,
-                        ("CREATE", "UPDATE"),
-                        Selector(()),
-                        lambda *_: None,
-                        is_required=False,
+                        "validate", f"fields.{name}", model, on, lambda *_: None, is_required=False
                     )
                 )
         return [*self.controller.hooks, *added]

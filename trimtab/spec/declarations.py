@@ -14,11 +14,11 @@ from trimtab.kube.models import Resource
 from trimtab.kube.objects import Object, ObjectT, View
 from trimtab.kube.projection import Projection
 from trimtab.kube.selectors import Selector
+from trimtab.spec.hooks import Hook
 from trimtab.spec.limits import Limit
 from trimtab.spec.permissions import Permission, Permissions
 from trimtab.spec.settings import Settings
 
-Operation = Literal["CREATE", "UPDATE", "DELETE"]
 OutsideSource = Callable[[Any, Event], Any]
 """A generator of keys, plain or async."""
 
@@ -137,19 +137,6 @@ class Finalizer:
 
     def others(self, listed: Sequence[str]) -> list[str]:
         return [each for each in listed if each != self.name and each not in self.replaces]
-
-
-@dataclass(frozen=True)
-class Hook:
-    action: Literal["mutate", "validate", "sign", "verify"]
-    name: str
-    type: type[Object]
-    operations: Sequence[Operation]
-    selector: Selector
-    run: Callable[[Any, Any], Object | None]
-    permissions: Permissions = ()
-    is_required: bool = True
-    """Otherwise a request goes through while the webhook server is down."""
 
 
 @dataclass(frozen=True)
