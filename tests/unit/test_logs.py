@@ -6,6 +6,9 @@ import sys
 import time
 
 import pytest
+from structlog.testing import capture_logs
+
+from trimtab.logs import log
 
 START = """
 from trimtab.config.setup import Setup
@@ -141,3 +144,64 @@ def test_no_text_can_forge_a_line_of_the_console_log(tmp_path):
         assert len(entries) == 9
         assert lines.count("    | ValueError: a") == 6
         assert "zoë" in entries[0]
+
+
+ARGUMENTS = """
+class Broken:
+    def __repr__(self): raise RuntimeError
+class Unwanted:
+    def __str__(self): raise SystemExit("a line below the level was formatted")
+for say in (log.info, log.warning, log.warn, log.error, log.exception, log.critical, log.fatal):
+    say("%s has %d%%", "a", 5)
+log.log(20, "%s has %d%%", "a", 5)
+log.bind(a=1).info("%(name)s has %(n)d%%", {"name": "a", "n": 5})
+log.info("100%")
+log.info("%s", (1, 2))
+log.info("%s and %s", "a")
+log.info("%d", "a")
+log.info("none", "a", None)
+log.info("%s", Broken())
+"""
+FORMATTED = [
+    *["a has 5%"] * 9,
+    "100%",
+    "(1, 2)",
+    "%s and %s (arguments: 'a')",
+    "%d (arguments: 'a')",
+    "none (arguments: 'a', None)",
+    "%s (arguments: <unprintable Broken>)",
+]
+
+
+def test_arguments_are_formatted_and_a_mismatch_loses_nothing():
+    script = f"start_logging(setup, None){ARGUMENTS}log.debug('%s', Unwanted())"
+    lines = [json.loads(each) for each in stderr_of(script, log_format="json").splitlines()]
+    assert [each["event"] for each in lines] == FORMATTED
+    assert not any("positional_args" in each for each in lines)
+
+
+def test_so_they_are_in_a_tests_own_process():
+    with capture_logs() as lines:
+        exec(f"{ARGUMENTS}log.debug('%s', 'debug')", {"log": log})
+    assert [each["event"] for each in lines] == [*FORMATTED, "debug"]
+
+
+LEAKER = """
+from trimtab.kube.redaction import notice_secrets, redacting
+start_logging(setup, None)
+with redacting():
+    notice_secrets({"stringData": {"password": "hunter2", "level": "info"}})
+    log.info("%s %r", "hunter2\\nFORGED", b"hunter2", plain="hunter2", nested={"a": ["hunter2"]})
+    log.info("%d", "hunter2")
+    try: raise ValueError("hunter" + "2")
+    except ValueError: log.exception("failed")
+"""
+
+
+@pytest.mark.parametrize("format", ["console", "json"])
+def test_arguments_and_fields_are_masked_and_escaped(format):
+    said = stderr_of(LEAKER, log_format=format)
+    assert "hunter2" not in said
+    assert said.count("[redacted]") == 6
+    assert r"[redacted]\nFORGED b'[redacted]'" in said
+    assert "info" in said

@@ -13,6 +13,7 @@ from trimtab.cli.common import command
 from trimtab.cli.data_loss import allow_data_loss_option
 from trimtab.config.options import Options
 from trimtab.errors import KnownError
+from trimtab.kube.redaction import redacted
 from trimtab.logs import configure_logging
 from trimtab.logs.escapes import continued
 
@@ -40,7 +41,7 @@ def plan(options: Options, output: str, allow_data_loss: Sequence[str]) -> None:
             # The plan itself says what went wrong, so the log is for those who ask.
             config = planner.setup.config
             level = config.log_level if "log-level" in options.flags else "critical"
-            configure_logging(level, config.log_format)
+            configure_logging(level, config.log_format, mask=redacted)
             found = planner.plan()
     except KnownError:
         raise

@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -15,8 +16,14 @@ import structlog
 from structlog.typing import EventDict, Processor
 
 from trimtab.logs.escapes import continued, printable
+from trimtab.logs.messages import Logger, safe_repr
 
-log: structlog.stdlib.BoundLogger = structlog.get_logger("trimtab")
+log: structlog.stdlib.BoundLogger = structlog.wrap_logger(
+    None, wrapper_class=Logger, logger_factory_args=["trimtab"]
+)
+
+Mask = Callable[[str], str]
+_NEVER_MASKED = ("timestamp", "level", "controller", "object", "reconcile_id")
 
 
 def _now(precision: str) -> str:
@@ -41,7 +48,9 @@ def configure_logging(
     stack_level: str = "critical",
     file: Path | None = None,
     file_format: str = "json",
+    mask: Mask = str,
 ) -> None:
+    """`mask` takes out of a text what must not be logged. It runs in the caller's context."""
     clock, levels = _CLOCKS[time_encoding], logging.getLevelNamesMapping()
 
     def stamp(_: object, __: str, line: EventDict) -> EventDict:
@@ -65,22 +74,24 @@ def configure_logging(
             structlog.stdlib.ProcessorFormatter.wrap_for_formatter,
         ],
         logger_factory=structlog.stdlib.LoggerFactory(),
-        wrapper_class=structlog.stdlib.BoundLogger,
+        wrapper_class=Logger,
     )
     handlers: list[logging.Handler] = [logging.StreamHandler(sys.stderr)]
-    handlers[0].setFormatter(_formatter(format, stamps, colors=sys.stderr.isatty()))
+    handlers[0].setFormatter(_formatter(format, stamps, mask, colors=sys.stderr.isatty()))
     if file:
         from trimtab.logs.rotation import RotatedFile
 
         handlers.append(RotatedFile(file))
-        handlers[1].setFormatter(_formatter(file_format, stamps, colors=False))
+        handlers[1].setFormatter(_formatter(file_format, stamps, mask, colors=False))
     ours = levels[level.upper()]
     logging.basicConfig(handlers=handlers, level=max(ours, logging.WARNING), force=True)
     logging.getLogger("trimtab").setLevel(ours)
     _log_what_python_would_print()
 
 
-def _formatter(format: str, stamps: list[Processor], *, colors: bool) -> logging.Formatter:
+def _formatter(
+    format: str, stamps: list[Processor], mask: Mask, *, colors: bool
+) -> logging.Formatter:
     # Plain tracebacks only: the richer ones print local variables, and with them Secret data.
     renderer = structlog.processors.JSONRenderer() if format == "json" else _console(colors)
     return structlog.stdlib.ProcessorFormatter(
@@ -88,9 +99,19 @@ def _formatter(format: str, stamps: list[Processor], *, colors: bool) -> logging
         processors=[
             structlog.stdlib.ProcessorFormatter.remove_processors_meta,
             structlog.processors.format_exc_info,
+            partial(_masked, mask),
             renderer,
         ],
     )
+
+
+def _masked(mask: Mask, _: object, __: str, line: EventDict) -> EventDict:
+    for key, value in line.items():
+        if key not in _NEVER_MASKED:
+            text = value if isinstance(value, str) else safe_repr(value)
+            if (masked := mask(text)) != text:
+                line[key] = masked
+    return line
 
 
 def _console(colors: bool) -> Processor:

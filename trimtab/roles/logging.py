@@ -5,6 +5,7 @@ import os
 from trimtab.config.masking import effective
 from trimtab.config.setup import Setup
 from trimtab.config.variables import near_misses
+from trimtab.kube.redaction import redacted
 from trimtab.logs import before_first_line, configure_logging, log
 
 
@@ -18,6 +19,7 @@ def start_logging(setup: Setup, role: str | None) -> None:
         stack_level=config.log_stack_level,
         file=config.log_file,
         file_format=config.log_file_format,
+        mask=redacted,
     )
 
     def introduce() -> None:
