@@ -10,11 +10,12 @@ import pytest
 from celery import Celery
 from urllib3.exceptions import HTTPError
 
+from beat_schedule import periodic_tasks
 from tests.support.flower import MARKUP, Flower, running_stage, summary
 from trimtab import Secret
 from trimtab.sandbox.ports import free_port
 from trimtab.sandbox.processes import Process
-from trimtab.store.wakeups import Broker
+from trimtab.store.wakeups import MAINTENANCE_QUEUE, Broker
 from trimtab.testing import Cluster, eventually
 
 
@@ -70,6 +71,27 @@ def test_a_failed_reconcile_shows_as_failed(stage):
     task = stage.run("blog", refuse="DomainTaken")
     assert (task["name"], task["state"]) == ("reconcile website", "FAILURE")
     assert re.search(r"/blog: terminal \(DomainTaken\) in \d+ ms", task["exception"])
+
+
+def test_every_periodic_task_says_what_it_did(stage, flower):
+    stage.fleet.store.redis.mset({"trimtab:epoch:past:a": 1, "trimtab:epoch:past:b": 1})
+    said = {
+        ("watchdog",): "found no expired claim and no stalled stream",
+        ("report_failing",): "objects failing for over 600 s: none",
+        ("collect",): "removed keys of past epochs: 2",
+        ("resync", "website"): "asked the watcher of website to list again",
+        ("resync", "other"): "skipped other, which no watcher has led yet",
+        ("sweep", "website", "@sweep/tidy"): "queued the sweep tidy of website, as @sweep/tidy",
+    }
+    assert {name for name, *_ in said} == {
+        each.task.removeprefix("trimtab.") for each in periodic_tasks(stage.fleet.setup)
+    } | {"sweep"}
+    broker = Broker.of(stage.fleet.setup.config)
+    with Celery(broker=broker.url, broker_transport_options=broker.options) as celery:
+        for (name, *args), result in said.items():
+            celery.send_task(f"trimtab.{name}", args, queue=MAINTENANCE_QUEUE)
+            assert flower.await_task(result)["name"] == f"trimtab.{name}"
+    stage.fleet.await_serving()
 
 
 @pytest.mark.parametrize("refuse", ["", "DomainTaken"])

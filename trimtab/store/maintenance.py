@@ -1,10 +1,12 @@
 """Housekeeping in Redis."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 import redis
 
 from trimtab.config.schema import Config
+from trimtab.kube.codec import JSON
 from trimtab.store.client import milliseconds
 from trimtab.store.connection import ROOT, translated_errors
 from trimtab.store.heartbeat import forget_missing
@@ -32,24 +34,28 @@ class Maintenance(StatusReader):
     def tally(self, totals: Mapping[str, int]) -> None:
         self._store.call("tally", totals=totals)
 
-    def collect(self) -> None:
-        """Remove past epochs, retired streams, abandoned controllers and idle counters."""
+    def collect(self) -> Counter[str]:
+        """Remove past epochs, retired streams, abandoned controllers and idle counters.
+
+        Returns how many `keys`, `streams`, `controllers`, `series` and `histories` went.
+        """
         forget_missing(self._store.redis, self._store.config)
-        self.collect_epochs()
-        self._in_steps("collect_unused")
-        self.collect_history()
+        return self.collect_epochs() + self._in_steps("collect_unused") + self.collect_history()
 
-    def collect_history(self) -> None:
+    def collect_history(self) -> Counter[str]:
         """Only while a controller has stopped for want of room."""
-        self._in_steps("collect_history")
+        return self._in_steps("collect_history")
 
-    def collect_epochs(self) -> None:
-        self._in_steps("collect_epochs")
+    def collect_epochs(self) -> Counter[str]:
+        return self._in_steps("collect_epochs")
 
-    def _in_steps(self, operation: str) -> None:
-        step = {"cursor": "0"}
+    def _in_steps(self, operation: str) -> Counter[str]:
+        removed: Counter[str] = Counter()
+        step: JSON = {"cursor": "0"}
         while "cursor" in step:
             step = self._store.call(operation, **step)
+            removed.update(step.pop("removed", {}))
+        return removed
 
 
 def take_turn(client: redis.Redis, config: Config, entry: str, period: float) -> bool:

@@ -1,5 +1,5 @@
 -- Removes what nothing needs any more. Each operation is one bounded step: call it again with the
--- returned cursor until there is none.
+-- returned cursor until there is none. A step counts what it `removed`.
 
 local buffer = require('buffer')
 local call = require('call')
@@ -26,18 +26,19 @@ function ops.collect_epochs(request)
   local current = call.key('')
   -- An epoch that has opened meanwhile makes more keys old, perhaps behind the cursor.
   local found, cursor = scan('epoch:*', request.epoch == call.epoch and request.cursor or '0')
+  local keys = 0
   for _, key in ipairs(found) do
     if string.sub(key, 1, #current) ~= current then
-      redis.call('UNLINK', key)
+      keys = keys + redis.call('UNLINK', key)
     end
   end
   if not cursor then
     redis.call('SET', call.key('collected'), 1)
   end
-  return { cursor = cursor, epoch = call.epoch }
+  return { cursor = cursor, epoch = call.epoch, removed = { keys = keys } }
 end
 
-local function collect_abandoned_controllers()
+local function collect_abandoned_controllers(removed)
   for _, controller in ipairs(controllers.all()) do
     if call.now - (tonumber(redis.call('HGET', call.key('controller', controller), 'led')) or 0) > ABANDONED_MS then
       controllers.retire_streams(controller)
@@ -45,11 +46,12 @@ local function collect_abandoned_controllers()
         redis.call('UNLINK', call.key(part, controller))
       end
       redis.call('SREM', call.key('controllers'), controller)
+      removed.controllers = removed.controllers + 1
     end
   end
 end
 
-local function collect_retired_stream()
+local function collect_retired_stream(removed)
   local stream, kind = unpack(redis.call('HGETALL', call.key('retired')), 1, 2)
   if not stream then
     return false
@@ -69,21 +71,25 @@ local function collect_retired_stream()
   if #names == 0 then
     redis.call('UNLINK', call.key('index', stream), call.key('sums', stream))
     redis.call('HDEL', call.key('retired'), stream)
+    removed.streams = 1
   end
   return true
 end
 
-local function collect_idle_series()
+local function collect_idle_series(removed)
   local idle = redis.call('ZRANGEBYSCORE', series.USED, '-inf', call.now - SERIES_IDLE_MS, 'LIMIT', 0, BATCH)
   for _, name in ipairs(idle) do
     series.drop(name)
   end
+  removed.series = #idle
   return #idle > 0
 end
 
 function ops.collect_unused(request)
-  collect_abandoned_controllers()
-  return { cursor = (collect_retired_stream() or collect_idle_series()) and request.cursor or nil }
+  local removed = { controllers = 0 }
+  collect_abandoned_controllers(removed)
+  local has_more = collect_retired_stream(removed) or collect_idle_series(removed)
+  return { cursor = has_more and request.cursor or nil, removed = removed }
 end
 
 local function is_stopped_for_room(controller)
@@ -99,7 +105,7 @@ function ops.collect_history(request)
       for _, key in ipairs(found) do
         redis.call('DEL', key)
       end
-      return { cursor = cursor }
+      return { cursor = cursor, removed = { histories = #found } }
     end
   end
 end
