@@ -28,7 +28,7 @@ def test_it_shows_each_reconcile_with_its_cause_and_writes(launch, cli, explain)
     assert [each["cause"] for each in passes[:5]] == [
         f"Probe {namespace}/a appeared",
         "its own write",
-        f"ConfigMap {namespace}/{child} went",
+        f'ConfigMap {namespace}/{child} was deleted, or left the selector "for"',
         "its own write",
         "resync",
     ]

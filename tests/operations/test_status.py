@@ -51,6 +51,9 @@ def test_it_shows_roles_queues_and_failures_by_cause(launch, cli):
     assert table.code == 0
     assert "gamma: 4 failing for" in table.out
     assert " and 1 more" in table.out
+    assert "1 beat, 1 watch, 2 worker; version" in table.out
+    assert Probe.kind.resource not in table.out
+    assert Probe.kind.resource in cli(rig, "status", "-o", "wide").out
 
     rig.journal.open_gate("done")
     for role in ("beat", "webhook"):

@@ -1,5 +1,7 @@
 """Commands that look at a running fleet, or nudge it."""
 
+import os
+import signal
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -15,7 +17,10 @@ if TYPE_CHECKING:
     from trimtab.inspection.connections import Connections
 
 _CONTROLLER = ("controller", "controllers")
-_output = click.option("-o", "--output", type=click.Choice(["table", "json"]), default="table")
+
+
+def _output(*formats: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    return click.option("-o", "--output", type=click.Choice(["table", *formats]), default="table")
 
 
 def _target(function: Callable[..., None]) -> Callable[..., None]:
@@ -28,30 +33,48 @@ def _target(function: Callable[..., None]) -> Callable[..., None]:
 @command("all")
 @click.option("-n", "--namespace", default="", help="List only its objects in trouble.")
 @click.option("-A", "--all-namespaces", is_flag=True, help="The default.")
-@_output
-def status(options: Options, namespace: str, all_namespaces: bool, output: str) -> None:
+@_output("wide", "json")
+@click.option("-w", "--watch", is_flag=True, help="Look again every two seconds, until Ctrl-C.")
+def status(
+    options: Options, namespace: str, all_namespaces: bool, output: str, watch: bool
+) -> None:
     """Show the fleet, and what is wrong. Exits with 1 if Redis or the API server is down."""
     from trimtab.inspection.status import fleet_status
-    from trimtab.inspection.tables import show_status
+    from trimtab.inspection.status_text import show_status, show_wide_status
 
-    connections = _look(options)
-    _answer(
-        connections,
-        fleet_status(connections, "" if all_namespaces else namespace),
-        output,
-        show_status,
-    )
+    show = show_wide_status if output == "wide" else show_status
+    namespace = "" if all_namespaces else namespace
+    if watch:
+        _watch(options, namespace, output, show)
+    else:
+        connections = _look(options)
+        _answer(connections, fleet_status(connections, namespace), output, show)
+
+
+def _watch(options: Options, namespace: str, output: str, show: Callable[[Any], str]) -> None:
+    from trimtab.inspection.watch import frame, statuses
+    from trimtab.logs import configure_logging
+
+    # There is nothing to finish, and threads that await a dead server would hold up the exit.
+    signal.signal(signal.SIGINT, lambda *_: os._exit(0))
+    configure_logging("error", "console")
+    is_terminal = sys.stdout.isatty() and os.getenv("TERM") != "dumb"
+    for each in statuses(_look(options), namespace):
+        if output == "json":
+            click.echo(each.model_dump_json())
+        else:
+            click.echo(frame(show(each), is_terminal=is_terminal), nl=False)
 
 
 @command("all")
 @_target
-@_output
+@_output("json")
 def explain(
     options: Options, kind: str, name: str | None, namespace: str | None, output: str
 ) -> None:
     """Say why an object is, or is not, being reconciled, and show its recent reconciles."""
     from trimtab.inspection.explain import explain
-    from trimtab.inspection.tables import show_explanation
+    from trimtab.inspection.explain_text import show_explanation
     from trimtab.inspection.targets import find_target, split_words
 
     words, connections = split_words(kind, name), _look(options)

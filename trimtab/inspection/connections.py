@@ -22,6 +22,7 @@ from trimtab.store.maintenance import Maintenance
 from trimtab.store.status import FleetState
 
 PATIENCE_SECONDS = 5
+IDENTITY_SECONDS = 60
 FORBIDDEN = 403
 
 
@@ -39,9 +40,17 @@ class Connections:
         self.home = Home(config.namespace, config.installation)
         self._transport: Transport | None = None
         self.api_server = self._reach_api_server()
-        identity = identify_as_guest(self.api if self.api_server.ok else None, config)
-        self.store = Store(config, identity, guest=True)
-        self.maintenance = Maintenance(self.store)
+        self._open_store()
+        self.fleet = FleetState()
+        self.redis = self._reach_redis()
+
+    def look_again(self) -> None:
+        """At the same cluster, whatever has become of the kubeconfig's current context."""
+        self.api_server = self._reach_api_server()
+        # The seal's key may have been replaced. The one we have outlasts an outage.
+        if self.api_server.ok and time.monotonic() >= self._identify_at:
+            self.store.close()
+            self._open_store()
         self.fleet = FleetState()
         self.redis = self._reach_redis()
 
@@ -63,9 +72,15 @@ class Connections:
             if not layer.ok:
                 yield f"{name} cannot be used: {layer.problem}"
 
+    def _open_store(self) -> None:
+        identity = identify_as_guest(self.api if self.api_server.ok else None, self.config)
+        self.store = Store(self.config, identity, guest=True)
+        self.maintenance = Maintenance(self.store)
+        self._identify_at = time.monotonic() + (IDENTITY_SECONDS if self.api_server.ok else 0)
+
     def _reach_api_server(self) -> Layer:
         try:
-            self._transport = Transport()
+            self._transport = self._transport or Transport()
             # An object, because an API server that has lost its etcd still answers for the rest.
             self.api.get(Namespace.kind, Key("", "kube-system"))
         except KnownError as error:

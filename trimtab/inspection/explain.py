@@ -1,24 +1,27 @@
 """One object's story. These models are the format of `trimtab explain -o json`."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from trimtab.engine.explanations import note_on
 from trimtab.errors import NotFound
+from trimtab.inspection.causes import clarified
 from trimtab.inspection.connections import Connections
 from trimtab.inspection.leases import why_barred
 from trimtab.inspection.targets import Target
 from trimtab.inspection.units import duration
 from trimtab.kube.codec import JSON
-from trimtab.kube.kinds import Key, is_newer
+from trimtab.kube.kinds import Key, Kind, is_newer
 from trimtab.kube.objects import controlling_owner
 from trimtab.kube.selectors import Selector
 from trimtab.store.history import Pass
 from trimtab.store.shared import shared
 from trimtab.store.status import ControllerState, KeyState
+
+_METADATA = "application/json;g=meta.k8s.io;v=v1;as=PartialObjectMetadata"
 
 
 class Verdict(NamedTuple):
@@ -84,14 +87,22 @@ def _account(
     queue = connections.maintenance.examine(name, states[name].about, target.key)
     running = sum(state.running for state in states.values())
     state, why = verdict(Evidence(target.key, body, exists, paused, states[name], queue, running))
+    read = cache(partial(_read, connections))
     return Account(
         controller=name,
         state=state,
         why=why,
         stuck=connections.maintenance.judged_stuck(name).get(target.key),
         note=note_on(name, target.key, partial(shared, connections.store, states[name].about.root)),
-        reconciles=queue.passes,
+        reconciles=[clarified(each, states[name].about, body, read) for each in queue.passes],
     )
+
+
+def _read(connections: Connections, kind: Kind, key: Key) -> JSON | None:
+    """Only the metadata, for the object may be a Secret."""
+    if not connections.api_server.ok:
+        return None
+    return connections.api.request("GET", kind.path(*key), accept=_METADATA)
 
 
 def _unattended(connections: Connections, target: Target, accounts: list[Account]) -> list[str]:

@@ -1,6 +1,6 @@
 """The fleet at a glance. These models are the format of `trimtab status -o json`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
@@ -18,6 +18,8 @@ from trimtab.store.status import NO_SUCH_KIND, ControllerState, LeaseStatus, Str
 SHORT_SHARE = 0.8
 """From here on, no body is cached."""
 NAMED_STREAMS = 3
+
+Lag = Callable[[Connections], Mapping[str, int]]
 
 
 class ProcessStatus(BaseModel):
@@ -85,7 +87,7 @@ class Status(BaseModel):
     troubles: list[Trouble] = Field(default_factory=list)
 
 
-def fleet_status(connections: Connections, namespace: str = "") -> Status:
+def fleet_status(connections: Connections, namespace: str = "", lag: Lag = events_behind) -> Status:
     """A namespace narrows the objects that are paused or in trouble, and nothing else."""
     pauses = connections.pauses()
     status = Status(
@@ -101,19 +103,16 @@ def fleet_status(connections: Connections, namespace: str = "") -> Status:
     )
     if connections.redis.ok:
         try:
-            _add_from_redis(status, connections, namespace)
+            _add_from_redis(status, connections, namespace, lag)
         except StoreUnavailable as error:
             connections.redis.ok, connections.redis.problem = False, str(error)
     status.problems = [*connections.broken_layers(), *_problems(status)]
     return status
 
 
-def _add_from_redis(status: Status, connections: Connections, namespace: str) -> None:
-    states, maintenance, behind = (
-        connections.fleet.controllers,
-        connections.maintenance,
-        events_behind(connections),
-    )
+def _add_from_redis(status: Status, connections: Connections, namespace: str, lag: Lag) -> None:
+    states, maintenance = connections.fleet.controllers, connections.maintenance
+    behind = lag(connections)
     memory = maintenance.memory()
     status.redis_memory_bytes, status.redis_memory_limit_bytes = memory.used, memory.limit or None
     status.processes = [

@@ -52,6 +52,12 @@ local function why_for(request, item, what, event, except)
   return { cause = text .. '\n' .. (item.traceparent or ''), event = event, low = request.low, except = except or nil }
 end
 
+-- A watch reports an object that leaves its selector just as it does a deletion. With the UID,
+-- `trimtab explain` can ask the cluster which it was.
+local function removal(uid)
+  return 'was deleted or deselected' .. (uid and ' (UID ' .. string.sub(uid, 1, 8) .. ')' or '')
+end
+
 local function notify(controller, old_keys, new_keys, why)
   local keys, seen = {}, {}
   for _, side in ipairs({ old_keys or {}, new_keys or {} }) do
@@ -112,7 +118,7 @@ local function observe_removal(request, item, record)
   if not (record.version and call.newer(record.version, item.version)) then
     records.forget(request.stream, request.kind, item.name, record)
   end
-  notify(request.controller, record.keys, item.keys, why_for(request, item, 'went', records.event_id(item), echo))
+  notify(request.controller, record.keys, item.keys, why_for(request, item, removal(item.uid), records.event_id(item), echo))
   set_delivered(request, record, {})
 end
 
@@ -159,12 +165,13 @@ local function prune(request, name)
   if is_listed and not (record.uncached and record.version) then
     return
   end
+  local what = removal(record.uid)
   local is_newer_than_list = record.version and call.newer(record.version, request.version)
   if not is_newer_than_list or records.predates(record.stamp, request.list) then
     records.forget(request.stream, request.kind, name, record)
   end
   if not is_listed then
-    fanout.add(request.controller, record.keys, why_for(request, { name = name }, 'went', name .. '@unlisted'))
+    fanout.add(request.controller, record.keys, why_for(request, { name = name }, what, name .. '@unlisted'))
     set_delivered(request, record, {})
   end
   records.save(request.stream, request.kind, name, record)
