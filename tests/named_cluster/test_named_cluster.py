@@ -22,7 +22,7 @@ from trimtab.kube.crd import crd_for
 from trimtab.kube.kinds import Key
 from trimtab.sandbox.ports import free_port
 from trimtab.testing import Cluster, eventually, leftovers
-from trimtab.testing.guard import is_ours
+from trimtab.testing.guard import is_ours, remove_finalizers
 from trimtab.testing.named_cluster import NamedCluster
 from trimtab.testing.plugin import running_control_plane
 
@@ -108,7 +108,7 @@ def test_a_suite_runs_on_the_named_context_and_leaves_nothing(foreign, run_pytes
     assert f"trimtab: context {CONTEXT} of " in done.stdout
     assert "needs the sandbox, not a named cluster: trimtab/exit-code scripts" in done.stdout
     assert contents(foreign) == before
-    assert not [each for each in (tmp_path / "state").rglob("*") if each.is_file()]
+    assert not list((tmp_path / "state").glob("trimtab/test-clusters/*/*"))
 
 
 def test_it_picks_up_no_kubeconfig_and_names_the_option(foreign, run_pytest, tmp_path):
@@ -225,8 +225,30 @@ def test_another_operators_finalizer_is_left_to_it(foreign, open_run, monkeypatc
     operator.patch(ClusterRole, "held", {"metadata": {"finalizers": ["a.example/theirs"]}})
     both = ["a.example/theirs", "a.example/ours"]
     ours.patch(ClusterRole, "held", {"metadata": {"finalizers": both}})
+    remove_finalizers(run.api, ClusterRole.kind, Key("", "held"))
+    assert operator.get(ClusterRole, "held")["metadata"]["finalizers"] == ["a.example/theirs"]
+    ours.patch(ClusterRole, "held", {"metadata": {"finalizers": both}})
     with pytest.warns(UserWarning, match="clusterroles/held"):
         run.close()
     assert operator.get(ClusterRole, "held")["metadata"]["finalizers"] == ["a.example/theirs"]
     operator.patch(ClusterRole, "held", {"metadata": {"finalizers": None}})
     eventually(lambda: not operator.exists(ClusterRole, "held"))
+
+
+WITHOUT_LINUX = """
+import os, select, signal, socket, sys
+for module, prefixes in {
+    os: ("CLONE_", "unshare", "setns", "pidfd_", "memfd_", "eventfd", "sched_", "O_PATH", "pipe2"),
+    select: ("epoll", "EPOLL"),
+    signal: ("pidfd_", "SIGRT", "SIGPWR"),
+    socket: ("AF_NETLINK", "AF_PACKET", "SO_PEERCRED", "TCP_KEEPIDLE", "TCP_USER_TIMEOUT"),
+}.items():
+    for name in [each for each in vars(module) if each.startswith(prefixes)]:
+        delattr(module, name)
+import pytest_trimtab, trimtab.testing.named_cluster, trimtab.testing.plugin
+assert "rattler" not in sys.modules
+"""
+
+
+def test_importing_the_plugin_needs_nothing_that_only_linux_has():
+    subprocess.run([sys.executable, "-c", WITHOUT_LINUX], check=True)

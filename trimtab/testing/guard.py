@@ -12,7 +12,7 @@ from trimtab.errors import ConfigError
 from trimtab.kube.builtin import CustomResourceDefinition, Namespace
 from trimtab.kube.client import Api, Request
 from trimtab.kube.codec import JSON, decode
-from trimtab.kube.kinds import Kind
+from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.replies import Reply
 from trimtab.kube.structural.crds import converts
 from trimtab.kube.transport import Headers, Transport
@@ -35,6 +35,14 @@ def is_ours(api: Api, kind: Kind, body: JSON) -> bool:
     """Whether this run's controllers may be told of an object. In the sandbox, of any."""
     transport = api.transport
     return not isinstance(transport, GuardedTransport) or transport.leftovers.holds(body)
+
+
+def remove_finalizers(api: Api, kind: Kind, key: Key) -> None:
+    """On a named cluster, only this run's: another operator's may stand for something real."""
+    if isinstance(api.transport, GuardedTransport):
+        api.transport.leftovers.release(kind.path(*key))
+    else:
+        api.patch(kind, key, {"metadata": {"finalizers": None}})
 
 
 def needs_sandbox(api: Api, why: str) -> None:

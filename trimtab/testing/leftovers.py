@@ -55,8 +55,11 @@ class Leftovers:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._file = self._folder / f"{secrets.token_hex(8)}.run"
         self._lock = _lock_of(self._file)
-        self._lock.acquire()
-        self._file.touch()
+        # Or a run could begin, and find its CRDs, just as the last one deletes them.
+        self._coming_or_going = FileLock(self._folder.with_suffix(".lock"))
+        with self._coming_or_going:
+            self._lock.acquire()
+            self._file.touch()
 
     def add(self, path: str, body: JSON) -> None:
         """An object that this run has just created."""
@@ -95,6 +98,10 @@ class Leftovers:
             each for each in removed if not any(name in each.path for name in self._generated)
         )
 
+    def release(self, path: str) -> None:
+        """Remove the finalizers that this run gave one object."""
+        self._begin_removal([e for e in self.pending if e.finalizers and e.path == path])
+
     def remove_abandoned(self) -> None:
         """What runs that have ended left behind."""
         for file in self._folder.glob("*.run"):
@@ -109,8 +116,9 @@ class Leftovers:
             left = self._clear(self._file, [*self._terminating, *self.pending])
         finally:
             self._lock.release()
-        if not self._are_tests_running():
-            left += self._remove_crds()
+        with self._coming_or_going:
+            if not self._are_tests_running():
+                left += self._remove_crds()
         return [each.path for each in left]
 
     def _record(self, leftover: Leftover) -> None:
