@@ -237,6 +237,7 @@ def test_another_operators_finalizer_is_left_to_it(foreign, open_run, monkeypatc
 
 WITHOUT_LINUX = """
 import os, select, signal, socket, sys
+sys.modules["psutil"] = None  # It is optional, and picks its own code for the platform.
 for module, prefixes in {
     os: ("CLONE_", "unshare", "setns", "pidfd_", "memfd_", "eventfd", "sched_", "O_PATH", "pipe2"),
     select: ("epoll", "EPOLL"),
