@@ -13,6 +13,7 @@ from trimtab.kube.paging import Page
 from trimtab.kube.watch import WatchEvent
 from trimtab.logs import Outage, log
 from trimtab.roles.health import LivenessCheck
+from trimtab.spec.permissions import remedy
 from trimtab.spec.streams import Stream
 from trimtab.store.cache_writer import CacheWriter, Observed, Position
 from trimtab.store.status import NO_SUCH_KIND
@@ -54,7 +55,7 @@ class Reflector:
                 if isinstance(error, ApiError) and error.status == GONE:
                     self._expired, pause = True, RECONNECT_PAUSE_SECONDS
                 else:
-                    pause = self._outage.failed(error)
+                    pause = self._outage.failed(f"{error}{remedy(error)}")
                     self._report(error)
             except Exception as error:
                 log.exception("the stream failed")

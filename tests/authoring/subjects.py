@@ -40,8 +40,8 @@ def status_of(db):
     return db.status or DatabaseStatus()
 
 
-def controller_of(reconcile, **declared):
-    made = Controller("databases", Database, **{"owns": [ConfigMap, Secret], **declared})
+def controller_of(reconcile, name="databases", **declared):
+    made = Controller(name, Database, **{"owns": [ConfigMap, Secret], **declared})
     made.reconcile(reconcile)
     return made
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 import traceback
 
 import pytest
@@ -7,7 +8,26 @@ import pytest
 from tests.authoring import subjects
 from tests.authoring.project import BIN, shell
 from tests.authoring.subjects import Database, DatabaseStatus, controller_of, database
-from trimtab import ApiError, ConfigMap, Deployment, NotFound, Requeue, TrimtabError, View
+from trimtab import (
+    ApiError,
+    ConfigMap,
+    Deployment,
+    NotFound,
+    Permission,
+    Requeue,
+    Secret,
+    Settings,
+    TrimtabError,
+    View,
+)
+from trimtab.config.schema import Config
+from trimtab.config.setup import Setup
+from trimtab.errors import DeadlineExceeded
+from trimtab.install.layout import Component
+from trimtab.install.permissions import needs_of
+from trimtab.sdk.controller import declaration_of
+from trimtab.spec.controller import specs_of
+from trimtab.spec.installation import Home
 from trimtab.testing import Fleet, Harness, check_faults
 
 slow = pytest.mark.slow
@@ -74,6 +94,28 @@ def test_a_missing_permission_is_named(cluster):
         Harness(cluster, subjects.reading_secrets("list")).reconcile("main")
 
 
+def test_a_pass_that_outlasts_its_timeout_fails_even_if_it_asks_for_nothing(cluster):
+    slow_one = controller_of(lambda db, ctx: time.sleep(0.6))
+    harness = Harness(cluster, slow_one, settings={"timeout": 0.5})
+    with pytest.raises(DeadlineExceeded, match=r"deadline passed|longer than its timeout"):
+        harness.reconcile(cluster.create(database()))
+
+
+def test_a_source_may_read_what_its_controller_may():
+    permissions = [Permission(Secret, "*", names=["key"]), Permission(Deployment, "create")]
+    controller = controller_of(lambda db, ctx: None, owns=[], permissions=permissions)
+
+    def watchers_rights():
+        specs = specs_of(declaration_of(controller), Settings(), Home())
+        watch = Component("watch", "watch", 1, list(specs.values()))
+        needs = needs_of(Setup(Config(), specs), watch)
+        return {(each.resource, each.verbs, each.names) for _, each in needs}
+
+    before = watchers_rights()
+    controller.source(lambda reader, stop: (yield))
+    assert watchers_rights() - before == {("secrets", ("get", "list"), ("key",))}
+
+
 @pytest.mark.parametrize(
     ("mistake", "advice"),
     [
@@ -118,6 +160,28 @@ def test_a_debugger_stops_in_a_reconcile_at_a_breakpoint_and_at_an_error(tmp_pat
     )
     assert "'paused on sample'" in result.stdout
     assert "'failed on sample'" in result.stdout
+
+
+@slow
+@pytest.mark.server
+def test_time_at_a_breakpoint_does_not_count_against_the_deadline(tmp_path):
+    (tmp_path / "test_paused.py").write_text(
+        "from trimtab import ConfigMap, Controller\n"
+        "from trimtab.testing import Harness\n"
+        "controller = Controller('paused', ConfigMap)\n"
+        "@controller.reconcile\n"
+        "def reconcile(obj, ctx):\n"
+        "    breakpoint()\n"
+        "    assert ctx.get(ConfigMap, obj.name, live=True)\n"
+        "def test(cluster):\n"
+        "    harness = Harness(cluster, controller, settings={'timeout': 2})\n"
+        "    harness.reconcile(cluster.create(ConfigMap(metadata={'name': 'a'})))\n"
+    )
+    typed = "import time; time.sleep(2.1)\ncontinue\n"
+    result = subprocess.run(
+        BIN / "pytest", cwd=tmp_path, input=typed, capture_output=True, text=True
+    )
+    assert "1 passed" in result.stdout
 
 
 @slow

@@ -20,10 +20,10 @@ import urllib3
 
 from tests.support import web
 from trimtab import ConfigMap, Deployment, Key, Secret
+from trimtab.sandbox.accounts import write_kubeconfig
 from trimtab.sandbox.ports import free_port
 from trimtab.sandbox.processes import Process, await_ready
 from trimtab.sandbox.programs import find_programs
-from trimtab.testing.accounts import write_kubeconfig
 
 
 class Replica(NamedTuple):

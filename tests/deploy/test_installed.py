@@ -11,8 +11,8 @@ from trimtab import ApiError, ConfigMap, Deployment, Key, Pod, Secret, View
 from trimtab.kube.builtin import PodDisruptionBudget
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
+from trimtab.sandbox.accounts import write_kubeconfig
 from trimtab.testing import Cluster, eventually
-from trimtab.testing.accounts import write_kubeconfig
 
 EXAMPLES = Path(__file__).parents[2] / "deploy"
 ROLES = {"watch", "worker", "worker-widget", "webhook", "beat", "flower", "redis"}

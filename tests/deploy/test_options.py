@@ -13,8 +13,8 @@ from tests.deploy.support import IMAGE, config_flag, kubectl, removed_afterwards
 from tests.test_docs import python_in
 from tests.test_redis import PASSWORD, running
 from trimtab import ConfigMap, Key, Secret
+from trimtab.sandbox.accounts import write_kubeconfig
 from trimtab.testing import Cluster, eventually
-from trimtab.testing.accounts import write_kubeconfig
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Unverified HTTPS")]
 

@@ -10,7 +10,7 @@ from trimtab.engine.standalone import StandaloneBackend
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.client import Api
 from trimtab.kube.discovery import await_served
-from trimtab.store.cache_entries import cacheable
+from trimtab.spec.streams import cacheable
 
 MANAGER = "trimtab-exact"
 exact = Controller("exact", ConfigMap)

@@ -6,8 +6,8 @@ import subprocess
 import sys
 
 from trimtab import Key
+from trimtab.sandbox.accounts import write_kubeconfig
 from trimtab.testing import eventually
-from trimtab.testing.accounts import write_kubeconfig
 
 RBAC = "rbac.authorization.k8s.io"
 EVERYTHING = [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list"]}]

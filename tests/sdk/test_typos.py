@@ -46,7 +46,7 @@ def shift(**fields):
 
 @pytest.fixture
 def harness(cluster):
-    return Harness(cluster, shifts)
+    return Harness(cluster, shifts, admission=False)
 
 
 def test_g11_a_typo_is_refused_before_any_child_is_made(harness, cluster):

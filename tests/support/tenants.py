@@ -12,8 +12,8 @@ from trimtab.kube.client import Api
 from trimtab.kube.discovery import Discovery
 from trimtab.kube.kinds import Key
 from trimtab.kube.transport import Transport
+from trimtab.sandbox.accounts import write_kubeconfig
 from trimtab.testing import Cluster, eventually
-from trimtab.testing.accounts import write_kubeconfig
 
 RBAC = "rbac.authorization.k8s.io"
 EDIT = ["get", "list", "create", "update", "patch", "delete"]

@@ -26,7 +26,7 @@ from trimtab.kube.builtin import (
 )
 from trimtab.kube.models import Resource
 from trimtab.spec.controller import ControllerSpec
-from trimtab.spec.permissions import Permission, Verb
+from trimtab.spec.permissions import Permission, Verb, for_reading
 
 _TO_HOLD: tuple[Verb, ...] = ("get", "create", "update")
 
@@ -67,6 +67,9 @@ def _to_watch(spec: ControllerSpec) -> Iterator[Permission]:
         yield Permission(source.type, "get", "list", "watch")
     for named in spec.controller.dynamic_watches:
         yield from named.permissions(spec.settings)
+    if spec.controller.outside_sources:  # They run here, and can read what a reconcile can.
+        declared = spec.controller.permissions
+        yield from for_reading(declared(spec.settings) if callable(declared) else declared)
     if election := spec.election:
         # In every namespace: the operator may be in any, and a Role cannot be in an absent one.
         yield Permission(Lease, *_TO_HOLD, "list", "watch", names=election.names, namespace="")

@@ -28,7 +28,7 @@ def rbac(setup: Setup, components: Sequence[Component]) -> Iterator[View]:
         for namespace, permission in needs_of(setup, component) if component.uses_api else ():
             by_namespace[namespace].append(permission)
         for namespace, permissions in sorted(by_namespace.items()):
-            yield from _granted(config, component.name, namespace, _rules(permissions))
+            yield from granted(config, component.name, namespace, permissions)
     yield from _emptied(setup, components)
     if config.metrics.secure:
         yield ClusterRole(
@@ -55,10 +55,13 @@ def account(config: Config, part: str, *, token: bool) -> View:
     return ServiceAccount(metadata=metadata_of(config, part), automountServiceAccountToken=token)
 
 
-def _granted(config: Config, part: str, namespace: str, rules: list[PolicyRule]) -> Iterator[View]:
+def granted(
+    config: Config, part: str, namespace: str, permissions: Iterable[Permission]
+) -> Iterator[View]:
+    """A role and its binding. Without a namespace, for the whole cluster."""
     role, binding = (Role, RoleBinding) if namespace else (ClusterRole, ClusterRoleBinding)
     name = name_of(config, part)
-    yield role(metadata=metadata_of(config, part, namespace), rules=rules)
+    yield role(metadata=metadata_of(config, part, namespace), rules=_rules(permissions))
     yield binding(
         metadata=metadata_of(config, part, namespace),
         roleRef={"apiGroup": role.kind.group, "kind": role.kind.name, "name": name},

@@ -16,7 +16,7 @@ from trimtab.errors import (
     NotFound,
     UnknownField,
 )
-from trimtab.kube import unknown_fields
+from trimtab.kube import escalation, unknown_fields
 from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.paging import PAGE_SIZE as PAGE_SIZE
@@ -82,6 +82,8 @@ class Api:
     """Is handed every request but a watch, to forward it or to answer in the server's place."""
     deadline: float | None = None
     """On the monotonic clock."""
+    clock: Callable[[], float] = time.monotonic
+    """Reads that clock. A test's stands still for a debugger."""
     strict: bool = False
     """Whether a write with an unknown field is refused. Otherwise the server drops it and warns."""
 
@@ -215,7 +217,11 @@ class Api:
         def send(target: str, headers: Headers, timeout: float) -> Reply:
             return self.transport.send(method, target, headers, data, timeout, max_bytes)
 
-        response = self._with_retries(_target(path, query), headers, REQUEST_SECONDS, send)
+        try:
+            response = self._with_retries(_target(path, query), headers, REQUEST_SECONDS, send)
+        except ApiError as error:
+            escalation.reword(error, body)
+            raise
         if pager:
             pager.measure(response)
         try:
@@ -249,7 +255,7 @@ class Api:
                 was_unauthorized = True  # The transport has looked for newer credentials.
                 continue
             pause = _retry_after(response)
-            is_too_late = self.deadline is not None and time.monotonic() + pause >= self.deadline
+            is_too_late = self.deadline is not None and self.clock() + pause >= self.deadline
             if retries == RETRIES or is_too_late or not self._is_asked_to_retry(response):
                 raise error
             time.sleep(pause)
@@ -267,7 +273,7 @@ class Api:
     def _within_deadline(self, seconds: float) -> float:
         if self.deadline is None:
             return seconds
-        remaining = self.deadline - time.monotonic()
+        remaining = self.deadline - self.clock()
         if remaining <= 0:
             raise DeadlineExceeded("the deadline passed before an API request")
         return min(seconds, remaining)

@@ -37,7 +37,7 @@ from trimtab.plan.report import Call, Denial, Plan, Subject, Trouble, Verb, Writ
 from trimtab.plan.snapshot import Listing
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.declarations import SWEEP_NAMESPACE
-from trimtab.store.cache_entries import cacheable
+from trimtab.spec.streams import cacheable
 
 Progress = Callable[[str, int, int | None], None]
 """Told what is under way, how many are done, and of how many if that is known."""

@@ -114,13 +114,19 @@ class Stream:
             return self._owner_keys(body["metadata"])
         try:
             if source.mapper:
-                return [Key(*key) for key in source.mapper(source.type._for_reading(body))]
+                keys = source.mapper(source.type._for_reading(body))
+                return [self._in_scope(Key(*key)) for key in keys]
             if source.when and not source.when(source.type._for_reading(body)):
                 return []
         except Exception as error:
             _report("map", body, error)
         # A primary object that cannot be judged is reconciled, which tells its owner why.
         return [Key.of(body)] if source.relation == "primary" else []
+
+    def _in_scope(self, key: Key) -> Key:
+        """A cluster-scoped object has no namespace, so its name is enough."""
+        is_as_meant = self.primary.namespaced or key.namespace.startswith("@")
+        return key if is_as_meant else Key("", key.name)
 
     def _owner_keys(self, metadata: JSON) -> list[Key]:
         owner = controlling_owner_of_kind(metadata, self.primary)

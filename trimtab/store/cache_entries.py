@@ -15,7 +15,6 @@ from trimtab.kube.merge_patch import merged
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.declarations import INDEX_NAMESPACE, SWEEP_NAMESPACE
 from trimtab.spec.streams import OWNER_INDEX, Stream
-from trimtab.spec.streams import cacheable as cacheable
 from trimtab.store.seal import Seal
 
 COMPRESS_FROM_BYTES = 2048

@@ -2,22 +2,30 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from trimtab.engine.approval.author import Author
 from trimtab.engine.approval.verifier import Approvals
 from trimtab.engine.backend import Change
+from trimtab.engine.listers import Lister
 from trimtab.engine.outcome import Outcome
 from trimtab.engine.reconcile import run
 from trimtab.engine.standalone import Memory, StandaloneBackend
-from trimtab.errors import TrimtabError
-from trimtab.kube.client import Api, Forward, Request
-from trimtab.kube.codec import JSON
+from trimtab.errors import ApiError, DeadlineExceeded, Fault, Invalid, NotFound, TrimtabError
+from trimtab.kube.client import Forward, Request
+from trimtab.kube.codec import JSON, encode
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import Object
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.declarations import Authorization, Requeue
+from trimtab.spec.permissions import remedy
+from trimtab.store.shared import MAX_SHARED_BYTES
+from trimtab.testing.accounts import Accounts
+from trimtab.testing.deadlines import Deadline
+from trimtab.testing.lister import AsCachedLister
+from trimtab.testing.requests import target_of
 from trimtab.testing.watcher import Revision, revision_of
 from trimtab.testing.writes import Write, WriteTap
 
@@ -29,12 +37,21 @@ class Pass(NamedTuple):
     requeue: Requeue | None
 
 
+class Worker(NamedTuple):
+    """What outlasts a pass."""
+
+    accounts: Accounts
+    tap: WriteTap
+    memory: Memory
+    has_admission: bool
+
+
 class Crash(BaseException):
     """The process dies here: `except Exception` cannot catch it, and no request follows it."""
 
 
 class _AllApproved(Approvals):
-    """No admission hook runs under a Harness, so nothing could be signed."""
+    """Without admission, nothing could be signed."""
 
     def record_begun(self) -> None:
         pass
@@ -46,8 +63,17 @@ class _AllApproved(Approvals):
 class HarnessBackend(StandaloneBackend):
     """Serves one pass, and keeps its writes and its exception for the test to see."""
 
-    def __init__(self, spec: ControllerSpec, tap: WriteTap, memory: Memory) -> None:
-        super().__init__(self._keeping_errors(spec), Api(tap.transport, spec.user_agent), memory)
+    def __init__(self, spec: ControllerSpec, worker: Worker) -> None:
+        tap, self._deadline = worker.tap, Deadline(spec.settings.timeout)
+        self._untapped = replace(
+            worker.accounts.of("worker", spec.name),
+            user_agent=spec.user_agent,
+            deadline=self._deadline.at,
+            clock=self._deadline.clock,
+        )
+        super().__init__(self._keeping_errors(spec), self._untapped, worker.memory)
+        self._has_admission = worker.has_admission
+        self._refused: dict[BaseException, Request] = {}
         self.writes: list[Write] = []
         self.revisions: list[Revision] = []
         self.error: BaseException | None = None
@@ -62,11 +88,20 @@ class HarnessBackend(StandaloneBackend):
 
     def send(self, request: Request, forward: Forward) -> JSON:
         __tracebackhide__ = True
-        return self._tap(request, forward)
+        try:
+            return self._tap(request, forward)
+        except ApiError as error:
+            self._refused[error] = request
+            raise
+
+    @property
+    def lister(self) -> Lister:
+        return AsCachedLister(self.spec, self.api)
 
     @property
     def approvals(self) -> Approvals:
-        return _AllApproved(self.spec, self.api)
+        """What they write is Trimtab's own, and none of the test's business."""
+        return (Approvals if self._has_admission else _AllApproved)(self.spec, self._untapped)
 
     def run(self, key: Key) -> Outcome:
         try:
@@ -75,9 +110,34 @@ class HarnessBackend(StandaloneBackend):
             self._crashed = True
         if self._crashed:
             outcome = Outcome.crash("the worker was killed")
+        elif self._deadline.has_passed and not outcome.error:
+            # A worker would allow it a few more seconds, and then end its own process.
+            late = f"the reconcile took longer than its timeout of {self.spec.settings.timeout:g} s"
+            self.error = DeadlineExceeded(late)
+            outcome = outcome._replace(result="timeout", error=late)
         if outcome.error and self.error is None:
             self.error = TrimtabError(outcome.error)
+        if self.error in self._refused:
+            self._add_remedy(self.error)
         return outcome
+
+    def _add_remedy(self, error: BaseException) -> None:
+        """Only now, so that the controller has seen the message that it would see in a fleet."""
+        if remedy(error) and (target := target_of(self._refused[error])):
+            kind = ""
+            with suppress(NotFound):
+                kind = self._tap.kind_of(target).name
+            error.args = (f"{error}{remedy(error, kind)}",)
+
+    def _allows(self, action: str) -> bool:
+        if self._deadline.has_passed:
+            raise DeadlineExceeded("the deadline passed before a call outside Kubernetes")
+        return True
+
+    def _keep_shared(self, name: str, value: object, seconds: float) -> None:
+        if len(encode(value)) > MAX_SHARED_BYTES:
+            raise Invalid([Fault("value", "a shared value is at most 1 MiB of JSON")])
+        super()._keep_shared(name, value, seconds)
 
     def record(self, change: Change) -> None:
         if change.ours:

@@ -81,16 +81,17 @@ class FaultRun(Run):
 
     def play(self, test: Callable[[Cluster], object]) -> None:
         __tracebackhide__ = True
+        cluster = RunCluster(self._own_api, self.namespace, self)
         try:
-            with suppress(Stop):
-                test(RunCluster(self._own_api, self.namespace, self))
+            with cluster.cleanups, suppress(Stop):
+                test(cluster)
         finally:
             self._clean_up()
 
-    def start(self, cluster: Cluster, setup: Setup) -> WorkQueue:
+    def start(self, cluster: Cluster, setup: Setup, deployed: Setup, admission: bool) -> WorkQueue:
         if self._queue:
             raise ConfigError("check_faults: make one Harness, and give it all the controllers")
-        self._queue = super().start(cluster, setup)
+        self._queue = super().start(cluster, setup, deployed, admission)
         return self._queue
 
     def settle(self, queue: WorkQueue, until: Probe | None, timeout: float) -> list[Write]:

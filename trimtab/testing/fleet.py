@@ -14,13 +14,13 @@ from trimtab.config.setup import Setup
 from trimtab.engine.lease_identity import holder_on, holder_stem
 from trimtab.errors import ApiError, Conflict, NotFound, StoreUnavailable
 from trimtab.install import install
-from trimtab.install.roles import needs_loading
 from trimtab.kube.builtin import Lease
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import is_newer
 from trimtab.kube.leases import release
 from trimtab.kube.merge_patch import merged
 from trimtab.roles.startup import join_fleet
+from trimtab.sandbox.accounts import grant_accounts, pools_of
 from trimtab.sandbox.control_plane import ControlPlane
 from trimtab.sandbox.processes import Process, await_ready
 from trimtab.sandbox.programs import find_programs
@@ -30,8 +30,8 @@ from trimtab.spec.streams import Stream
 from trimtab.store.client import Store
 from trimtab.store.maintenance import Maintenance
 from trimtab.store.permits import redis_id
-from trimtab.testing.accounts import deployments_of, grant_accounts
 from trimtab.testing.converter import take_over_conversions
+from trimtab.testing.guard import needs_sandbox
 from trimtab.testing.waiting import eventually
 
 
@@ -49,6 +49,7 @@ class Fleet:
         env: Mapping[str, str] | None = None,
         redis: RedisServer | None = None,
     ) -> None:
+        needs_sandbox(plane.api, "a Fleet runs Redis and Trimtab's roles on this machine")
         self._plane = plane
         self._directory = directory
         self.kubeconfigs: dict[str, Path] = {}
@@ -91,13 +92,8 @@ class Fleet:
             path = self.kubeconfigs.get(role)
             yield {"KUBECONFIG": str(path)} if path else {}
             return
-        for pool in (each for each in deployments_of(self.setup) if each.role == role):
-            env = {"KUBECONFIG": str(self.kubeconfigs[pool.name])}
-            if len(pool.roots) < len(self.setup.roots):
-                env["TRIMTAB_CONTROLLERS"] = ",".join(each.name for each in pool.roots)
-                if not needs_loading(pool, self.roles.options.load):
-                    env["TRIMTAB_LOAD"] = ""
-            yield env
+        for name, env in pools_of(self.setup, self.roles.options.load).items():
+            yield env | {"KUBECONFIG": str(self.kubeconfigs[name])}
 
     def await_serving(self) -> None:
         """Wait until every controller has a leading watcher, and a worker that may claim."""

@@ -1,5 +1,6 @@
 """Controllers in the test's own process, against a real API server."""
 
+from dataclasses import replace
 from typing import Any
 
 from trimtab.config.files import checked, in_file
@@ -33,6 +34,7 @@ class Harness:
         controller: A `Controller`, or the name of an installed one.
         others: More of them, under their default settings.
         settings: The first one's section of a config file.
+        admission: Without it, no hook runs, and every object counts as approved.
     """
 
     def __init__(
@@ -41,13 +43,18 @@ class Harness:
         controller: Controller[Any] | str,
         *others: Controller[Any] | str,
         settings: JSON | None = None,
+        admission: bool = True,
     ) -> None:
         self._cluster = cluster
-        specs = _specs(controller, settings or {}, cluster.namespace)
-        for other in others:
-            specs |= _specs(other, {}, cluster.namespace)
+        home = Home(f"{cluster.namespace[-58:].lstrip('-')}-home")
+        specs: dict[str, ControllerSpec] = {}
+        deployed: dict[str, ControllerSpec] = {}
+        for given, section in [(controller, settings or {}), *((each, {}) for each in others)]:
+            for name, spec in _specs(given, section, cluster.namespace, home).items():
+                specs[name], deployed[name] = spec, _as_deployed(spec, section)
+        setup = Setup(Config.model_construct(namespace=home.namespace), specs)
         self._run = cluster.run if isinstance(cluster, RunCluster) else Run()
-        self._queue = self._run.start(cluster, Setup(Config.model_construct(), specs))
+        self._queue = self._run.start(cluster, setup, Setup(setup.config, deployed), admission)
         # Until a new namespace has this, it refuses pods.
         eventually(lambda: cluster.exists(ServiceAccount, "default"))
 
@@ -85,13 +92,20 @@ class Harness:
 
 
 def _specs(
-    given: Controller[Any] | str, section: JSON, namespace: str
+    given: Controller[Any] | str, section: JSON, namespace: str, home: Home
 ) -> dict[str, ControllerSpec]:
     if not isinstance(given, Controller | str):
         raise ConfigError(f"Harness takes a Controller or the name of one, not {given!r}")
     root = find_controllers([given], [])[0] if isinstance(given, str) else declaration_of(given)
     wishes = {"namespaces": [namespace], **section, "register_webhooks": False}
-    settings = checked(root.settings, wishes, in_file(None, "settings"), SettingsContext(Home()))
+    settings = checked(root.settings, wishes, in_file(None, "settings"), SettingsContext(home))
     if why := settings.lacks():
         raise ConfigError(f"{root.name}: {why}")
-    return specs_of(root, settings, Home())
+    return specs_of(root, settings, home)
+
+
+def _as_deployed(spec: ControllerSpec, section: JSON) -> ControllerSpec:
+    """Its rights and hooks follow the namespaces that it was given, which by default are all."""
+    namespaces = spec.settings.namespaces if "namespaces" in section else []
+    outside = {"namespaces": namespaces, "register_webhooks": True}
+    return replace(spec, settings=spec.settings.model_copy(update=outside))

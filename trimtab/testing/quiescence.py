@@ -20,14 +20,15 @@ _KUBERNETES_FINALIZERS = {
 }
 
 Seen = Mapping[Place, Sequence[JSON]]
+Scripts = Mapping[str, str] | None
+"""The annotations of the test's namespace. None if pods are not simulated."""
 
 
 def runs_pods(kind: Kind) -> bool:
     return kind.group in ("apps", "batch") or kind == Pod.kind
 
 
-def in_motion(seen: Seen, pod_scripts: Mapping[str, str]) -> Iterator[str]:
-    """`pod_scripts` are the annotations of the test's namespace."""
+def in_motion(seen: Seen, pod_scripts: Scripts) -> Iterator[str]:
     for (kind, namespace), bodies in seen.items():
         pods = [Pod.from_json(body) for body in seen.get((Pod.kind, namespace), [])]
         for body in bodies:
@@ -45,7 +46,7 @@ def orphans(seen: Seen) -> Iterator[tuple[Kind, JSON]]:
                 yield kind, body
 
 
-def _moves(kind: Kind, body: JSON, pods: Sequence[Pod], scripts: Mapping[str, str]) -> bool:
+def _moves(kind: Kind, body: JSON, pods: Sequence[Pod], scripts: Scripts) -> bool:
     metadata = body["metadata"]
     terminating = "deletionTimestamp" in metadata
     if terminating and _KUBERNETES_FINALIZERS.intersection(metadata.get("finalizers") or []):
@@ -61,7 +62,7 @@ def _moves(kind: Kind, body: JSON, pods: Sequence[Pod], scripts: Mapping[str, st
     return False
 
 
-def _pod_moves(pod: Pod, scripts: Mapping[str, str]) -> bool:
+def _pod_moves(pod: Pod, scripts: Scripts) -> bool:
     if pod.finished and _KUBERNETES_FINALIZERS.intersection(pod.finalizers):
         return True
     if not pod.node_name:
@@ -69,6 +70,8 @@ def _pod_moves(pod: Pod, scripts: Mapping[str, str]) -> bool:
         return is_for_us and not (pod.finished or pod.status.get("conditions"))
     if any(each["restartCount"] for each in pod.status.get("containerStatuses") or []):
         return pod.terminating  # Otherwise it may restart for ever.
+    if scripts is None:
+        return pod.terminating or not (pod.finished or _is_ready(pod))
     with suppress(BadAnnotation):
         step = next_step(pod, scripts, datetime.now(UTC))
         return bool(step.status or step.remove or 0 < (step.look_again_in or 0) < SOON_SECONDS)

@@ -1,11 +1,9 @@
 """Reads a request to the API server as RBAC does: a verb on a resource. Pure."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from trimtab.kube.client import Request
-from trimtab.spec.permissions import Permission
 
 _VERBS = {"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
 
@@ -18,17 +16,6 @@ class Target(NamedTuple):
     plural: str
     name: str
     subresource: str
-
-    def is_allowed_by(self, permissions: Iterable[Permission]) -> bool:
-        """In any namespace, since a test's is not the one that will be deployed to."""
-        resource = "/".join(filter(None, (self.plural, self.subresource)))
-        return any(
-            each.group in ("*", self.group)
-            and each.resource in ("*", resource, f"*/{self.subresource}")
-            and not {"*", self.verb}.isdisjoint(each.verbs)
-            and (not each.names or self.name in each.names)
-            for each in permissions
-        )
 
 
 def target_of(request: Request) -> Target | None:

@@ -1,13 +1,19 @@
 """The seam through which `check_faults` takes charge of the Harness that a test makes."""
 
+from contextlib import suppress
+
 from trimtab.config.setup import Setup
+from trimtab.errors import AlreadyExists
 from trimtab.install import install
-from trimtab.install.layout import Component
-from trimtab.install.permissions import needs_of
+from trimtab.kube.builtin import Namespace
 from trimtab.kube.client import Api, Forward, Request
 from trimtab.kube.codec import JSON
+from trimtab.testing.accounts import Accounts
+from trimtab.testing.backend import Worker
 from trimtab.testing.cluster import Cluster
 from trimtab.testing.converter import converting_here, take_over_conversions
+from trimtab.testing.hooks import refuse_unreachable, remove_hooks, serve_hooks
+from trimtab.testing.leftovers import TEST_LABEL
 from trimtab.testing.workqueue import Probe, WorkQueue
 from trimtab.testing.writes import Write, WriteTap
 
@@ -17,18 +23,27 @@ class Run:
 
     installs_crds = True
 
-    def start(self, cluster: Cluster, setup: Setup) -> WorkQueue:
+    def start(self, cluster: Cluster, setup: Setup, deployed: Setup, admission: bool) -> WorkQueue:
+        """`deployed` is `setup` with the namespaces that it would have outside a test."""
         plain = Cluster(Api(cluster.api.transport, cluster.api.user_agent), cluster.namespace)
+        plain.cleanups = cluster.cleanups
         controllers = list(setup.controllers.values())
+        refuse_unreachable(plain.api, setup, admission)
+        remove_hooks(plain, setup)
+        # Labelled, so that it is found with the test's own namespace if a run is killed.
+        home = Namespace(metadata={"name": setup.config.namespace, "labels": {TEST_LABEL: "true"}})
+        with suppress(AlreadyExists):
+            plain.create(home)
         # Objects that earlier tests left in the control plane must not hold up another schema.
         crds = [model.kind.resource for each in controllers for model in each.controller.defines]
         here = converting_here(setup)
         list(install(plain.api, here, crds=self.installs_crds, allow_data_loss=crds))
         take_over_conversions(plain.api, setup)
-        needs = needs_of(setup, Component("worker", "worker", 1, controllers))
-        permissions = [each.permission for each in needs]
-        tap = WriteTap(plain.api.transport, self.controller_writes, permissions)
-        return WorkQueue(plain, controllers, tap)
+        accounts = Accounts(plain, deployed)
+        if admission:
+            serve_hooks(plain, setup, deployed, accounts)
+        tap = WriteTap(plain.api.transport, self.controller_writes)
+        return WorkQueue(plain, controllers, Worker(accounts, tap, {}, admission))
 
     def controller_writes(self, write: Write, request: Request, forward: Forward) -> JSON:
         return forward()

@@ -18,11 +18,13 @@ from typing import Any, NamedTuple
 from trimtab.engine.children import INTENT
 from trimtab.errors import field_path
 from trimtab.kube.codec import JSON
+from trimtab.spec.annotations import APPROVAL_ANNOTATION
 
 State = Sequence[JSON]
 _Path = tuple[str | int, ...]
 
-_BOOKKEEPING = {"resourceVersion", "generation", "observedGeneration", "managedFields", INTENT}
+_BOOKKEEPING = {"resourceVersion", "generation", "observedGeneration", "managedFields"}
+_BOOKKEEPING |= {INTENT, APPROVAL_ANNOTATION}
 _TIME = re.compile(
     r"\d{4}-?[01]\d-?[0-3]\d[T ._-][0-2]\d[:-]?[0-5]\d([:-]?[0-6]\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?"
 )

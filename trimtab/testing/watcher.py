@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from trimtab.errors import NotFound
+from trimtab.errors import ApiError, NotFound
 from trimtab.kube.builtin import Pod
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
@@ -12,7 +12,10 @@ from trimtab.kube.discovery import Discovery
 from trimtab.kube.kinds import Key, Kind
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.declarations import INDEX_NAMESPACE
+from trimtab.spec.permissions import remedy
 from trimtab.spec.streams import Routing, Stream, dynamic_streams
+from trimtab.testing.accounts import Accounts
+from trimtab.testing.guard import is_ours
 
 Place = tuple[Kind, str]
 """A kind in a namespace."""
@@ -45,13 +48,14 @@ def bodies_in(api: Api, kind: Kind, namespace: str) -> list[JSON]:
 
 
 class Watcher:
-    def __init__(self, api: Api, controllers: Iterable[ControllerSpec]) -> None:
+    def __init__(self, api: Api, controllers: Iterable[ControllerSpec], accounts: Accounts) -> None:
         self.seen: dict[Place, list[JSON]] = {}
         self.also: set[Place] = set()
         """Listed although nobody watches them."""
         self.authors: dict[Revision, Item] = {}
         """As in a fleet, a key's own write is no news to it."""
         self._api = api
+        self._accounts = accounts
         self._controllers = list(controllers)
         self._records: dict[str, dict[Key, _Record]] = {}
 
@@ -76,7 +80,8 @@ class Watcher:
 
     def _list(self, kind: Kind, namespace: str) -> list[JSON]:
         if (kind, namespace) not in self.seen:
-            self.seen[kind, namespace] = bodies_in(self._api, kind, namespace)
+            bodies = bodies_in(self._api, kind, namespace)
+            self.seen[kind, namespace] = [e for e in bodies if is_ours(self._api, kind, e)]
         return self.seen[kind, namespace]
 
     def _streams(self, spec: ControllerSpec) -> Iterator[Stream]:
@@ -88,7 +93,23 @@ class Watcher:
                 api_version, _, name = value.rpartition("/")
                 with suppress(NotFound):
                     kind = Discovery(self._api).kind(api_version, name)
-                    yield from dynamic_streams(kind, named, *scope)
+                    for stream in dynamic_streams(kind, named, *scope):
+                        if stream.id not in self._records:
+                            self._check_rights(spec, stream)
+                        yield stream
+
+    def _check_rights(self, spec: ControllerSpec, stream: Stream) -> None:
+        """Those to every other stream are generated, but these are the author's to declare."""
+        api = self._accounts.of("watch", spec.name)
+        try:
+            version = api.latest_version(stream.kind, stream.namespace)
+            watch = api.watch(stream.kind, version, 1, stream.namespace, metadata_only=True)
+        except ApiError as error:
+            if advice := remedy(error):
+                raise ApiError(f"watch_kinds_in: {error}{advice}", error.status) from None
+            raise
+        watch.close()
+        list(watch)  # Which gives up its connection.
 
     def _news(self, stream: Stream) -> Iterator[tuple[Key, Item | None]]:
         old = self._records.get(stream.id, {})

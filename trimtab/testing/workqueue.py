@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from trimtab.engine.outcome import Outcome
-from trimtab.engine.standalone import Memory
 from trimtab.errors import Conflict, NotFound
 from trimtab.kube.builtin import Namespace
 from trimtab.kube.codec import JSON
@@ -17,11 +16,12 @@ from trimtab.kube.kinds import Key
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.declarations import SWEEP_NAMESPACE
 from trimtab.testing import quiescence
-from trimtab.testing.backend import HarnessBackend
+from trimtab.testing.backend import HarnessBackend, Worker
 from trimtab.testing.cluster import Cluster
+from trimtab.testing.guard import is_named
 from trimtab.testing.waiting import NOT_YET
 from trimtab.testing.watcher import Item, Watcher
-from trimtab.testing.writes import Write, WriteTap
+from trimtab.testing.writes import Write
 
 MOST_WRITING_PASSES = 100
 FAILING_SECONDS, FAILING_PASSES = 5, 8
@@ -45,7 +45,7 @@ class _Failure(NamedTuple):
 
 class WorkQueue:
     def __init__(
-        self, cluster: Cluster, controllers: Iterable[ControllerSpec], tap: WriteTap
+        self, cluster: Cluster, controllers: Iterable[ControllerSpec], worker: Worker
     ) -> None:
         self.controllers = {each.name: each for each in controllers}
         self.is_away = False
@@ -53,9 +53,8 @@ class WorkQueue:
         self.repeats = False
         self._api = cluster.api
         self._namespace = Key("", cluster.namespace)
-        self._tap = tap
-        self._watcher = Watcher(self._api, self.controllers.values())
-        self._memory: Memory = {}
+        self._worker = worker
+        self._watcher = Watcher(self._api, self.controllers.values(), worker.accounts)
         self._ready: dict[Item, None] = {}
         self._failing: dict[Item, _Failure] = {}
         self._timers = {
@@ -68,7 +67,7 @@ class WorkQueue:
 
     def run(self, item: Item) -> tuple[HarnessBackend, Outcome]:
         spec = self.controllers[item.controller]
-        backend = HarnessBackend(spec, self._tap, self._memory)
+        backend = HarnessBackend(spec, self._worker)
         outcome = backend.run(item.key)
         self._watcher.authors |= dict.fromkeys(backend.revisions, item)
         self._watcher.also |= {(each.kind, each.key.namespace) for each in backend.writes}
@@ -178,8 +177,10 @@ class WorkQueue:
                 with suppress(NotFound, Conflict):
                     self._api.delete(kind, Key.of(body), options)
                 return f"{kind.name}/{body['metadata']['name']}"
-        scripts = {}
-        if any(bodies and quiescence.runs_pods(kind) for (kind, _), bodies in seen.items()):
+        scripts: quiescence.Scripts = None
+        if not is_named(self._api) and any(
+            bodies and quiescence.runs_pods(kind) for (kind, _), bodies in seen.items()
+        ):
             namespace = self._api.get(Namespace.kind, self._namespace) or {}
             scripts = dict(Namespace.from_json(namespace).annotations)
         return ", ".join(quiescence.in_motion(seen, scripts))

@@ -1,16 +1,15 @@
 """Shows each write to someone who may record it, or make it go wrong."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
 
-from trimtab.errors import ApiError, NotFound
+from trimtab.errors import NotFound
 from trimtab.kube.client import APPLY_PATCH, Api, Forward, Request
 from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.transport import Transport
-from trimtab.spec.permissions import Permission
 from trimtab.testing.requests import Target, target_of
 
 
@@ -41,20 +40,18 @@ class WriteTap:
 
     transport: Transport
     on_write: OnWrite
-    permissions: Sequence[Permission] | None = None
-    """If given, all else is refused."""
 
     def __call__(self, request: Request, forward: Forward) -> JSON:
         __tracebackhide__ = True
-        if not (target := target_of(request)):
+        if request.method == "GET" or request.is_dry_run or not (target := target_of(request)):
             return forward()
-        kind = _kind_of(self.transport, target.group, target.version, target.plural)
-        if not (self.permissions is None or target.is_allowed_by(self.permissions)):
-            raise _forbidden(target, kind)
-        is_unstored = request.is_dry_run or kind.name == "Event" or kind.name.endswith("Review")
-        if request.method == "GET" or is_unstored:
+        kind = self.kind_of(target)
+        if kind.name == "Event" or kind.name.endswith("Review"):
             return forward()
         return self.on_write(_write_in(request, target, kind), request, forward)
+
+    def kind_of(self, target: Target) -> Kind:
+        return _kind_of(self.transport, target.group, target.version, target.plural)
 
 
 def _write_in(request: Request, target: Target, kind: Kind) -> Write:
@@ -62,15 +59,6 @@ def _write_in(request: Request, target: Target, kind: Kind) -> Write:
     name = target.name or metadata.get("name") or metadata.get("generateName", "")
     verb = "apply" if request.content_type == APPLY_PATCH else target.verb
     return Write.of(verb, kind, Key(target.namespace, name), target.subresource, request.body)
-
-
-def _forbidden(target: Target, kind: Kind) -> ApiError:
-    part = f', subresource="{target.subresource}"' if target.subresource else ""
-    return ApiError(
-        f"a deployed worker may not {target.verb} {kind.resource}: "
-        f'add Permission({kind.name}, "{target.verb}"{part}) to the controller\'s permissions',
-        403,
-    )
 
 
 @lru_cache(maxsize=256)

@@ -10,8 +10,8 @@ from trimtab import ApiError, ConfigMap, Key, Secret
 from trimtab.controllers.codeflare import AppWrapper
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
+from trimtab.sandbox.accounts import write_kubeconfig
 from trimtab.testing import Cluster, eventually
-from trimtab.testing.accounts import write_kubeconfig
 
 RBAC = "rbac.authorization.k8s.io"
 SECRET = template("v1", "Secret", "s")
