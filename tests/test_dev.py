@@ -30,6 +30,7 @@ def test_dev_completes_the_demo_restarts_a_role_and_leaves_nothing_behind(tmp_pa
         roles = [each["role"] for each in summary["processes"]]
         assert set(roles) >= {"redis", "etcd", "apiserver", "watch", "beat", "webhook", "flower"}
         assert roles.count("worker") == 2
+        assert {"worker-codeflare", "worker-eno"} <= set(roles)
         assert f"export KUBECONFIG={summary['kubeconfig']}" in dev.output
 
         kubectl = [
@@ -69,6 +70,7 @@ def test_dev_completes_the_demo_restarts_a_role_and_leaves_nothing_behind(tmp_pa
         eventually(lambda: dev.pids("watch") != [watcher])
         assert dev.stop(signal.SIGINT) == (0, [])
         assert "Traceback" not in dev.output
+        assert "RBAC refused" not in dev.output
     assert not (dev.directory / "sandbox.json").exists()
     assert own_kubeconfig.read_text() == "not: [even, yaml"
 

@@ -5,8 +5,8 @@ import pytest
 
 from tests.authoring.project import BIN, save
 from tests.support.dev import running_dev
-from trimtab import ApiError, ConfigMap, Key
-from trimtab.kube.builtin import CustomResourceDefinition
+from trimtab import ApiError, ConfigMap, Key, ServiceAccount
+from trimtab.kube.builtin import CustomResourceDefinition, RoleBinding
 from trimtab.kube.client import Api
 from trimtab.kube.transport import Transport
 from trimtab.sandbox import reloading
@@ -176,3 +176,54 @@ def test_dev_reloads_what_is_saved_and_outlives_mistakes(tmp_path):
         print(dev.output)
         assert dev.stop(signal.SIGINT) == (0, [])
         assert "Traceback" not in dev.output
+
+
+BINDER = """
+from trimtab import *
+from trimtab.kinds import ClusterRole, RoleBinding
+
+more = [MORE]
+binder = Controller("binder", ServiceAccount, selector="bind", owns=[RoleBinding], permissions=more)
+idler = Controller("idler", Node)
+idler.reconcile(lambda node, ctx: None)
+
+@binder.reconcile
+def reconcile(account, ctx):
+    ctx.get(Secret, "key", namespace="vault")
+    role = {"apiGroup": RoleBinding.kind.group, "kind": "ClusterRole", "name": "view"}
+    ctx.apply(RoleBinding(metadata={"name": account.name}, roleRef=role))
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1200)
+def test_dev_runs_under_the_generated_rbac_and_names_what_is_missing(tmp_path):
+    file = tmp_path / "binder.py"
+    reads = 'Permission(Secret, "get", namespace="vault")'
+    binds = 'Permission(ClusterRole, "bind", names=["view"])'
+    refused = "RBAC refused a request of controller binder: add "
+    refused_reading = refused + 'Permission("secrets", "get") to its `permissions` (with names'
+    file.write_text(BINDER.replace("MORE", ""))
+    with running_dev(BIN / "trimtab", tmp_path, "--load", "binder.py", "--workers", "1") as dev:
+        dev.await_output("Ready in")
+        cluster = Cluster(Api(Transport(dev.summary["kubeconfig"])), "default")
+        cluster.create(ServiceAccount(metadata={"name": "it", "labels": {"bind": ""}}))
+        dev.await_output(refused_reading)
+
+        save(file, BINDER.replace("MORE", reads))
+        dev.await_output(refused + binds)
+        assert "Created the namespace vault" in dev.output
+        assert dev.output.count(refused_reading) == 1
+
+        # Whoever may bind gets workers of its own, so that no other controller may.
+        save(file, BINDER.replace("MORE", f"{reads}, {binds}"))
+        eventually(lambda: cluster.exists(RoleBinding, "it"), 180)
+        eventually(lambda: dev.output.count("Reloaded") == 2, 180)
+        assert (len(dev.pids("worker")), len(dev.pids("worker-binder"))) == (1, 1)
+
+        save(file, BINDER.replace("MORE", ""))
+        eventually(lambda: dev.output.count(refused_reading) == 2, 180)
+        assert dev.pids("worker-binder") == []
+        assert Cluster(cluster.api, "vault").names(RoleBinding) == []
+        print(dev.output)
+        assert dev.stop(signal.SIGINT) == (0, [])

@@ -35,7 +35,9 @@ def new(name: Path, source: str | None) -> None:
 
 @command("all")
 @click.option("--dir", "directory", type=Path, default=".trimtab", help="For state and logs.")
-@click.option("--workers", type=click.IntRange(min=1), default=2, help="Worker processes.")
+@click.option(
+    "--workers", type=click.IntRange(min=1), default=2, help="Processes of the shared pool."
+)
 @click.option("--no-demo", is_flag=True, help="Leave the cluster empty.")
 @click.option(
     "--run-image",

@@ -22,6 +22,7 @@ from trimtab.errors import ConfigError
 from trimtab.install.apply import Caveat, install
 from trimtab.logs.escapes import printable
 from trimtab.roles.startup import join_fleet
+from trimtab.sandbox import accounts
 from trimtab.sandbox.control_plane import ControlPlane
 from trimtab.sandbox.demo import Demo
 from trimtab.sandbox.load_check import users_files
@@ -32,6 +33,7 @@ from trimtab.sandbox.ports import free_port
 from trimtab.sandbox.processes import Process, await_ready, stop_all
 from trimtab.sandbox.programs import find_programs
 from trimtab.sandbox.redis_server import RedisServer
+from trimtab.sandbox.refusals import Refusals
 from trimtab.sandbox.reloading import Reloader, Sources
 from trimtab.sandbox.roles import Roles
 from trimtab.store.client import Store
@@ -63,6 +65,7 @@ class Dev:
         os.environ[development.FILES] = str(self._files)
         os.environ[development.STAND_INS] = f"http://127.0.0.1:{self._stand_ins_port}"
         self._setup = Setup.load(options)
+        self._refusals = Refusals()
         self._sources = Sources(users_files(options) if options.load else set())
 
     def run(self, workers: int, *, demo: bool, pods: ProcessPods | None = None) -> None:
@@ -85,7 +88,8 @@ class Dev:
             if self._plane.network:
                 self._roles.run_workers_in(self._plane.network)
                 self._admit_collector(self._plane.network)
-            self._start_roles(workers)
+            self._workers = workers
+            self._start_roles()
             scraped = self._roles.metrics_url, self._roles.webhook_metrics_url
             self._metrics_url = serve_sum_of(scraped)
             self._write_summary()
@@ -119,7 +123,7 @@ class Dev:
         if collector.hostname in ("127.0.0.1", "localhost") and collector.port:
             network.admit(collector.port)
 
-    def _start_roles(self, workers: int) -> None:
+    def _start_roles(self) -> None:
         config = self._setup.config
         webhook = config.webhook.model_copy(update={"url": self._roles.webhook_url})
         here = {"webhook": webhook, "redis_url": SecretStr(self._redis.url)}
@@ -132,12 +136,16 @@ class Dev:
         for line in install(self._plane.api, setup, allow_data_loss=self._allow_data_loss):
             if isinstance(line, Caveat):
                 self._say(printable(line))
+        for line in accounts.create_namespaces(self._plane.api, setup):
+            self._say(line)
+        kubeconfigs = accounts.grant_accounts(self._plane, setup, self._directory / STATE)
 
         self._say(f"Starting Trimtab with {', '.join(each.name for each in setup.roots)}")
         if any(each.controller.dev_application for each in setup.roots):
             self._roles.start_stand_ins(self._stand_ins_port)
-        for role in ("watch", *["worker"] * workers, "webhook", "beat", "flower"):
-            self._roles.start(role)
+        for role in ("watch", "webhook", "beat", "flower"):
+            self._roles.start(role, env={"KUBECONFIG": str(kubeconfigs[role])})
+        self._start_workers(accounts.pools_of(setup, self._options.load))
         self._roles.await_ready()
         self._plane.await_ready()
         await_ready(
@@ -145,6 +153,16 @@ class Dev:
             lambda: maintenance.fleet_state().serves(setup.controllers),
             self._processes,
         )
+
+    def _start_workers(self, pools: accounts.Pools) -> None:
+        """A pool after the first has one worker, which goes by the name of its Deployment."""
+        self._pool_processes: list[Process] = []
+        config, state = self._setup.config, self._directory / STATE
+        for number, (pool, chosen) in enumerate(pools.items()):
+            kubeconfig = accounts.kubeconfig_for(self._plane, config, pool, state)
+            env = chosen | {"KUBECONFIG": str(kubeconfig)}
+            for name in [pool] if number else ["worker"] * self._workers:
+                self._pool_processes.append(self._roles.start("worker", env=env, name=name))
 
     @property
     def _processes(self) -> list[Process]:
@@ -171,6 +189,8 @@ class Dev:
                     )
                     process.start()
                     self._write_summary()
+            for news in self._refusals.news(self._roles.processes):
+                self._say(news)
             if demo:
                 demo.advance()
             time.sleep(POLL_SECONDS)
@@ -178,12 +198,17 @@ class Dev:
     def _reload(self, reloader: Reloader) -> None:
         stale = [each for each in self._roles.processes if each.role != "flower"]
         stop_all(stale, STOP_SECONDS)
+        self._refusals.start_over(stale)
         for process in stale:
-            process.start()
+            if process in self._pool_processes:  # New permissions may call for other pools.
+                self._roles.processes.remove(process)
+            else:
+                process.start()
+        self._start_workers(reloader.pools)
         self._write_summary()
         outcome = reloader.outcome
         try:
-            self._roles.await_ready(*stale)
+            self._roles.await_ready()
         except ConfigError as error:
             outcome = str(error)
         # Only now, as listing objects may need the webhook server to convert them.
@@ -207,7 +232,7 @@ class Dev:
 
     def _welcome(self, seconds: float, logs: Path, pods: ProcessPods | None) -> str:
         kinds = [model.kind.plural for e in self._setup.roots for model in e.controller.defines]
-        listed = ",".join([*kinds, "jobs", "pods"])
+        listed = ",".join(dict.fromkeys([*kinds, "jobs", "pods"]))
         fate = "Pods are simulated."
         if pods:
             globs = " or ".join(map(shlex.quote, pods.images))

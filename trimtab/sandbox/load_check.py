@@ -1,5 +1,6 @@
-"""python -m trimtab.sandbox.load_check [--webhooks] [CRD...]: load controllers, and install.
+"""python -m trimtab.sandbox.load_check [--dev] [CRD...]: load controllers, and install.
 
+With --dev, that includes webhook configurations and RBAC.
 The CRDs are those whose objects may lose data.
 Its last line of output is JSON, for a `Reloader`.
 """
@@ -25,6 +26,7 @@ from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.transport import Transport
 from trimtab.logs.escapes import printable
+from trimtab.sandbox.accounts import apply_rbac, create_namespaces, pools_of
 from trimtab.spec.declarations import SWEEP_NAMESPACE
 
 REFUSALS = (400, 403, 422)
@@ -42,16 +44,19 @@ def users_files(options: Options) -> set[Path]:
 
 
 def _report(arguments: Sequence[str]) -> JSON:
-    options, webhooks = Options.from_environment(), "--webhooks" in arguments
+    options, is_dev = Options.from_environment(), "--dev" in arguments
     setup, api = Setup.load(options), Api(Transport())
-    allowed = [each for each in arguments if each != "--webhooks"]
-    lines = install(api, setup, crds_only=not webhooks, allow_data_loss=allowed)
+    allowed = [each for each in arguments if each != "--dev"]
+    lines = install(api, setup, crds_only=not is_dev, allow_data_loss=allowed)
     caveats = [each for each in lines if isinstance(each, Caveat)]
-    if webhooks:
+    if is_dev:
         _remove_unwanted_webhooks(api, setup)
+        caveats += map(Caveat, create_namespaces(api, setup))
+        apply_rbac(api, setup)
     return {
         "files": list(map(str, users_files(options))),
         "primaries": list(_primaries(setup)),
+        "pools": pools_of(setup, options.load),
         "caveats": list(map(printable, caveats)),
         "is_whole": not any(isinstance(each, NotUpdated) for each in caveats),
     }

@@ -14,6 +14,7 @@ from trimtab.errors import KnownError
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key, Kind
+from trimtab.sandbox.accounts import Pools
 from trimtab.store.workqueue import WorkQueue
 
 TRIAL_SECONDS = 60
@@ -52,7 +53,10 @@ class Sources:
 
 
 class Reloader:
-    """`env` is that of a role. With `webhooks`, their configurations are kept current too."""
+    """`env` is that of a role, as an administrator.
+
+    With `webhooks`, their configurations and the roles' RBAC are kept current too.
+    """
 
     def __init__(
         self,
@@ -66,10 +70,11 @@ class Reloader:
         self.is_broken = False
         self.outcome = ""
         """What to say once the roles have started again."""
+        self.pools: Pools = {}
         self._sources = sources
         self._env = env
         self._say = say
-        self._arguments = [*(["--webhooks"] if webhooks else []), *allow_data_loss]
+        self._arguments = [*(["--dev"] if webhooks else []), *allow_data_loss]
         self._primaries: list[JSON] = []
         self._unloaded: list[Path] = []
         self._pauses = iter(RETRY_PAUSES)
@@ -96,7 +101,7 @@ class Reloader:
                 self._say(f"Trying again in {pause} s.")
             return False
         self._sources.follow(set(map(Path, report["files"])))
-        self._primaries = report["primaries"]
+        self._primaries, self.pools = report["primaries"], report["pools"]
         self._say(f"Reloading after a change to {', '.join(each.name for each in self._unloaded)}")
         for line in report["caveats"]:
             self._say(line)

@@ -70,23 +70,26 @@ class Roles:
         network.admit(urlsplit(self.env["TRIMTAB_REDIS_URL"]).port or 6379)
         self._network = network
 
-    def start(self, role: str, *arguments: str, env: Mapping[str, str] | None = None) -> Process:
-        port = free_port()
+    def start(
+        self, role: str, *arguments: str, env: Mapping[str, str] | None = None, name: str = ""
+    ) -> Process:
+        """The process and its log are called by `name`, if that is given in place of the role."""
+        port, name = free_port(), name or role
         address = f"127.0.0.1:{port}"
         enter = []
         if self._network and role == "worker":
             self._network.publish(port)
             enter = self._network.enter
-        siblings = sum(process.role == role for process in self.processes)
+        siblings = sum(process.role == name for process in self.processes)
         own = {"TRIMTAB_HEALTH__ADDRESS": address}
         if siblings:
             own["TRIMTAB_METRICS__ADDRESS"] = "0"
         elif role == "webhook":
             own["TRIMTAB_METRICS__ADDRESS"] = self._webhook_metrics
         process = Process(
-            role,
+            name,
             [*enter, sys.executable, "-P", "-m", "trimtab", role, *arguments],
-            self._logs / (f"{role}-{siblings + 1}.log" if siblings else f"{role}.log"),
+            self._logs / (f"{name}-{siblings + 1}.log" if siblings else f"{name}.log"),
             {**self.env, **own, **(env or {})},
         )
         self.processes.append(process)
