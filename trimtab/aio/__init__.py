@@ -1,0 +1,1 @@
+"""Runs authors' `async def` functions, on event loops that last as long as the process."""
