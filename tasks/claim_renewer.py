@@ -8,26 +8,53 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from dataclasses import dataclass
 
+from trimtab.aio.jobs import GRACE_SECONDS, Job
+from trimtab.aio.steps import Steps
 from trimtab.engine.outcome import Outcome
 from trimtab.errors import KnownError
 from trimtab.logs import log
+from trimtab.sdk.parallel import in_parallel
 from trimtab.spec.controller import ControllerSpec
 from trimtab.store.claims import UNKNOWN, Claim
 from trimtab.store.workqueue import WorkQueue
 
 RENEWALS_PER_LEASE = 5
-GRACE_SECONDS = 1.0
-"""Past its deadline, a reconcile that calls the API raises. One that does not is stuck."""
 BYSTANDER_SECONDS = 3.0
 
 
-class _Running(NamedTuple):
+@dataclass
+class Running:
     spec: ControllerSpec
     thread: int
     stuck_at: float
     report_stuck: Callable[[Outcome], None]
+    job: Job | None = None
+    """While the pass is suspended."""
+
+    def follow(self, steps: Steps[Outcome]) -> Steps[Outcome]:
+        try:
+            while True:
+                self.job = next(steps)
+                yield self.job
+                # It may have waited for a thread, which is no fault of its own.
+                self.stuck_at = max(self.stuck_at, time.monotonic() + GRACE_SECONDS)
+                self.thread, self.job = threading.get_ident(), None
+        except StopIteration as end:
+            outcome: Outcome = end.value
+            return outcome
+
+    @property
+    def is_stuck(self) -> bool:
+        job = self.job
+        return job.is_stuck if job else time.monotonic() > self.stuck_at
+
+    def stack(self) -> str:
+        if job := self.job:
+            return job.stack()
+        frame = sys._current_frames().get(self.thread)
+        return "".join(traceback.format_stack(frame, limit=8)) if frame else ""
 
 
 class ClaimRenewer:
@@ -35,7 +62,7 @@ class ClaimRenewer:
         self._queue = queue
         self._interval = min(lease / RENEWALS_PER_LEASE, 1.0)
         self._draining = draining
-        self._running: dict[Claim, _Running] = {}
+        self._running: dict[Claim, Running] = {}
         self._exit_at: float | None = None
 
     @contextmanager
@@ -45,12 +72,11 @@ class ClaimRenewer:
         claim: Claim,
         deadline: float,
         report_stuck: Callable[[Outcome], None],
-    ) -> Iterator[None]:
-        self._running[claim] = _Running(
-            spec, threading.get_ident(), deadline + GRACE_SECONDS, report_stuck
-        )
+    ) -> Iterator[Running]:
+        running = Running(spec, threading.get_ident(), deadline + GRACE_SECONDS, report_stuck)
+        self._running[claim] = running
         try:
-            yield
+            yield running
         finally:
             self._running.pop(claim, None)
 
@@ -63,21 +89,23 @@ class ClaimRenewer:
                 with suppress(KnownError):
                     self._queue.renew(list(running))
             for claim, state in running.items():
-                if time.monotonic() > state.stuck_at and claim in self._running:
+                if state.is_stuck and claim in self._running and not self._must_exit():
                     self._running.pop(claim, None)
                     self._abandon(claim, state)
-            if self._exit_at and (not self._running or time.monotonic() > self._exit_at):
+            if self._must_exit():
                 self._exit()
 
-    def _abandon(self, claim: Claim, state: _Running) -> None:
+    def _must_exit(self) -> bool:
+        return self._exit_at is not None and (not self._running or time.monotonic() > self._exit_at)
+
+    def _abandon(self, claim: Claim, state: Running) -> None:
         """A thread cannot be killed, so its whole process drains and exits."""
-        frame = sys._current_frames().get(state.thread)
         log.error(
             "reconcile is stuck past its deadline; this process will drain and exit",
             controller=claim.controller,
             object=str(claim.key),
             reconcile_id=claim.start.id,
-            stack="".join(traceback.format_stack(frame, limit=8)) if frame else "",
+            stack=state.stack(),
         )
         crash = Outcome.overdue(state.spec.settings.timeout)
         reporter = threading.Thread(target=state.report_stuck, args=(crash,), daemon=True)
@@ -91,8 +119,9 @@ class ClaimRenewer:
                 os.kill(os.getpid(), signal.SIGTERM)  # Celery stops taking wake-ups.
 
     def _exit(self) -> None:
-        for claim, state in self._running.copy().items():
-            self._release(state.spec, claim, Outcome("interrupted"))
+        running = self._running.copy()
+        # Side by side, so that thousands of async passes share their round trips.
+        in_parallel(lambda e: self._release(running[e].spec, e, Outcome("interrupted")), [*running])
         os._exit(1)
 
     def _release(self, spec: ControllerSpec, claim: Claim, outcome: Outcome) -> None:

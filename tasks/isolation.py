@@ -13,8 +13,9 @@ import time
 
 import structlog
 
-from tasks.claim_renewer import GRACE_SECONDS
+from trimtab.aio.jobs import GRACE_SECONDS
 from trimtab.config.setup import Setup
+from trimtab.engine.attempts import Attempts
 from trimtab.engine.outcome import Outcome
 from trimtab.engine.reconcile import run
 from trimtab.kube.client import Api
@@ -22,6 +23,7 @@ from trimtab.kube.kinds import Key
 from trimtab.kube.transport import Transport
 from trimtab.roles.logging import start_logging
 from trimtab.roles.startup import trace_as
+from trimtab.store import limits
 from trimtab.store.backend import RedisBackend
 from trimtab.store.claims import UNKNOWN, Claim
 from trimtab.store.client import Store
@@ -39,6 +41,7 @@ def run_alone(identity: Identity, claim: Claim, timeout: float) -> Outcome:
             "seal_key": identity.seal_key.hex(),
             "unconfirmed_write": claim.unconfirmed_write,
             "paused": claim.paused,
+            "attempts": claim.attempts,
             "id": claim.start.id,
             "traceparent": claim.start.traceparent,
             "answer_fd": answer.fileno(),
@@ -57,7 +60,8 @@ def run_alone(identity: Identity, claim: Claim, timeout: float) -> Outcome:
         answer.seek(0)
         if reply := answer.read():
             outcome, claim.unconfirmed_write = json.loads(reply)
-            return Outcome(*outcome)
+            ended = Outcome(*outcome)
+            return ended._replace(attempts=ended.attempts and Attempts(*ended.attempts))
 
     claim.unconfirmed_write = UNKNOWN
     if status == -signal.SIGALRM:
@@ -79,7 +83,7 @@ def main() -> None:
         order["token"],
         unconfirmed_write=order["unconfirmed_write"],
     )
-    claim.paused = order["paused"]
+    claim.paused, claim.attempts = order["paused"], Attempts(*order["attempts"])
     api = Api(Transport())
 
     # The kernel enforces this one, even on a reconcile that never gives up the interpreter.
@@ -90,4 +94,5 @@ def main() -> None:
     with span("isolated", "INTERNAL", {}, parent=order["traceparent"]):
         outcome = run(backend, claim.key)
     backend.flush()
+    limits.flush(store)
     os.write(order["answer_fd"], json.dumps([outcome, claim.unconfirmed_write]).encode())

@@ -69,6 +69,9 @@ class Lifecycle:
         self._ready.clear()
         runtime.drain()
 
+    def worker_shutdown(self, **_: Any) -> None:
+        runtime.stop()
+
     def beat_init(self, **_: Any) -> None:
         with one_line_exit():
             start_logging(self._setup, "beat")
@@ -93,4 +96,6 @@ def install(setup: Setup) -> None:
     signals.worker_process_init.connect(lifecycle.worker_process_init, weak=False)
     signals.worker_ready.connect(lifecycle.worker_ready, weak=False)
     signals.worker_shutting_down.connect(lifecycle.worker_shutting_down, weak=False)
+    signals.worker_shutdown.connect(lifecycle.worker_shutdown, weak=False)
+    signals.worker_process_shutdown.connect(lifecycle.worker_shutdown, weak=False)
     signals.beat_init.connect(lifecycle.beat_init, weak=False)

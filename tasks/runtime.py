@@ -6,11 +6,15 @@ from collections.abc import Callable
 
 from tasks.claim_renewer import ClaimRenewer
 from tasks.delays import DelayLoop
+from tasks.summaries import Summary
+from tasks.suspension import Suspended
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
 from trimtab.kube.client import Api
 from trimtab.logs import log
 from trimtab.roles.heartbeat import RequestTally
+from trimtab.sdk.clients import close_clients
+from trimtab.store import limits
 from trimtab.store.client import Store
 from trimtab.store.identity import Identity
 from trimtab.store.maintenance import Maintenance
@@ -28,6 +32,7 @@ class Runtime:
         serving = list(setup.controllers.values())
         self.delays = DelayLoop(self.queue, serving, self.draining, requests, setup.config.lease)
         self.renewer = ClaimRenewer(self.queue, setup.config.lease, self.draining)
+        self.suspended: Suspended[Summary] = Suspended(setup.config.threads)
 
 
 _runtime: Runtime | None = None
@@ -64,3 +69,12 @@ def drain() -> None:
     """Claim nothing more. Claims are still renewed until their reconciles end."""
     if _runtime:
         _runtime.draining.set()
+
+
+def stop() -> None:
+    """Celery has waited for its threads by now, but knows nothing of suspended tasks."""
+    if _runtime:
+        _runtime.draining.set()
+        _runtime.suspended.await_all()
+        limits.flush(_runtime.store)
+        close_clients()

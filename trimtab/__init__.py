@@ -13,6 +13,7 @@ from trimtab.errors import (
     Fault,
     Interrupted,
     Invalid,
+    Limited,
     NoAnswer,
     NotFound,
     StoreUnavailable,
@@ -48,6 +49,7 @@ from trimtab.sdk.context import Context
 from trimtab.sdk.controller import Controller
 from trimtab.sdk.http_calls import http_call
 from trimtab.sdk.ledger import Ledger
+from trimtab.sdk.limits import LimitedCall
 from trimtab.sdk.reader import Reader
 from trimtab.sdk.review import Review
 from trimtab.spec.annotations import APPROVAL_ANNOTATION
@@ -89,6 +91,8 @@ __all__ = [
     "LeaderElection",
     "Ledger",
     "Limit",
+    "Limited",
+    "LimitedCall",
     "Model",
     "Namespace",
     "NoAnswer",

@@ -137,6 +137,10 @@ class DeadlineExceeded(Interrupted):
     """The reconcile ran past its controller's timeout."""
 
 
+class Limited(Interrupted):
+    """The pass would wait long under a `Limit`. It is run again in its turn, and has not failed."""
+
+
 class StoreUnavailable(Interrupted):
     """Redis did not answer, or cannot take writes."""
 

@@ -6,6 +6,8 @@ import threading
 import time
 from contextlib import aclosing, closing, suppress
 
+from trimtab.aio import scheduler
+from trimtab.aio.jobs import Job
 from trimtab.engine.reconcile import traceback_of
 from trimtab.errors import StoreUnavailable
 from trimtab.kube.client import Api
@@ -51,10 +53,12 @@ class SourceRunner:
         with redacting():
             try:
                 if inspect.isasyncgenfunction(self._source):
-                    asyncio.run(self._follow_until_ended())
+                    job = Job(self._follow_until_ended, self._spec.name, None)
+                    scheduler.start(job, may_share=False)
+                    job.result()
                 else:
                     self._follow()
-            except (Exception, SystemExit, asyncio.CancelledError) as error:
+            except (Exception, SystemExit) as error:
                 log.error("a source raised", exception=traceback_of(error), **self._names)
             else:
                 log.info("a source ended", **self._names)

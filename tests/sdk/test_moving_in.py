@@ -1,8 +1,6 @@
 """What an operator that comes from kopf needs, one pass at a time."""
 
 import asyncio
-import time
-from types import SimpleNamespace
 
 import pytest
 
@@ -13,11 +11,8 @@ from trimtab import (
     Ledger,
     Requeue,
     Resource,
-    TerminalError,
     TrimtabError,
 )
-from trimtab.errors import DeadlineExceeded
-from trimtab.sdk.coroutines import on_event_loop
 from trimtab.testing import Harness
 
 OURS, KOPFS, OTHERS = "example.com/ours", "kopf.zalando.org/KopfFinalizerMarker", "example.com/x"
@@ -49,40 +44,6 @@ def test_a_reconcile_may_be_async(cluster):
     done = harness.reconcile(cluster.create(mover()))
     assert sorted(map(str, done.writes)) == ["apply ConfigMap/a", "apply ConfigMap/b"]
     assert done.requeue == Requeue(after=7)
-
-
-def run_async(function, seconds=60):
-    api = SimpleNamespace(deadline=time.monotonic() + seconds)
-    return on_event_loop(function)(SimpleNamespace(_lister=SimpleNamespace(api=api)))
-
-
-def test_an_await_is_cancelled_at_the_deadline_and_no_task_outlives_its_pass():
-    tasks = []
-
-    async def hangs(ctx):
-        tasks.append(asyncio.create_task(asyncio.Event().wait()))
-        await asyncio.Event().wait()
-
-    with pytest.raises(DeadlineExceeded):
-        run_async(hangs, seconds=0.01)
-    assert tasks[0].cancelled()
-
-
-@pytest.mark.parametrize(
-    ("raised", "seen"),
-    [
-        (TimeoutError(), TimeoutError),
-        (asyncio.CancelledError(), RuntimeError),
-        (ExceptionGroup("", [ExceptionGroup("", [TerminalError("no")])]), TerminalError),
-        (ExceptionGroup("", [Conflict("late"), KeyError()]), ExceptionGroup),
-    ],
-)
-def test_what_an_async_function_raises_keeps_its_meaning(raised, seen):
-    async def fails(ctx):
-        raise raised
-
-    with pytest.raises(seen):
-        run_async(fails)
 
 
 def test_ensure_creates_once_and_leaves_edits(cluster):

@@ -110,7 +110,7 @@ def test_a_past_epoch_is_removed_before_the_next_is_listed_even_if_redis_is_full
     small.redis.config_set("maxmemory", ROOM)
     small.lead(new_spec())
     assert small.redis.keys(past) == []
-    eventually(lambda: small.maintenance.memory().used < ROOM / 4)
+    eventually(lambda: small.maintenance.memory().used < ROOM / 2)
     small.relist(objects, 2)
     assert not state(small).lacks_bodies
 

@@ -10,13 +10,17 @@ from functools import cached_property
 from typing import NamedTuple, final
 
 from trimtab.engine.approval.verifier import Approvals
+from trimtab.engine.attempts import Attempts
+from trimtab.engine.limits import Place
 from trimtab.engine.listers import Lister
 from trimtab.engine.pauses import PauseList
+from trimtab.errors import Limited
 from trimtab.kube.client import Api, Forward, Request
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key, Kind
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.declarations import Counter, Histogram
+from trimtab.spec.limits import Limit
 
 MOST_NOOPS = 8
 """How many writes that would change nothing are remembered for one object and controller."""
@@ -42,6 +46,15 @@ class Backend(ABC):
     claim before each of them, so neither a caller nor an implementation can forget to.
     """
 
+    can_suspend = False
+    """Whether its caller lets go of the thread while an async function runs."""
+    attempts = Attempts()
+    """The key's, before this pass."""
+    has_called = False
+    """Whether this pass has made a call under a limit, which running it again would repeat."""
+    limited: Limited | None = None
+    """Set once a limit has stopped the pass. It stays stopped, even if its code catches that."""
+
     def __init__(self, spec: ControllerSpec, api: Api) -> None:
         self.spec = spec
         self.api = replace(api, gate=self._before_attempt, intercept=self.send)
@@ -52,20 +65,27 @@ class Backend(ABC):
         return PauseList.read(self.api, self.spec.home)
 
     @final
+    def check(self) -> None:
+        """Raise unless this pass may go on."""
+        if self.limited:
+            raise Limited(str(self.limited))
+        self.check_claim()
+
+    @final
     def _before_attempt(self) -> None:
         self.throttle()
-        self.check_claim()  # Last, since the claim may run out during the wait.
+        self.check()  # Last, since the claim may run out during the wait.
 
     @final
     def may(self, action: str) -> bool:
         """Whether to change something outside Kubernetes."""
-        self.check_claim()
+        self.check()
         return self._allows(action)
 
     @final
     def share(self, name: str, value: object, seconds: float) -> None:
         """Keep a value for later passes. It may be lost at any time."""
-        self.check_claim()
+        self.check()
         self._keep_shared(name, value, seconds)
 
     @abstractmethod
@@ -75,6 +95,13 @@ class Backend(ABC):
     @abstractmethod
     def throttle(self) -> None:
         """Wait until the rate limit allows one more request."""
+
+    @abstractmethod
+    def place_under(self, limit: Limit, key: str) -> Place: ...
+
+    @abstractmethod
+    def digest(self, facts: object) -> str:
+        """Of JSON that may be secret."""
 
     @abstractmethod
     def send(self, request: Request, forward: Forward) -> JSON:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from trimtab.engine.attempts import Attempts
 from trimtab.kube.codec import JSON
 
 Result = Literal[
@@ -10,6 +11,7 @@ Result = Literal[
     "gone",
     "paused",
     "requeue_after",
+    "limited",
     "conflict",
     "error",
     "timeout",
@@ -31,6 +33,23 @@ class Outcome(NamedTuple):
     """The error was not one of Trimtab's."""
     writes: Sequence[JSON] = ()
     """Each write that was tried: names and field paths, never values."""
+    is_final: bool = False
+    """No pass needs to see what this one wrote."""
+    location: str = ""
+    """Of the error, in the author's code."""
+    attempts: Attempts | None = None
+    """After a pass that counts as a failed attempt."""
+    rewrote: str = ""
+    """In a hot loop: the object and the field that keep changing."""
+
+    @property
+    def follow_up(self) -> bool:
+        """Whether another pass comes, if this one succeeded."""
+        return self.wrote and not self.is_final
+
+    @property
+    def succeeded(self) -> bool:
+        return self.result in ("success", "gone", "paused", "requeue_after")
 
     @property
     def failed(self) -> bool:

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from trimtab.engine.approval.author import Author
+from trimtab.engine.attempts import task_of
 from trimtab.engine.backend import Backend
 from trimtab.engine.convergence import Convergence
 from trimtab.engine.writer import Writer
@@ -23,6 +24,15 @@ class PassState:
         """Whether a live read in this pass has found that it still exists."""
         if subject and subject.terminating:
             writer.cleaning_up = subject.kind, subject.stored_json()
+
+    @property
+    def attempt(self) -> int:
+        backend = self.backend
+        if not backend.attempts.failed:
+            return 1
+        body = self.subject.stored_json() if self.subject else None
+        task = task_of(backend.spec.controller.primary, body)
+        return backend.attempts.next_number(backend.digest(task))
 
     def author_of(self, obj: Object) -> Author:
         """Raises `Unapproved` if no check has seen who wrote it."""

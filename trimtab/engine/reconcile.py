@@ -5,11 +5,14 @@ from collections.abc import Callable
 
 from structlog.contextvars import bind_contextvars, reset_contextvars
 
+from trimtab.aio.steps import Steps, result_of, run_to_end
 from trimtab.engine import events
+from trimtab.engine.attempts import Attempts, task_of
 from trimtab.engine.backend import Backend
 from trimtab.engine.events import MAX_REASON_LENGTH
 from trimtab.engine.listers import Lister, well_formed
-from trimtab.engine.outcome import Outcome, Result
+from trimtab.engine.locations import location_of
+from trimtab.engine.outcome import FAILURES, Outcome, Result
 from trimtab.engine.pass_state import PassState
 from trimtab.engine.typo_check import typos_checked
 from trimtab.engine.writer import Writer
@@ -20,6 +23,7 @@ from trimtab.errors import (
     DeadlineExceeded,
     Interrupted,
     KnownError,
+    Limited,
     StoreUnavailable,
     TerminalError,
 )
@@ -36,15 +40,24 @@ STUCK_CHECK = Key("@watchdog", "stuck")
 _NOT_PAUSED = (
     f"the annotation {PAUSED_ANNOTATION} pauses nothing; an administrator can run `trimtab pause`"
 )
+_LIMITED = Outcome("limited")
 
 
 def run(backend: Backend, key: Key) -> Outcome:
     """Never raises: whatever the controller's code does becomes an outcome."""
+    return run_to_end(steps(backend, key))
+
+
+def steps(backend: Backend, key: Key) -> Steps[Outcome]:
+    """As `run`, for a backend that `can_suspend`."""
     named = bind_contextvars(controller=backend.spec.name, object=str(key))
     try:
         with redacting():
             work = _Pass(backend, key)
-            return work.attempt()._replace(wrote=work.writer.wrote, writes=work.writer.attempts)
+            outcome, writer = (yield from work.attempt()), work.writer
+            return outcome._replace(
+                wrote=writer.wrote, writes=writer.attempts, is_final=work.is_final()
+            )
     finally:
         reset_contextvars(**named)
 
@@ -68,12 +81,17 @@ class _Pass:
         self._body: JSON | None = None
         self.writer = Writer(backend)
 
-    def attempt(self) -> Outcome:
+    def attempt(self) -> Steps[Outcome]:
         try:
-            return self._dispatch()
+            outcome = yield from self._dispatch()
+            return _LIMITED if self._backend.limited else outcome
         except (Exception, SystemExit) as error:
+            if self._backend.limited or isinstance(error, Limited):
+                return _LIMITED
             outcome = _failure(error)
             _log(outcome, error)
+            if outcome.failed and not isinstance(error, StoreUnavailable):
+                outcome = outcome._replace(attempts=self._with_this_attempt())
         if outcome.result == "terminal" and self._body:
             body, reporter = self.writer.latest(self._body), self._backend.spec.root
             events.emit(
@@ -81,13 +99,29 @@ class _Pass:
             )
         return outcome
 
-    def _dispatch(self) -> Outcome:
+    def is_final(self) -> bool:
+        """Its own writes wake nothing, so a deletion or a new spec needs a pass in any case."""
+        if not (self._controller.spec_only and self._body) or self.writer.removed:
+            return False
+        return self._task(self._body) == self._task(self._latest())
+
+    def _with_this_attempt(self) -> Attempts:
+        before, after = (self._backend.digest(self._task(e)) for e in (self._body, self._latest()))
+        return Attempts(self._backend.attempts.next_number(before), after)
+
+    def _latest(self) -> JSON | None:
+        return self._body and self.writer.latest(self._body)
+
+    def _task(self, body: JSON | None) -> object:
+        return task_of(self._controller.primary, body)
+
+    def _dispatch(self) -> Steps[Outcome]:
         self._backend.approvals.record_begun()
         if self._key == STUCK_CHECK:
-            return self._without_object(self._report_stuck)
+            return (yield from self._without_object(self._report_stuck))
         if self._key.namespace == SWEEP_NAMESPACE:
             sweep = self._controller.sweeps.get(self._key.name)
-            return self._without_object(sweep.run) if sweep else Outcome("gone")
+            return (yield from self._without_object(sweep.run)) if sweep else Outcome("gone")
 
         self._body = self._backend.lister.primary(self._key)
         if self._body is None:
@@ -99,10 +133,10 @@ class _Pass:
             events.emit(api, reporter, self._body, "NotPaused", _NOT_PAUSED, warning=True)
         with typos_checked(self._backend, self._body):
             if self._body["metadata"].get("deletionTimestamp"):
-                return self._finalize(self._body)
-            return self._reconcile(self._controller.primary.from_json(self._body))
+                return (yield from self._finalize(self._body))
+            return (yield from self._reconcile(self._controller.primary.from_json(self._body)))
 
-    def _reconcile(self, obj: Object) -> Outcome:
+    def _reconcile(self, obj: Object) -> Steps[Outcome]:
         assert self._controller.reconciler
         state = PassState(self._backend, self.writer, obj)
         if (declared := self._controller.authorization) and not declared.manual:
@@ -110,23 +144,24 @@ class _Pass:
         finalizer = self._controller.finalizer
         if finalizer and _needs_writing(finalizer, obj, state):
             obj = _with_finalizers(state, obj, [*finalizer.others(obj.finalizers), finalizer.name])
-        return _outcome_of(self._controller.reconciler(obj, state))
+        return _outcome_of((yield from result_of(self._controller.reconciler(obj, state))))
 
-    def _finalize(self, body: JSON) -> Outcome:
+    def _finalize(self, body: JSON) -> Steps[Outcome]:
         finalizer = self._controller.finalizer
         listed = body["metadata"].get("finalizers", [])
         if not finalizer or finalizer.others(listed) == listed:
             return Outcome("success")
         obj = self._controller.primary.from_json(body)
         state = PassState(self._backend, self.writer, obj)
-        returned = finalizer.run(obj, state)
+        returned = yield from result_of(finalizer.run(obj, state))
         if returned is None:
             others = finalizer.others(self.writer.latest(body)["metadata"]["finalizers"])
             _with_finalizers(state, obj, others)
         return _outcome_of(returned)
 
-    def _without_object(self, function: Callable[[PassState], Requeue | None]) -> Outcome:
-        return _outcome_of(function(PassState(self._backend, self.writer, None)))
+    def _without_object(self, function: Callable[[PassState], object]) -> Steps[Outcome]:
+        state = PassState(self._backend, self.writer, None)
+        return _outcome_of((yield from result_of(function(state))))
 
     def _report_stuck(self, state: PassState) -> None:
         test = self._controller.stuck_test
@@ -195,7 +230,11 @@ def _failure(error: BaseException) -> Outcome:
     text = str(error) if ours else "".join(traceback.format_exception_only(error)).strip()
     text += remedy(error)
     return Outcome(
-        result, reason=reason[:MAX_REASON_LENGTH], error=redacted(text), panicked=not ours
+        result,
+        reason=reason[:MAX_REASON_LENGTH],
+        error=redacted(text),
+        panicked=not ours,
+        location=location_of(error) if result in FAILURES else "",
     )
 
 
@@ -207,11 +246,11 @@ def _log(outcome: Outcome, error: BaseException) -> None:
     elif outcome.result == "terminal":
         log.warning("waiting for a change", reason=outcome.reason, error=outcome.error)
     elif outcome.result == "timeout":
-        log.error("reconcile timed out", error=outcome.error)
+        log.error("reconcile timed out", error=outcome.error, at=outcome.location)
     elif isinstance(error, Interrupted):
         log.warning("reconcile interrupted", error=outcome.error)
     else:
-        log.error("reconcile failed", error=outcome.error)
+        log.error("reconcile failed", error=outcome.error, at=outcome.location)
 
 
 def traceback_of(error: BaseException) -> str:

@@ -6,22 +6,29 @@ from collections.abc import Mapping
 
 from trimtab.engine.approval.verifier import Approvals
 from trimtab.engine.backend import MOST_NOOPS, NOOP_SECONDS, Backend, Change
+from trimtab.engine.limits import LocalLimits, Place
 from trimtab.engine.listers import Lister, LiveLister
 from trimtab.kube.client import Api, Forward, Request
 from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.declarations import Counter, Histogram
+from trimtab.spec.limits import Limit
 
 Memory = dict[tuple[str, str], tuple[bytes, float]]
 """Shared values and when they expire, by root controller and name. It outlasts a pass."""
 
+_PROCESS_LIMITS = LocalLimits(waits=True)
+
 
 class StandaloneBackend(Backend):
-    """Reads live and remembers in memory. With no fleet, it has no claim, limit or metrics."""
+    """Reads live and remembers in memory. With no fleet, it has no claim or metrics."""
 
-    def __init__(self, spec: ControllerSpec, api: Api, memory: Memory) -> None:
+    def __init__(
+        self, spec: ControllerSpec, api: Api, memory: Memory, limits: LocalLimits = _PROCESS_LIMITS
+    ) -> None:
         super().__init__(spec, api)
+        self._limits = limits
         self._memory = memory
 
     def check_claim(self) -> None:
@@ -29,6 +36,12 @@ class StandaloneBackend(Backend):
 
     def throttle(self) -> None:
         """Rate limits are the fleet's."""
+
+    def place_under(self, limit: Limit, key: str) -> Place:
+        return self._limits.place(limit, key)
+
+    def digest(self, facts: object) -> str:
+        return hashlib.sha256(encode(facts, canonical=True)).hexdigest()
 
     def send(self, request: Request, forward: Forward) -> JSON:
         return forward()
@@ -51,10 +64,10 @@ class StandaloneBackend(Backend):
         """Live reads will show whether it was stored."""
 
     def is_noop(self, kind: Kind, body: JSON, facts: object) -> bool:
-        return _digest(facts) in self._noops(body)
+        return self.digest(facts) in self._noops(body)
 
     def note_noop(self, kind: Kind, body: JSON, facts: object) -> None:
-        kept = [_digest(facts), *self._noops(body)][:MOST_NOOPS]
+        kept = [self.digest(facts), *self._noops(body)][:MOST_NOOPS]
         self.share(f"@noops {body['metadata']['uid']}", kept, NOOP_SECONDS)
 
     def shared(self, name: str) -> object:
@@ -79,7 +92,3 @@ class StandaloneBackend(Backend):
     def _noops(self, body: JSON) -> list[str]:
         kept = self.shared(f"@noops {body['metadata']['uid']}")
         return kept if isinstance(kept, list) else []
-
-
-def _digest(facts: object) -> str:
-    return hashlib.sha256(encode(facts, canonical=True)).hexdigest()

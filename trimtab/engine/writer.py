@@ -40,6 +40,8 @@ class Writer:
         self._successors: dict[tuple[str, str], JSON] = {}
         self.manager = f"trimtab-{backend.spec.name}"
         self.wrote = False
+        self.removed = False
+        """Whether a write has deleted an object, or let it go."""
         self.dropped = False
         """Whether a write has gone ahead without an unknown field."""
         self.attempts: list[JSON] = []
@@ -191,6 +193,7 @@ class Writer:
             self._successors[_revision(before)] = after
         if moved or change.gone:
             self.wrote = True
+            self.removed |= change.gone
             self._backend.record(change)
         return after
 

@@ -18,6 +18,7 @@ from trimtab.config.setup import Setup
 from trimtab.errors import StoreUnavailable
 from trimtab.metrics.controllers import DeclaredMetrics
 from trimtab.metrics.families import Samples, counter, gauge, requests_counter
+from trimtab.metrics.limits import limit_metrics
 from trimtab.store import heartbeat, metrics
 from trimtab.store.client import Store
 from trimtab.store.status import NO_SUCH_KIND, ControllerState, FleetState, StatusReader
@@ -25,7 +26,7 @@ from trimtab.store.status import NO_SUCH_KIND, ControllerState, FleetState, Stat
 _RESULTS = {
     "success": ("success", "gone", "paused"),
     "error": ("error", "timeout", "terminal", "crash"),
-    "requeue": ("conflict", "interrupted"),
+    "requeue": ("conflict", "interrupted", "limited"),
     "requeue_after": ("requeue_after",),
 }
 _RETRIED = ("error", "timeout", "crash", "conflict", "interrupted", "requeue_after")
@@ -59,7 +60,9 @@ class FleetCollector(Collector):
         yield from controllers.as_controller_runtime()
         yield from controllers.as_workqueue()
         yield from controllers.our_own()
-        yield from self._declared.of([e for e in self._setup.controllers.values() if e.name in led])
+        specs = [each for each in self._setup.controllers.values() if each.name in led]
+        yield from self._declared.of(specs)
+        yield from limit_metrics(self._store, specs, sums)
         if next(iter(leaders.values()), None) == self._holder:
             yield from self._fleet(fleet, sums)
 
@@ -144,6 +147,7 @@ class _Controllers:
                 lambda s: s.longest_wait,
             ),
             "failing_objects": ("Objects whose last reconcile failed", lambda s: s.failing),
+            "looping_objects": ("Objects whose passes keep rewriting a field", lambda s: s.looping),
             "stuck_objects": (
                 "Objects that have failed for long, or are judged stuck",
                 lambda s: s.long_failing + s.judged_stuck,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
+from trimtab.aio.portal import blocking, blocking_long
 from trimtab.engine import children, events, explanations
 from trimtab.engine.approval.author import Author
 from trimtab.engine.backend import Change
@@ -28,9 +29,11 @@ from trimtab.kube.objects import Object, ObjectT, as_json
 from trimtab.kube.proxy import proxied
 from trimtab.kube.schema import UNKNOWN, Schema
 from trimtab.logs import log
+from trimtab.sdk.limits import LimitedCall, Waiters
 from trimtab.sdk.parallel import in_parallel
 from trimtab.sdk.reader import Reader
 from trimtab.spec.declarations import Counter, Histogram
+from trimtab.spec.limits import Limit, undeclared
 from trimtab.spec.streams import OWNER_INDEX
 
 Item = TypeVar("Item")
@@ -58,11 +61,18 @@ class Context(Reader):
         self._writer = state.writer
         self._convergence = state.convergence
         self._subject = state.subject
+        self._waiters: dict[tuple[str, str], Waiters] = {}
         self.now = state.began
         """When the pass began. Hand it to pure functions in place of a clock."""
         self.log = log
         """A structlog logger that names the controller and the object."""
 
+    @property
+    def attempt(self) -> int:
+        """1, and one more for each pass in a row that has failed on this version of the spec."""
+        return self._state.attempt
+
+    @blocking
     def owned(self, kind: type[ObjectT]) -> Sequence[ObjectT]:
         """The watched objects of this kind that the reconciled object controls, by name."""
         scope = self._scope(kind, None)
@@ -71,10 +81,12 @@ class Context(Reader):
         bodies = self._lister.find(kind.kind, scope, OWNER_INDEX, self._owner().uid)
         return [kind.from_json(body) for body in bodies]
 
+    @blocking
     def author(self, obj: Object) -> Author:
         """Who wrote the fields that `authorize` checks. Raises `Unapproved` if nobody knows."""
         return self._state.author_of(obj)
 
+    @blocking
     def is_approved(self, obj: Object) -> bool:
         """Whether `author` would answer."""
         try:
@@ -83,10 +95,12 @@ class Context(Reader):
             return False
         return True
 
+    @blocking
     def is_paused(self, obj: Object) -> bool:
         """Whether `trimtab pause` holds it. A sweep should leave such an object alone."""
         return self._backend.is_paused({"metadata": obj.metadata})
 
+    @blocking
     def create(self, obj: ObjectT, *, owned: bool = True, strict: bool = True) -> ObjectT:
         """Create a named child, by default in the owner's namespace. Raises `AlreadyExists`.
 
@@ -98,6 +112,7 @@ class Context(Reader):
         lenient_for = None if strict else (self._owner().kind, self._owner().stored_json())
         return obj.from_json(self._writer.create(obj.kind, self._as_child(obj, owned), lenient_for))
 
+    @blocking
     def ensure(self, obj: ObjectT, *, owned: bool = True) -> ObjectT:
         """Create `obj` if it is absent, and otherwise return what is there, whoever made it."""
         key = Key.of(self._as_child(obj, owned))
@@ -114,6 +129,7 @@ class Context(Reader):
             raise Conflict(f"the former {obj.kind.name} {obj.name} has yet to be collected", 409)
         return live
 
+    @blocking
     def confirm_wanted(self) -> None:
         """Raise `Conflict` if the object was deleted since it was read. One live read in a pass.
 
@@ -127,6 +143,7 @@ class Context(Reader):
             raise Conflict(f"{owner.kind.name} {owner.key} has been deleted", 409)
         self._state.is_subject_confirmed = True
 
+    @blocking
     def apply(self, obj: ObjectT, *, owned: bool = True, adopt: bool = False) -> ObjectT:
         """Make a child match `obj` by server-side apply. Writes nothing if it already does.
 
@@ -148,6 +165,7 @@ class Context(Reader):
         children.check_ours(live, self._owner() if owned else None, adopt=adopt)
         return obj.from_json(self._convergence.repair(obj.kind, live, intent, schema, found))
 
+    @blocking
     def impose(
         self, obj: ObjectT, live: ObjectT | None, *, manager: str, replace: bool = False
     ) -> ObjectT:
@@ -159,6 +177,7 @@ class Context(Reader):
         after = self._convergence.impose(obj.kind, before, obj.to_json(), manager, replace)
         return obj.from_json(after)
 
+    @blocking
     def patch(
         self, obj: ObjectT, changes: Mapping[str, Any] | Sequence[Mapping[str, Any]]
     ) -> ObjectT:
@@ -172,6 +191,7 @@ class Context(Reader):
             return obj.from_json(self._writer.edit(obj.kind, before, operations))
         return obj.from_json(self._convergence.patch(obj.kind, before, as_json(dict(changes))))
 
+    @blocking
     def set_status(self, obj: ObjectT, status: Model | Mapping[str, Any]) -> ObjectT:
         """Replace the status, unless it is the same as the stored one.
 
@@ -196,6 +216,7 @@ class Context(Reader):
 
         return obj.from_json(self._convergence.set_status(obj.kind, before, wanted, write))
 
+    @blocking
     def delete(
         self,
         obj: Object,
@@ -207,6 +228,7 @@ class Context(Reader):
         if not before["metadata"].get("deletionTimestamp"):
             self._writer.delete(obj.kind, before, propagation)
 
+    @blocking
     def add_finalizer(self, obj: ObjectT, name: str) -> ObjectT:
         """Add a finalizer, unless the object has it. Declare it in `manual_finalizers`.
 
@@ -217,6 +239,7 @@ class Context(Reader):
             return latest
         return self.patch(latest, {"metadata": {"finalizers": [*latest.finalizers, name]}})
 
+    @blocking
     def remove_finalizer(self, obj: ObjectT, name: str) -> ObjectT:
         """Remove a finalizer, if the object has it. The others stay, in their order."""
         latest = obj.from_json(self._writer.latest(obj.stored_json()))
@@ -225,6 +248,7 @@ class Context(Reader):
         others = [each for each in latest.finalizers if each != name]
         return self.patch(latest, {"metadata": {"finalizers": others}})
 
+    @blocking
     def slots(self, kind: type[ObjectT]) -> dict[str, ObjectT]:
         """The children made by `fill_slot` that are not terminating, by slot.
 
@@ -239,6 +263,7 @@ class Context(Reader):
                 self.delete(child)
         return filled
 
+    @blocking
     def fill_slot(self, slot: str, obj: ObjectT, *, avoid: Collection[str] = ()) -> ObjectT:
         """Create a child that has `generateName`, under a name derived from the owner and `slot`.
 
@@ -265,11 +290,13 @@ class Context(Reader):
                 return holder
         raise AlreadyExists(f"every name for slot {slot!r} is taken", 409)
 
+    @blocking_long
     def parallel(self, function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Call `function` on every item, up to 50 at once, then raise the first error, if any."""
         work = list(items)
         return in_parallel(function, work) if len(work) > 1 else [function(item) for item in work]
 
+    @blocking
     def may(self, action: str = "") -> bool:
         """Ask before each change outside Kubernetes: `if ctx.may("delete the bucket"): ...`.
 
@@ -278,6 +305,21 @@ class Context(Reader):
         """
         return self._backend.may(action)
 
+    def limit(self, limit: Limit, key: str = "") -> LimitedCall:
+        """Make one outside call within a limit: `with ctx.limit(VENDOR):`, or `async with`.
+
+        Each `key`, such as an account, has the whole limit to itself. A long wait ends the pass
+        with `Limited`, and it is run again from the top when its turn comes.
+        """
+        spec = self._backend.spec
+        if not (isinstance(limit, Limit) and limit.name in spec.limits):
+            raise undeclared(spec.name, limit)
+        if not isinstance(key, str):
+            raise TypeError(f"the key of limit {limit.name} is text, not {type(key).__name__}")
+        waiters = Waiters(self._backend, spec.limits[limit.name], key)
+        return LimitedCall(self._waiters.setdefault((limit.name, key), waiters))
+
+    @blocking
     def event(
         self,
         obj: Object,
@@ -325,27 +367,33 @@ class Context(Reader):
                     self.event(obj, reason, str(error), warning=True)
             raise
 
+    @blocking
     def count(self, counter: Counter, **labels: str) -> None:
         """Add one to a counter. Call it after the write that it counts."""
         self._backend.count(counter, _fitting(counter, labels))
 
+    @blocking
     def observe(self, histogram: Histogram, value: float, **labels: str) -> None:
         """Add a sample to a histogram."""
         self._backend.observe(histogram, value, _fitting(histogram, labels))
 
+    @blocking
     def share(self, name: str, value: object, *, seconds: float) -> None:
         """Keep JSON, sealed, for later passes on any worker. It may be lost at any time."""
         self._backend.share(name, value, seconds)
 
+    @blocking
     def shared(self, name: str) -> Any:
         """What `share` kept, or `None`."""
         return self._backend.shared(name)
 
+    @blocking
     def explain(self, why: Mapping[Key, str]) -> None:
         """Give `trimtab explain` a sentence on each of these objects, in place of all earlier."""
         for name, page in explanations.pages_of(self._backend.spec.name, why):
             self.share(name, page, seconds=explanations.KEPT_SECONDS)
 
+    @blocking_long
     def proxy(
         self,
         to: Object,

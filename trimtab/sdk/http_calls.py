@@ -7,10 +7,12 @@ import asyncio
 from collections.abc import Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
+from trimtab.aio.portal import blocking_long
 from trimtab.errors import NoAnswer
 from trimtab.kube.proxy import MAX_REPLY_BYTES, TOO_LARGE
 
 
+@blocking_long
 def http_call(
     method: str,
     url: str,
@@ -24,7 +26,7 @@ def http_call(
     Raises `NoAnswer` unless a whole reply of at most 8 MiB arrives within `seconds`. The URL is
     sent as it is, so quote its parts. It follows no redirect and uses no proxy.
     """
-    # In a thread of its own, since an `async def` reconcile has a loop running in this one.
+    # In a thread of its own, since an event loop may be running in this one.
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(_run, _call(method, url, headers or {}, body, seconds)).result()
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
+from trimtab.aio.portal import blocking
 from trimtab.engine.listers import Lister, well_formed
 from trimtab.errors import Fault
 from trimtab.kube.discovery import Discovery
@@ -36,19 +37,25 @@ class Reader:
         return settings
 
     def client(self, make: Callable[[SettingsT], T]) -> T:
-        """What `make(settings)` returned when this process first asked. Threads share it."""
+        """What `make(settings)` returned when this process first asked. It is closed at exit.
+
+        Threads and passes share it. If `make` is async, await the result.
+        """
         return clients.client(make, self._lister.spec.settings)
 
+    @blocking
     def kind(self, api_version: str, name: str) -> type[View]:
         """The class of any kind that the cluster serves. Raises `NotFound`."""
         return view_of(Discovery(self._lister.api).kind(api_version, name))
 
+    @blocking
     def ask(self, question: ObjectT) -> ObjectT:
         """Post an object that is answered and not stored, such as a SubjectAccessReview."""
         if not question.kind.name.endswith("Review"):
             raise TypeError(f"{question.kind.name} is no review: use ctx.create")
         return question.from_json(self._lister.api.create(question.kind, question.to_json()))
 
+    @blocking
     def get(
         self, kind: type[ObjectT], name: str, *, namespace: str | None = None, live: bool = False
     ) -> ObjectT | None:
@@ -57,6 +64,7 @@ class Reader:
         body = (self._lister.live if live else self._lister).get(kind.kind, key)
         return None if body is None else kind.from_json(body)
 
+    @blocking
     def list(
         self,
         kind: type[ObjectT],
@@ -72,6 +80,7 @@ class Reader:
         source = self._lister.live if live else self._lister
         return well_formed(kind, source.select(kind.kind, self._scope(kind, namespace), labels))
 
+    @blocking
     def find(
         self, index: Index[ObjectT], value: str, *, namespace: str | None = None
     ) -> Sequence[ObjectT]:
@@ -79,12 +88,14 @@ class Reader:
         scope = self._scope(index.type, namespace)
         return well_formed(index.type, self._lister.find(index.type.kind, scope, index.name, value))
 
+    @blocking
     def sums(self, total: Total[Any]) -> Mapping[str, int]:
         """The total's sums that are not zero, by name. A write counts once its event arrives."""
         if not self._lister.spec.streams_summed_by(total):
             raise TypeError(f"{total.name} is not a total of controller {self._lister.spec.name}")
         return {name: amount for name, amount in self._lister.sums(total).items() if amount}
 
+    @blocking
     def unknown_fields(self, obj: Object) -> Sequence[Fault]:
         """The first few that a write would be refused for. Only built-in kinds and parts count."""
         return faults_of(typos_in(self._lister.api, type(obj), obj.to_json()))

@@ -9,6 +9,7 @@ from itertools import islice
 
 from trimtab.engine.approval.verifier import Approvals
 from trimtab.engine.backend import Backend, Change
+from trimtab.engine.limits import Place
 from trimtab.engine.listers import Lister
 from trimtab.errors import DeadlineExceeded, StoreUnavailable
 from trimtab.kube.client import Api, Forward, Request
@@ -17,6 +18,7 @@ from trimtab.kube.kinds import Key, Kind
 from trimtab.spec.annotations import is_marked_paused
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.declarations import Counter, Histogram
+from trimtab.spec.limits import Limit
 from trimtab.spec.streams import Stream
 from trimtab.store import cache_entries, metrics, noop_writes, shared
 from trimtab.store.cache_writer import BATCH_BYTES
@@ -25,17 +27,23 @@ from trimtab.store.claim_reads import ClaimReads, OwnWrite
 from trimtab.store.claims import UNKNOWN, Claim, Written
 from trimtab.store.client import Store
 from trimtab.store.history import MAX_ERROR_LENGTH
+from trimtab.store.limits import FleetPlace
 from trimtab.store.ratelimit import rate_limit
 from trimtab.store.status import MOST_FAILING
 from trimtab.store.workqueue import WorkQueue
 
 MOST_WRITTEN = 16
 """A pass that has written this many objects sends them to the cache ahead of its finish."""
+MOST_COMPARED = 64
+"""Of a pass's changes, in the search for a hot loop."""
 
 
 class RedisBackend(Backend):
+    can_suspend = True
+
     def __init__(self, spec: ControllerSpec, api: Api, store: Store, claim: Claim, deadline: float):
         super().__init__(spec, replace(api, user_agent=spec.user_agent, deadline=deadline))
+        self.attempts = claim.attempts
         self._store = store
         self._queue = WorkQueue(store)
         self._claim = claim
@@ -48,6 +56,12 @@ class RedisBackend(Backend):
 
     def throttle(self) -> None:
         rate_limit(self._store, self.spec).wait(self._deadline)
+
+    def place_under(self, limit: Limit, key: str) -> Place:
+        return FleetPlace(self._store, self._claim, limit, key)
+
+    def digest(self, facts: object) -> str:
+        return self._store.seal.digest(encode(facts, canonical=True))
 
     def send(self, request: Request, forward: Forward) -> JSON:
         return forward()
@@ -69,6 +83,8 @@ class RedisBackend(Backend):
 
     def record(self, change: Change) -> None:
         with self._writing:
+            if change.ours and len(self._claim.changes[-1]) < MOST_COMPARED:
+                self._claim.changes[-1].append(change)
             written = self._claim.written
             by_place: dict[str, Written] = {}
             for stream in self.spec.streams_for(change.kind, Key.of(change.after).namespace):

@@ -31,6 +31,7 @@ class ClaimLister(CacheLister):
     def primary(self, key: Key) -> JSON | None:
         body = super().primary(key)
         self._claim.uid = body["metadata"]["uid"] if body else ""
+        self._claim.subject = self._claim.subject or body
         return body
 
     def _answer(self, query: Query) -> Found:

@@ -7,6 +7,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from trimtab.engine.attempts import Attempts
+from trimtab.engine.backend import Change
+from trimtab.engine.hot_loops import Harm, Loop
 from trimtab.engine.outcome import Outcome
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
@@ -65,6 +68,13 @@ class Claim:
     earlier: list[Ended] = field(default_factory=list)
     uid: str = ""
     """Of the object, once it has been read."""
+    subject: JSON | None = None
+    """The object, as the claim's first pass read it."""
+    changes: list[list[Change]] = field(default_factory=lambda: [[]])
+    """The first few of each pass."""
+    attempts: Attempts = field(default_factory=Attempts)
+    loop: Loop | None = None
+    """As the key's last claim left it, and at the finish, as this one does."""
 
     @property
     def identity(self) -> JSON:
@@ -72,8 +82,10 @@ class Claim:
 
     def can_follow_up(self, outcome: Outcome) -> bool:
         """Whether the pass after a write can run in this claim, on what is already in memory."""
-        if not (outcome.wrote and outcome.result in ("success", "requeue_after")):
+        if not (outcome.follow_up and outcome.result in ("success", "requeue_after")):
             return False
+        if self.loop and self.loop.pause and (self.earlier or self.loop.harm == Harm.PODS):
+            return False  # One is enough to see that a loop has ended, but may replace pods.
         is_usual = not (self.isolate or self.unconfirmed_write or self.revoked)
         has_turn = len(self.earlier) < min(self.follow_ups, MOST_FOLLOW_UPS)
         return is_usual and has_turn and time.monotonic() < self.follow_ups_until
@@ -85,7 +97,8 @@ class Claim:
         self.earlier.append(ended)
         at, id = self.start.at + now - self.began, new_token()[:8]
         self.start = self.start._replace(id=id, at=at, cause="its own write", waited=0)
-        self.began = now
+        self.began, self.attempts = now, Attempts()
+        self.changes.append([])
 
     def ended(self, seal: Seal, outcome: Outcome) -> Ended:
         seconds, start = time.monotonic() - self.began, self.start

@@ -4,6 +4,8 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from trimtab.engine.attempts import Attempts
+from trimtab.engine.hot_loops import Loop
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.spec.controller import ControllerSpec
@@ -37,7 +39,7 @@ class Commits:
         self._worker = process_name()
         self._preloads = Preloads(spec)
         self._running: set[Claim] = set()
-        self._group = GroupCommit(self._commit, lambda waiting: waiting >= len(self._running))
+        self._group = GroupCommit(self._commit, self._is_gathered)
 
     def submit(self, turn: Turn) -> Claim | None:
         if claim := turn.ending:
@@ -45,6 +47,10 @@ class Commits:
             if claim.uid:
                 self._preloads.note(claim.reads.asked.copy(), claim.key, claim.uid)
         return self._group.submit(turn, _weight_of(turn))
+
+    def _is_gathered(self, waiting: int) -> bool:
+        """Async passes can outnumber the threads that could come to wait here."""
+        return waiting >= min(len(self._running), self._store.config.threads / 2)
 
     def _commit(self, turns: Sequence[Turn]) -> list[Claim | None]:
         wanting = [place for place, turn in enumerate(turns) if turn.wants_claim]
@@ -95,7 +101,13 @@ class Commits:
             follow_ups=got["follow_ups"],
             follow_ups_until=min(valid_until, asked_at + FRESH_SECONDS),
             reads=ClaimReads(preloaded),
+            attempts=Attempts(*got.get("attempts", ())),
+            loop=_loop_in(got["loop"]) if "loop" in got else None,
         )
+
+
+def _loop_in(row: JSON) -> Loop:
+    return Loop(**{name: row[name] for name in Loop._fields if name in row})
 
 
 def _weight_of(turn: Turn) -> int:

@@ -14,6 +14,7 @@ from trimtab.store.seal import Seal
 MAX_WRITES = 20
 MAX_ERROR_LENGTH = 1000
 _NOTABLE, _QUIET = b"!", b"."
+_UNTOLD = {"error": "", "writes": (), "rewrote": ""}
 
 
 class Start(NamedTuple):
@@ -38,6 +39,10 @@ class Pass(BaseModel):
     """Unknown if the worker died."""
     reason: str = ""
     error: str = ""
+    location: str = ""
+    """Of the error in the author's code, as `file:line in function`."""
+    rewrote: str = ""
+    """In a hot loop, `KIND NS/NAME FIELD`."""
     write_count: int = 0
     writes: Sequence[JSON] = ()
     trace_id: str = ""
@@ -52,6 +57,7 @@ def entry(seal: Seal, place: str, start: Start, outcome: Outcome, seconds: float
         "result": outcome.result,
         "seconds": round(seconds, 4),
         "reason": outcome.reason,
+        "location": outcome.location,
         "write_count": len(outcome.writes),
         "trace_id": start.traceparent[3:35],
     }
@@ -60,7 +66,8 @@ def entry(seal: Seal, place: str, start: Start, outcome: Outcome, seconds: float
     if not (outcome.error or outcome.writes):
         return mark + line
     error = outcome.error[:MAX_ERROR_LENGTH].encode(errors="replace").decode()
-    detail = orjson.dumps({"error": error, "writes": outcome.writes[:MAX_WRITES]})
+    told = {"error": error, "writes": outcome.writes[:MAX_WRITES]}
+    detail = orjson.dumps(told | {"rewrote": outcome.rewrote} if outcome.rewrote else told)
     return mark + line + seal.close(f"history:{place}:{start.id}", detail)
 
 
@@ -72,4 +79,4 @@ def parse(seal: Seal, place: str, stored: bytes) -> Pass | None:
     except ValidationError:
         return None
     detail = seal.open(f"history:{place}:{plain.id}", sealed)
-    return plain.model_copy(update=orjson.loads(detail) if detail else {"error": "", "writes": ()})
+    return plain.model_copy(update=_UNTOLD | (orjson.loads(detail) if detail else {}))

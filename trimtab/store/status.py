@@ -122,6 +122,8 @@ class ControllerState(BaseModel):
     longest_wait: float
     running_for: Annotated[Sequence[float], _LuaList]
     failing: int
+    looping: int = 0
+    """Objects whose passes keep rewriting one field."""
     long_failing: int
     judged_stuck: int
     """By the controller's own test, at its last run."""
@@ -152,6 +154,7 @@ class KeyState(BaseModel):
     due_in: float | None = None
     hold: str | None = None
     failures: int = 0
+    is_looping: bool = False
     cached_version: str | None = None
     ignored: bool = False
     """The watcher has seen the object, and the controller's `when` test turned it down."""
@@ -194,8 +197,15 @@ class StatusReader:
 
     def failing(self, controller: str) -> list[Failing]:
         """Those that have failed for longest come first."""
-        request = {"controller": controller, "most": MOST_FAILING}
-        result, entries = self._store.exchange("failing", request)
+        return self._troubled(controller, "failing")
+
+    def looping(self, controller: str) -> list[Failing]:
+        """Those in a hot loop. The last pass of each says what it `rewrote`."""
+        return self._troubled(controller, "looping")
+
+    def _troubled(self, controller: str, by: str) -> list[Failing]:
+        request = {"controller": controller, "by": by, "most": MOST_FAILING}
+        result, entries = self._store.exchange("troubled", request)
         return [
             Failing(key := Key.parse(each["key"]), each["seconds"], self._parse(controller, key, e))
             for each, e in zip(result.get("failing", ()), entries, strict=True)

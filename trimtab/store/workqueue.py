@@ -1,11 +1,14 @@
 """A worker's side of the queue: claiming keys, renewing the claims, and finishing them."""
 
+import random
 import time
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
+from trimtab.engine.hot_loops import Loop
 from trimtab.engine.outcome import Outcome
 from trimtab.errors import ClaimLost
+from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.spec.controller import ControllerSpec
 from trimtab.store.claims import Claim, Written, summed
@@ -13,6 +16,7 @@ from trimtab.store.client import Store, milliseconds, without_none
 from trimtab.store.commits import Commits, Turn
 
 MAX_DELAY_SECONDS = 10 * 365 * 24 * 3600
+RENEWED_AT_ONCE = 200
 
 Then = Literal["go on", "give way", "stop"]
 """What a thread does after a pass. To give way is to go on unless other work awaits a thread."""
@@ -57,7 +61,10 @@ class WorkQueue:
             "results": [each.result for each in passes],
             "totals": summed(passes),
             "traceparent": claim.start.traceparent,
-            "wrote": outcome.wrote,
+            "follow_up": outcome.follow_up,
+            "attempts": outcome.attempts and [*outcome.attempts],
+            "backoff": _own_backoff(spec, outcome),
+            "loop": claim.loop and _row_of(claim.loop, spec, claim.key, outcome),
             "delay": milliseconds(min(outcome.delay, MAX_DELAY_SECONDS)) if requeue else None,
             "rest": milliseconds(rest) or None,
             "unconfirmed_write": claim.unconfirmed_write,
@@ -77,7 +84,9 @@ class WorkQueue:
         self._store.exchange("write_through", request, [each.body for each in written])
 
     def renew(self, claims: Sequence[Claim]) -> None:
-        self._store.call("renew", claims=[claim.identity for claim in claims])
+        for first in range(0, len(claims), RENEWED_AT_ONCE):
+            some = claims[first : first + RENEWED_AT_ONCE]
+            self._store.call("renew", claims=[claim.identity for claim in some])
 
     def check_claim(self, claim: Claim) -> None:
         """Raise `ClaimLost` unless it holds. Redis is asked only once our clock says it ended."""
@@ -107,3 +116,22 @@ class WorkQueue:
 
     def _commits_of(self, spec: ControllerSpec) -> Commits:
         return self._commits.get(spec) or self._commits.setdefault(spec, Commits(self._store, spec))
+
+
+def _own_backoff(spec: ControllerSpec, outcome: Outcome) -> int | None:
+    """The jitter only adds, so that no retry comes sooner than the author said."""
+    backoff, attempts = spec.controller.backoff, outcome.attempts
+    if backoff is None or attempts is None:
+        return None
+    return milliseconds(backoff.after(attempts.failed) * random.uniform(1, 1.1))
+
+
+def _row_of(loop: Loop, spec: ControllerSpec, key: Key, outcome: Outcome) -> JSON:
+    return without_none(
+        loop._asdict()
+        | {
+            "primary": f"{spec.controller.primary.kind.name} {key}",
+            "is_hot": loop.is_reported(outcome.result),
+            "pause": milliseconds(loop.pause) or None,
+        }
+    )

@@ -1,5 +1,6 @@
 """Whoever wrote an object, and what the cluster lets them do."""
 
+from trimtab.aio.portal import blocking
 from trimtab.kube.builtin import SubjectAccessReview
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
@@ -15,6 +16,7 @@ class Author:
         self._answers: dict[tuple[str, ...], bool] = {}
         self.name: str = "an administrator" if user is None else user.get("username", "")
 
+    @blocking
     def may(
         self,
         verb: str,

@@ -4,6 +4,8 @@ local buffer = require('buffer')
 local call = require('call')
 local controllers = require('controllers')
 local history = require('history')
+local hot_loops = require('hot_loops')
+local limits = require('limits')
 local workqueue = require('workqueue')
 
 local claims = {}
@@ -15,6 +17,7 @@ local CRASH_BACKOFF_MS = 5000
 local CRASHES_BEFORE_ISOLATION = 2
 local FREE_FOLLOW_UPS = 10
 local SUCCESSES = { success = true, gone = true, paused = true, requeue_after = true }
+local FAILURES = { conflict = true, error = true, timeout = true, terminal = true }
 
 local function backoff(first, attempt)
   local jitter = 0.8 + 0.2 * math.random()
@@ -96,6 +99,8 @@ local function start(controller, name, token, worker)
     key = name,
     cause = state.cause or '',
     follow_ups = math.max(FREE_FOLLOW_UPS - (state.streak or 0), 0),
+    attempts = state.attempts,
+    loop = state.loop,
     isolate = (state.crashes or 0) >= CRASHES_BEFORE_ISOLATION,
     unconfirmed_write = state.unconfirmed,
     paused = has_paused_objects and redis.call('HGET', call.key('paused', controller), name) or nil,
@@ -152,9 +157,7 @@ local function back_off_after_crash(controller, name, state)
 end
 
 local function settle_success(controller, name, state, done, changed, resync)
-  state.failures = nil
-  set_failing(controller, name, state, false)
-  if done.wrote and not changed then
+  if done.follow_up and not changed then
     -- A reconcile that writes every time would otherwise spin on its own follow-ups.
     state.streak = (state.streak or 0) + #done.results
     local excess = state.streak - FREE_FOLLOW_UPS
@@ -174,16 +177,37 @@ local function settle_success(controller, name, state, done, changed, resync)
   end
 end
 
-local function settle_failure(controller, name, state, result, changed)
-  state.failures = (state.failures or 0) + 1
-  set_failing(controller, name, state, true)
+local function settle_failure(controller, name, state, done, result, changed)
   if changed then
     workqueue.make_ready(controller, name, changed)
   elseif result == 'terminal' then
     state.hold = 'terminal'
   else
     state.hold = 'backoff'
-    workqueue.delay(controller, name, backoff(BACKOFF_MS, state.failures))
+    workqueue.delay(controller, name, done.backoff or backoff(BACKOFF_MS, state.failures))
+  end
+end
+
+local function count_failures(controller, name, state, done, result)
+  if #done.results > 1 or SUCCESSES[result] then
+    state.failures, state.attempts = nil, nil
+    set_failing(controller, name, state, false)
+  end
+  if FAILURES[result] then
+    state.failures, state.attempts = (state.failures or 0) + 1, done.attempts or state.attempts
+    set_failing(controller, name, state, true)
+  end
+end
+
+local function settle(controller, name, state, done, changed, resync, pause)
+  local result = done.results[#done.results]
+  if pause then
+    state.hold, state.cause = 'loop', changed or 'its own write'
+    workqueue.delay(controller, name, math.max(math.min(pause, done.delay or pause), done.backoff or 0))
+  elseif SUCCESSES[result] then
+    settle_success(controller, name, state, done, changed, resync)
+  else
+    settle_failure(controller, name, state, done, result, changed)
   end
 end
 
@@ -194,6 +218,7 @@ function claims.finish(controller, done, entries)
     return
   end
   local state = workqueue.rows(controller):edit(name)
+  local pause = hot_loops.keep(controller, name, state, done.loop, state.changes)
   local changed, resync = release(controller, name, state)
   for _, each in ipairs(done.results) do
     history.count_result(controller, each)
@@ -203,10 +228,7 @@ function claims.finish(controller, done, entries)
   end
   history.add_passes(controller, name, entries, result == 'gone')
   state.unconfirmed = result ~= 'gone' and (done.unconfirmed_write or state.unconfirmed) or nil
-  if #done.results > 1 then
-    state.failures = nil
-    set_failing(controller, name, state, false)
-  end
+  count_failures(controller, name, state, done, result)
 
   if result == 'crash' then
     state.crashes = math.max((state.crashes or 0) + 1, CRASHES_BEFORE_ISOLATION)
@@ -215,10 +237,13 @@ function claims.finish(controller, done, entries)
     return workqueue.make_ready(controller, name, changed or 'an interrupted pass')
   end
   state.crashes = nil
-  if SUCCESSES[result] then
-    settle_success(controller, name, state, done, changed, resync)
+  if result ~= 'limited' then
+    limits.leave(controller, name, state)
+    settle(controller, name, state, done, changed, resync, pause)
+  elseif changed then
+    workqueue.make_ready(controller, name, changed)
   else
-    settle_failure(controller, name, state, result, changed)
+    limits.park(controller, name, state)
   end
 end
 

@@ -7,7 +7,7 @@ local controllers = {}
 
 local TEXTS = { 'synced', 'paused', 'paused_objects', 'permit' }
 local NUMBERS = {
-  'worker_seen', 'limit', 'fleet_limit', 'served', 'turn', 'wakeups', 'woken_at',
+  'worker_seen', 'served_since', 'limit', 'fleet_limit', 'served', 'turn', 'wakeups', 'woken_at',
   'resyncs', 'stale_before', 'bodies_missing_before',
 }
 local FIELDS = { unpack(TEXTS) }
@@ -51,6 +51,23 @@ end
 
 function controllers.is_synced(controller, fingerprint)
   return controllers.get(controller).synced == fingerprint
+end
+
+-- Workers look in at least four times in a lease.
+local function has_missed_workers(controller)
+  return call.now - controllers.get(controller).worker_seen > call.fleet.lease / 2
+end
+
+function controllers.note_worker(controller)
+  if has_missed_workers(controller) then
+    controllers.set(controller, 'served_since', call.now)
+  end
+  controllers.set(controller, 'worker_seen', call.now)
+end
+
+-- For how many milliseconds its workers have reached Redis without a break.
+function controllers.served_for(controller)
+  return has_missed_workers(controller) and 0 or call.now - controllers.get(controller).served_since
 end
 
 -- For how many more milliseconds a controller may write.

@@ -2,8 +2,8 @@
 --
 -- A key's row holds: ready ('fresh' or 'low'), delayed and failing, which say what sorted sets it
 -- is in; cause; token, worker, started, changes and resync (while it runs); hold (why it is not
--- ready: backoff, terminal, crash or rest); failures, crashes, streak and unconfirmed. An idle,
--- healthy key has no row.
+-- ready: backoff, terminal, crash, rest, loop or limit); failures, attempts, crashes, streak, loop,
+-- limits and unconfirmed. An idle, healthy key has no row.
 --
 -- A cause is for people to read. A line break and a trace's header may follow it.
 
@@ -11,6 +11,7 @@ local buffer = require('buffer')
 local call = require('call')
 local controllers = require('controllers')
 local history = require('history')
+local hot_loops = require('hot_loops')
 
 local workqueue = {}
 
@@ -48,6 +49,15 @@ function workqueue.make_ready(controller, name, cause, low)
   history.tally('adds ' .. controller, 1)
 end
 
+function workqueue.make_ready_first(controller, name, cause)
+  local fresh = call.key('fresh', controller)
+  local first = tonumber(buffer.run('ZRANGE', fresh, 0, 0, 'WITHSCORES')[2])
+  workqueue.make_ready(controller, name, cause)
+  if first then
+    buffer.zadd(fresh, name, first - 0.001)
+  end
+end
+
 function workqueue.delay(controller, name, milliseconds)
   workqueue.rows(controller):edit(name).delayed = true
   buffer.zadd(call.key('delayed'), workqueue.member(controller, name), call.now + math.ceil(milliseconds))
@@ -75,11 +85,17 @@ function workqueue.enqueue(controller, name, why)
     note_change(rows:edit(name), why.event, why.cause)
   elseif state.token then
     rows:edit(name).resync = true
+  elseif why.event and state.loop and hot_loops.note_event(rows:edit(name).loop, why.event, why.cause)
+    and state.hold == 'loop' then
+    state.cause = why.cause
   elseif why.event and state.hold ~= 'crash' and state.hold ~= 'rest' then
     if state.hold or state.streak then
       rows:edit(name)
       state.hold, state.streak = nil, nil
     end
+    workqueue.make_ready(controller, name, why.cause, why.low)
+  elseif state.hold == 'limit' then
+    rows:edit(name).hold = nil
     workqueue.make_ready(controller, name, why.cause, why.low)
   elseif not state.hold then
     workqueue.make_ready(controller, name, why.cause, why.low)

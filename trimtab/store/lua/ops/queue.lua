@@ -1,10 +1,12 @@
 -- What keeps the queue moving between commits: renewals, requests, and the passing of time.
 
+local buckets = require('buckets')
 local buffer = require('buffer')
 local call = require('call')
 local claims = require('claims')
 local controllers = require('controllers')
 local history = require('history')
+local limits = require('limits')
 local workqueue = require('workqueue')
 
 local ops = {}
@@ -53,10 +55,19 @@ end
 local function end_delay(controller, name)
   if workqueue.rows(controller):get(name).delayed then
     local state = workqueue.rows(controller):edit(name)
-    local cause = state.hold == 'rest' and state.cause or state.hold and 'a retry' or 'a delay'
+    local cause = (state.hold == 'rest' or state.hold == 'loop') and state.cause or state.hold and 'a retry' or 'a delay'
     state.hold, state.delayed = nil, nil
     workqueue.make_ready(controller, name, cause)
   end
+end
+
+-- Returns the milliseconds until a limit next has room for those who wait.
+local function give_turns()
+  local due, next_look = take_due(call.key('limits'))
+  for _, id in ipairs(due) do
+    next_look = math.min(next_look, limits.advance(buckets.load(id)))
+  end
+  return next_look
 end
 
 local function forget_lost_wakeups(controller)
@@ -72,7 +83,7 @@ function ops.tick(request)
   local unsynced = {}
   for controller, served in pairs(request.serving) do
     if controllers.is_synced(controller, served.fingerprint) then
-      controllers.set(controller, 'worker_seen', call.now)
+      controllers.note_worker(controller)
       controllers.set(controller, 'limit', served.limit)
       controllers.set(controller, 'fleet_limit', call.fleet.limit)
     else
@@ -87,11 +98,12 @@ function ops.tick(request)
   for _, member in ipairs(expired) do
     claims.recover(workqueue.split(member))
   end
+  local next_turn = give_turns()
   for _, controller in ipairs(controllers.all()) do
     forget_lost_wakeups(controller)
     workqueue.wake(controller)
   end
-  local next_due = math.min(next_delay, next_expiry)
+  local next_due = math.min(next_delay, next_expiry, next_turn)
   return { expired = expired, unsynced = unsynced, next_due = next_due < math.huge and next_due or nil }
 end
 

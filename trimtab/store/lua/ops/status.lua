@@ -62,6 +62,7 @@ local function controller_state(controller, stuck_after)
     longest_wait = ago(math.min(oldest(fresh) or call.now, oldest(low) or call.now)),
     running_for = running_for(controller),
     failing = redis.call('ZCARD', failing),
+    looping = redis.call('ZCARD', call.key('looping', controller)),
     long_failing = redis.call('ZCOUNT', failing, '-inf', call.now - stuck_after),
     judged_stuck = tonumber(judged_stuck) or 0,
     streams = stream_states(controller),
@@ -90,10 +91,10 @@ local function latest_notable(controller, name)
   return ''
 end
 
--- The keys that have failed for longest, each with its last failure.
-function ops.failing(request)
+-- The keys that have been `failing`, or `looping`, for longest, each with its last such pass.
+function ops.troubled(request)
   local controller, failing = request.controller, {}
-  local found = redis.call('ZRANGE', call.key('failing', controller), 0, request.most - 1, 'WITHSCORES')
+  local found = redis.call('ZRANGE', call.key(request.by, controller), 0, request.most - 1, 'WITHSCORES')
   for i = 1, #found, 2 do
     table.insert(failing, { key = found[i], seconds = ago(found[i + 1]) })
     table.insert(call.bodies, latest_notable(controller, found[i]))
@@ -124,6 +125,7 @@ function ops.examine(request)
     due_in = due and -ago(due) or nil,
     hold = state.hold,
     failures = state.failures,
+    is_looping = state.loop and state.loop.is_hot,
     cached_version = not record.gone and record.version or nil,
     ignored = record.digest ~= nil and not (record.keys and record.keys[1]),
   }
