@@ -39,7 +39,7 @@ def looping(fleet, team):
         ("top", "status", "Top", "status.seen"),
     ],
 )
-def test_a_loop_is_slowed_and_named_until_it_is_mended(spinning, team, random, kind, field):
+def test_a_loop_is_slowed_and_named_until_it_is_mended(spinning, cli, team, random, kind, field):
     (fleet, cluster), name = spinning, f"{team}-{random}"
     cluster.create(Top(metadata={"name": name, "labels": {"team": team}}, spec={"random": random}))
     told = f"{kind} {cluster.namespace}/{name} {field}"
@@ -50,6 +50,19 @@ def test_a_loop_is_slowed_and_named_until_it_is_mended(spinning, team, random, k
     key = Key(cluster.namespace, name)
     eventually(lambda: (fleet.maintenance.examine(team, about, key).due_in or 0) > 1)
     assert cluster.get(Deployment, name)["metadata"]["generation"] < 25
+
+    if team == "top" and random != "data":
+        about_it = "explain", f"top/{name}", "-n", cluster.namespace
+        said = cli(fleet, *about_it).out
+        assert f"It is in a hot loop: each reconcile rewrites {told}\nLook for a value" in said
+
+        def account():
+            accounts = cli(fleet, *about_it, "-o", "json").json["controllers"]
+            return next((e["state"], e["rewrites"]) for e in accounts if e["controller"] == team)
+
+        eventually(lambda: account() == ("slowed", told))
+        shown = f"HotLoop\n  each reconcile rewrites {told}\n  {key}\n"
+        assert shown in cli(fleet, "status").out
 
     cluster.patch(Top, name, {"spec": {"random": ""}})
     eventually(lambda: not looping(fleet, team))

@@ -6,6 +6,7 @@ from trimtab.inspection.status import ControllerStatus, PausedObject, ProcessSta
 from trimtab.inspection.status_text import show_status, show_wide_status
 from trimtab.inspection.watch import frame
 from trimtab.inspection.webhooks import WebhookStatus
+from trimtab.store.limit_status import LimitState
 
 OURS = [
     "codeflare",
@@ -48,6 +49,19 @@ def test_a_healthy_fleet_fits_one_screen_however_large():
         assert len(lines) < 24
         assert max(map(len, lines)) <= 80
     assert all(f"\n{name} " in show_status(fleet(OURS)) for name in OURS)
+
+
+def test_so_does_one_whose_objects_wait_for_many_limits():
+    rate = {"name": "vendor", "qps": 0.5, "burst": 1, "in_use": 0, "waiting": 9000, "first": []}
+    limits = [LimitState(key="k" * 200, held_for=n % 2 * 30, **rate) for n in range(100)]
+    status = fleet(OURS, outside_limits=limits, outside_limit_count=5000)
+    status.controllers[-1].waiting = {"vendor": 9000}
+    text = show_status(status)
+    assert len(text.splitlines()) < 24
+    assert max(map(len, text.splitlines())) <= 80
+    for said in ("at 0.5 calls a second", "held off for 30s", "and 4997 more", "\nray-service "):
+        assert said in text
+    assert "(4900 more)" in show_wide_status(status)
 
 
 def test_trouble_comes_first_and_is_bounded_and_wide_has_the_rest():

@@ -1,11 +1,13 @@
 """Limits in a real fleet, judged from the vendor's log. Each test has an account of its own."""
 
+import inspect
+import re
 from itertools import pairwise
 
 import pytest
 
 from tests.outside.stage import staged
-from tests.support import web
+from tests.support import callers, web
 from tests.support.callers import Order
 from tests.support.journal import most_at_once
 from tests.support.vendor import most_beyond_rate
@@ -88,6 +90,50 @@ def test_a_new_spec_starts_at_the_first_attempt(stage):
     eventually(lambda: len(stage.vendor.calls(name)) >= 2)
     stage.cluster.patch(Order, name, {"spec": {"failsUntil": 0}})
     assert stage.await_done(name)[0]["attempt"] == 1
+
+
+def test_status_and_explain_say_who_waits_for_what(stage, cli):
+    account, namespace = "a\x1b[2J\nb", stage.cluster.namespace
+    names = stage.orders("shown", 12, BOTH_KINDS, limit="narrow", account=account, gate="shown")
+    eventually(lambda: stage.limit(account).waiting == 10)
+    eventually(lambda: stage.state("plain").running + stage.state().running == 2)
+
+    status = cli(stage.fleet, "status", "-o", "json").json
+    (limit,) = status["outside_limits"]
+    assert [limit[k] for k in ("name", "key", "in_use", "waiting")] == ["narrow", account, 2, 10]
+    assert sum(each["waiting"].get("narrow", 0) for each in status["controllers"]) == 10
+    assert status["troubles"] == []
+    table = cli(stage.fleet, "status")
+    assert table.code == 0
+    assert r"Limit:   narrow[a\x1b[2J\nb]: 10 waiting; 2 of 2 places in use" in table.out
+    assert re.search(r"\(fleet\) .* 2/\d+ +10 +0\n", table.out)
+    second = limit["first"][1]
+    assert "{controller} {object}".format(**second) in cli(stage.fleet, "status", "-o", "wide").out
+
+    about = "explain", second["object"].replace(namespace, "order"), "-n", namespace
+    said = "waiting: it is number 2 of 10 in line for the limit narrow[a"
+    assert f"{second['controller']}: {said}" in cli(stage.fleet, *about).out
+    accounts = cli(stage.fleet, *about, "-o", "json").json["controllers"]
+    assert [each["awaits"]["ahead"] for each in accounts if each["awaits"]] == [1]
+    assert (
+        "requeued, but it is number 2 of 10 in line" in cli(stage.fleet, "requeue", *about[1:]).out
+    )
+    stage.vendor.open_gates.add("shown")
+    stage.await_done(*names)
+
+
+def test_status_and_explain_place_an_error_in_the_authors_code(stage, cli):
+    name = stage.order("placed", fails_until=1000)
+    lines, first = inspect.getsourcelines(callers.conclude)
+    number = first + next(n for n, line in enumerate(lines) if "raise KeyError" in line)
+    place = f"callers.py:{number} in conclude"
+    eventually(lambda: stage.state().failing)
+    about = "explain", f"order/{name}", "-n", stage.cluster.namespace
+    for words in (about, ["status"]):
+        assert f"KeyError: 'host'\n  at {place}\n" in cli(stage.fleet, *words).out
+    (trouble,) = cli(stage.fleet, "status", "-o", "json").json["troubles"]
+    assert trouble["location"] == place
+    stage.cluster.delete(Order, name)
 
 
 def test_the_metrics_count_waiters_and_calls(stage):

@@ -1,9 +1,13 @@
+import json
+import sys
 from contextlib import ExitStack
+from typing import NamedTuple
 
 import pytest
 
 from tests.support.proxy import FleetProxy
 from tests.support.rig import ROLES, Rig
+from trimtab.cli import main
 from trimtab.engine.pauses import carried_over, write_entries
 
 
@@ -35,6 +39,34 @@ def launch(control_plane, cluster, proxy, tmp_path):
             return rig
 
         yield launch
+
+
+class Answer(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs a command in this process, knowing only where a rig's cluster and Redis are."""
+
+    def run(rig, *words, **env):
+        known = {name: rig.roles.env[name] for name in ("KUBECONFIG", "TRIMTAB_REDIS_URL")}
+        with monkeypatch.context() as patch:
+            for name, value in (known | env).items():
+                patch.setenv(name, str(value))
+            patch.setattr(sys, "argv", ["trimtab", *words])
+            capsys.readouterr()
+            with pytest.raises(SystemExit) as exit:
+                main()
+        return Answer(exit.value.code or 0, *capsys.readouterr())
+
+    return run
 
 
 def show_logs(fleet):

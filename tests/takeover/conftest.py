@@ -1,9 +1,6 @@
 import pytest
 
-from tests.operations.conftest import cli
 from tests.takeover.rival import Rival
-
-__all__ = ["cli"]
 
 
 @pytest.fixture

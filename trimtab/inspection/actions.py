@@ -13,7 +13,7 @@ from trimtab.spec.annotations import PAUSED_ANNOTATION
 from trimtab.store.workqueue import WorkQueue
 
 _UNAFFECTED = ("absent", "unwatched")
-_HELD = ("paused", "blocked", "crashed")
+_HELD = ("paused", "blocked", "crashed", "waiting")
 
 
 def requeue(connections: Connections, target: Target) -> str:

@@ -10,7 +10,9 @@ from trimtab.engine.explanations import note_on
 from trimtab.errors import NotFound
 from trimtab.inspection.causes import clarified
 from trimtab.inspection.connections import Connections
+from trimtab.inspection.failures import rewritten_in
 from trimtab.inspection.leases import why_barred
+from trimtab.inspection.limits import place_in_line
 from trimtab.inspection.targets import Target
 from trimtab.inspection.units import duration
 from trimtab.kube.codec import JSON
@@ -18,6 +20,7 @@ from trimtab.kube.kinds import Key, Kind, is_newer
 from trimtab.kube.objects import controlling_owner
 from trimtab.kube.selectors import Selector
 from trimtab.store.history import Pass
+from trimtab.store.limit_status import Awaited, awaited_by
 from trimtab.store.shared import shared
 from trimtab.store.status import ControllerState, KeyState
 
@@ -37,6 +40,10 @@ class Account(BaseModel):
     """What the controller's own test found, at its last run."""
     note: str | None
     """What the controller last had to say of the object, such as why it waits."""
+    awaits: Awaited | None = None
+    """The limit on outside calls that it is in line for."""
+    rewrites: str | None = None
+    """In a hot loop, `KIND NS/NAME FIELD`. Empty if the history does not tell."""
     reconciles: Sequence[Pass]
     """Newest first."""
 
@@ -86,7 +93,9 @@ def _account(
     states = connections.fleet.controllers
     queue = connections.maintenance.examine(name, states[name].about, target.key)
     running = sum(state.running for state in states.values())
-    state, why = verdict(Evidence(target.key, body, exists, paused, states[name], queue, running))
+    awaited = awaited_by(connections.store, name, target.key)
+    evidence = Evidence(target.key, body, exists, paused, states[name], queue, running, awaited)
+    state, why = verdict(evidence)
     read = cache(partial(_read, connections))
     return Account(
         controller=name,
@@ -94,6 +103,8 @@ def _account(
         why=why,
         stuck=connections.maintenance.judged_stuck(name).get(target.key),
         note=note_on(name, target.key, partial(shared, connections.store, states[name].about.root)),
+        awaits=awaited,
+        rewrites=rewritten_in(queue.passes) if queue.is_looping else None,
         reconciles=[clarified(each, states[name].about, body, read) for each in queue.passes],
     )
 
@@ -120,15 +131,16 @@ class Evidence(NamedTuple):
     controller: ControllerState
     queue: KeyState
     fleet_running: int
+    awaited: Awaited | None = None
 
 
 def verdict(evidence: Evidence) -> Verdict:
     """The first that applies: each step assumes that those before it found nothing."""
     queue = evidence.queue
     if queue.running_for is not None:
-        return Verdict(
-            "running", f"{queue.worker} has been at it for {duration(queue.running_for)}"
-        )
+        why = f"{queue.worker} has been at it for {duration(queue.running_for)}"
+        waits = f", and {place_in_line(evidence.awaited)}" if evidence.awaited else ""
+        return Verdict("running", why + waits)
     for step in (_not_ours, _held_by_people, _held_by_fleet, _in_queue, _at_rest):
         if found := next(step(evidence), None):
             return found
@@ -176,6 +188,10 @@ def _in_queue(evidence: Evidence) -> Iterator[Verdict]:
         elif evidence.fleet_running >= controller.fleet_limit:
             awaits = f"room under the fleet's limit of {controller.fleet_limit}"
         yield Verdict("queued", f"it is number {queue.ahead + 1} in line, and waits for {awaits}")
+    if queue.hold == "limit":
+        yield Verdict("waiting", place_in_line(evidence.awaited))
+    if queue.hold == "loop" or (queue.is_looping and queue.due_in is not None and not queue.hold):
+        yield Verdict("slowed", f"it runs again in {due}, or when it is edited")
     if queue.hold == "terminal":
         yield Verdict("failed", "only a change, or `trimtab requeue`, makes it run again")
     if queue.hold == "crash":

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from trimtab.inspection.explain import Account, Explanation
-from trimtab.inspection.text import lines, table
+from trimtab.inspection.text import LOOP_ADVICE, lines, table
 from trimtab.inspection.units import age, duration
 from trimtab.kube.codec import JSON
 from trimtab.store.history import Pass
@@ -21,6 +21,9 @@ def show_explanation(explanation: Explanation) -> str:
 def _account(account: Account) -> str:
     summary = [f"{account.controller}: {account.state}: {account.why}."]
     summary += [f"It is stuck: {account.stuck}"] if account.stuck else []
+    if account.rewrites is not None:
+        field = account.rewrites or "a field"
+        summary += [f"It is in a hot loop: each reconcile rewrites {field}", LOOP_ADVICE]
     summary += [f"It says: {account.note}."] if account.note else []
     rows = (
         (age(each.at), each.result, duration(each.seconds), each.worker, each.id, each.cause)
@@ -42,6 +45,8 @@ def _details(each: Pass) -> Iterator[str]:
     if each.error or each.reason:
         named = each.error.startswith(each.reason)
         yield "  error: " + ": ".join(filter(None, ["" if named else each.reason, each.error]))
+    if each.location:
+        yield f"  at {each.location}"
 
 
 def _write(write: JSON) -> str:

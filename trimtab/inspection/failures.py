@@ -2,14 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from pydantic import BaseModel
 
 from trimtab.kube.kinds import Key
+from trimtab.store.history import Pass
 from trimtab.store.status import Failing
 
 CONFLICT_PATIENCE_SECONDS = 10
+HOT_LOOP = "HotLoop"
+MOST_HISTORIES_READ = 20
 
 
 class Trouble(BaseModel):
@@ -19,6 +22,10 @@ class Trouble(BaseModel):
     reason: str
     message: str
     """That of the first object."""
+    location: str = ""
+    """Of the error in the author's code, as `file:line in function`."""
+    looping: bool = False
+    """No reconcile fails, but each rewrites a field."""
     seconds: float | None
     objects: list[str]
 
@@ -26,13 +33,14 @@ class Trouble(BaseModel):
 def failing_groups(
     controller: str, failing: Iterable[Failing], stuck_after: float
 ) -> list[Trouble]:
-    groups: dict[tuple[bool, str, str], list[tuple[Failing, str]]] = defaultdict(list)
+    groups: dict[tuple[bool, str, str, str], list[tuple[Failing, str]]] = defaultdict(list)
     for each in failing:
         result, reason, error = (
             (each.last.result, each.last.reason, each.last.error) if each.last else ("", "", "")
         )
         if result != "conflict" or each.seconds > CONFLICT_PATIENCE_SECONDS:
-            cause = each.seconds > stuck_after, reason or "unknown", _pattern(error, each.key)
+            is_stuck, location = each.seconds > stuck_after, each.last.location if each.last else ""
+            cause = is_stuck, reason or "unknown", location, _pattern(error, each.key)
             groups[cause].append((each, error))
     return [
         Trouble(
@@ -40,10 +48,40 @@ def failing_groups(
             stuck=stuck,
             reason=reason,
             message=members[0][1],
+            location=location,
             seconds=max(each.seconds for each, _ in members),
             objects=[str(each.key) for each, _ in members],
         )
-        for (stuck, reason, _), members in groups.items()
+        for (stuck, reason, location, _), members in groups.items()
+    ]
+
+
+def rewritten_in(passes: Iterable[Pass]) -> str:
+    """By the newest that says so. One that ended in a conflict does not."""
+    return next((each.rewrote for each in passes if each.rewrote), "")
+
+
+def looping_groups(
+    controller: str, looping: Iterable[Failing], history_of: Callable[[Key], Sequence[Pass]]
+) -> list[Trouble]:
+    groups: dict[str, list[tuple[Failing, str]]] = defaultdict(list)
+    reads_left = MOST_HISTORIES_READ
+    for each in looping:
+        field = each.last.rewrote if each.last else ""
+        if not field and reads_left:
+            field, reads_left = rewritten_in(history_of(each.key)), reads_left - 1
+        groups[_pattern(field, each.key)].append((each, field))
+    return [
+        Trouble(
+            controller=controller,
+            stuck=False,
+            looping=True,
+            reason=HOT_LOOP,
+            message=f"each reconcile rewrites {members[0][1] or 'a field'}",
+            seconds=max(each.seconds for each, _ in members),
+            objects=[str(each.key) for each, _ in members],
+        )
+        for members in groups.values()
     ]
 
 

@@ -1,6 +1,6 @@
 """The fleet at a glance. These models are the format of `trimtab status -o json`."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 
 from pydantic import BaseModel, Field
@@ -8,11 +8,14 @@ from pydantic import BaseModel, Field
 from trimtab.engine.pauses import is_handed_back
 from trimtab.errors import StoreUnavailable
 from trimtab.inspection.connections import Connections, Layer
-from trimtab.inspection.failures import Trouble, failing_groups, stuck_groups
+from trimtab.inspection.failures import Trouble, failing_groups, looping_groups, stuck_groups
 from trimtab.inspection.lag import events_behind
 from trimtab.inspection.leases import election_problems
 from trimtab.inspection.webhooks import WebhookStatus, webhook_servers
-from trimtab.store import heartbeat
+from trimtab.kube.kinds import Key
+from trimtab.store import heartbeat, limit_status
+from trimtab.store.history import Pass
+from trimtab.store.limit_status import LimitState
 from trimtab.store.status import NO_SUCH_KIND, ControllerState, LeaseStatus, StreamState
 
 SHORT_SHARE = 0.8
@@ -59,6 +62,9 @@ class ControllerStatus(BaseModel):
     running: int
     limit: int
     failing: int
+    looping: int = 0
+    waiting: dict[str, int] = Field(default_factory=dict)
+    """How many objects wait for each limit on outside calls."""
     streams: list[StreamStatus]
 
 
@@ -85,6 +91,9 @@ class Status(BaseModel):
     delayed: int = 0
     controllers: list[ControllerStatus] = Field(default_factory=list)
     troubles: list[Trouble] = Field(default_factory=list)
+    outside_limits: list[LimitState] = Field(default_factory=list)
+    """Each limit on outside calls, or key of one, that has waiters or is held off. Up to 100."""
+    outside_limit_count: int = 0
 
 
 def fleet_status(connections: Connections, namespace: str = "", lag: Lag = events_behind) -> Status:
@@ -125,19 +134,40 @@ def _add_from_redis(status: Status, connections: Connections, namespace: str, la
     status.running = sum(state.running for state in states.values())
     status.limit = max((state.fleet_limit for state in states.values()), default=0) or None
     status.delayed = connections.fleet.delayed
+    limits = limit_status.limits(connections.store)
+    status.outside_limits, status.outside_limit_count = list(limits.states), limits.state_count
     for name, state in sorted(states.items()):
-        status.controllers.append(_controller(name, state, behind))
-        failing = (
-            each for each in maintenance.failing(name) if namespace in ("", each.key.namespace)
-        )
-        judged = maintenance.judged_stuck(name) if state.judged_stuck else {}
-        stuck = {key: why for key, why in judged.items() if namespace in ("", key.namespace)}
-        status.troubles += failing_groups(name, failing, connections.config.stuck_after)
-        status.troubles += stuck_groups(name, stuck)
-    status.troubles.sort(key=lambda each: (not each.stuck, -len(each.objects)))
+        waiting = {limit: n for (who, limit), n in limits.waiting.items() if who == name and n}
+        status.controllers.append(_controller(name, state, behind, waiting))
+        status.troubles += _troubles(connections, name, state, namespace)
+    # A hot loop comes first, because it does harm for as long as it lasts.
+    status.troubles.sort(key=lambda each: (not each.looping, not each.stuck, -len(each.objects)))
 
 
-def _controller(name: str, state: ControllerState, behind: Mapping[str, int]) -> ControllerStatus:
+def _troubles(
+    connections: Connections, name: str, state: ControllerState, namespace: str
+) -> Iterator[Trouble]:
+    maintenance = connections.maintenance
+
+    def is_wanted(key: Key) -> bool:
+        return namespace in ("", key.namespace)
+
+    def history_of(key: Key) -> Sequence[Pass]:
+        return maintenance.examine(name, state.about, key).passes
+
+    failing = (each for each in maintenance.failing(name) if is_wanted(each.key))
+    yield from failing_groups(name, failing, connections.config.stuck_after)
+    if state.judged_stuck:
+        judged = maintenance.judged_stuck(name).items()
+        yield from stuck_groups(name, {key: why for key, why in judged if is_wanted(key)})
+    if state.looping:
+        looping = (each for each in maintenance.looping(name) if is_wanted(each.key))
+        yield from looping_groups(name, looping, history_of)
+
+
+def _controller(
+    name: str, state: ControllerState, behind: Mapping[str, int], waiting: dict[str, int]
+) -> ControllerStatus:
     streams = [
         StreamStatus(
             resource=watched.kind.resource,
@@ -160,6 +190,8 @@ def _controller(name: str, state: ControllerState, behind: Mapping[str, int]) ->
         queued=state.fresh + state.low,
         longest_wait_seconds=state.longest_wait,
         running=state.running,
+        looping=state.looping,
+        waiting=waiting,
         streams=streams,
     )
 

@@ -5,24 +5,28 @@ from collections.abc import Iterator, Sequence
 
 from trimtab.inspection.connections import Layer
 from trimtab.inspection.failures import Trouble
+from trimtab.inspection.limits import constraint, label
 from trimtab.inspection.status import ControllerStatus, Status
-from trimtab.inspection.text import first_few, lines, shortened, table
+from trimtab.inspection.text import LOOP_ADVICE, first_few, lines, shortened, table
 from trimtab.inspection.units import age, counted, duration, megabytes
 
 MOST_PROBLEMS = 8
 MOST_TROUBLES = 4
-MOST_CONTROLLERS = 14
-_QUEUE_COLUMNS = ("QUEUED", "OLDEST", "RUNNING", "FAILING")
+MOST_LIMITS = 3
+MOST_ROWS = 14
+"""For controllers and limits together."""
+_QUEUE_COLUMNS = ("QUEUED", "OLDEST", "RUNNING", "WAITING", "FAILING")
 
 
 def show_status(status: Status) -> str:
     """What is wrong comes first, since `--watch` cuts off what does not fit a terminal."""
+    limits = list(_longest_lines(status))
     sections = [
         _verdict(status, _first_problems(status)),
         *map(_trouble, status.troubles[:MOST_TROUBLES]),
         _other_troubles(status.troubles[MOST_TROUBLES:]),
-        lines(_overview(status)),
-        _busiest(status),
+        lines([*_overview(status), *limits]),
+        _busiest(status, MOST_ROWS - len(limits)),
     ]
     return "\n\n".join(filter(None, sections))
 
@@ -46,6 +50,7 @@ def show_wide_status(status: Status) -> str:
                 *([("(fleet)", "", *_fleet_queue(status))] if status.controllers else []),
             ],
         ),
+        table(["LIMIT", "KEY", "QPS", "IN USE", "HELD OFF", "WAITING", "FIRST"], _limits(status)),
         table(["CONTROLLER", "LEASE", "HOLDER"], _leases(status)),
         table(["CONTROLLER", "STREAM", "STATE", "OBJECTS", "BEHIND", "SILENT"], _streams(status)),
         table(
@@ -78,10 +83,16 @@ def _first_problems(status: Status) -> list[str]:
 
 def _trouble(trouble: Trouble) -> str:
     lasting = f" for {duration(trouble.seconds)}" if trouble.seconds else ""
-    how = "stuck" if trouble.stuck else "failing"
+    how = "looping" if trouble.looping else "stuck" if trouble.stuck else "failing"
     heading = f"{trouble.controller}: {len(trouble.objects)} {how}{lasting}: {trouble.reason}"
-    details = filter(None, [shortened(trouble.message), first_few(trouble.objects)])
-    return lines([heading, *(f"  {each}" for each in details)])
+    details = [
+        # The end of a loop's message is the field.
+        trouble.message if trouble.looping else shortened(trouble.message),
+        trouble.location and f"at {trouble.location}",
+        first_few(trouble.objects),
+        LOOP_ADVICE if trouble.looping else "",
+    ]
+    return lines([heading, *(f"  {each}" for each in details if each)])
 
 
 def _other_troubles(troubles: Sequence[Trouble]) -> str:
@@ -106,14 +117,33 @@ def _overview(status: Status) -> Iterator[str]:
         yield "Paused:  " + first_few([f"{each.resource}/{each.name}{n}" for each, n in where])
 
 
-def _busiest(status: Status) -> str:
+def _longest_lines(status: Status) -> Iterator[str]:
+    shown = status.outside_limits[:MOST_LIMITS]
+    for each in shown:
+        yield f"Limit:   {label(each)}: {each.waiting} waiting; {constraint(each)}"
+    if more := status.outside_limit_count - len(shown):
+        yield f"Limit:   and {more} more"
+
+
+def _limits(status: Status) -> Iterator[Sequence[object]]:
+    for each in status.outside_limits:
+        qps = f"{each.qps:g}, burst {each.burst}" if each.qps else None
+        in_use = f"{each.in_use}/{each.concurrency or '-'}"
+        first = ", ".join(f"{waiter.controller} {waiter.object}" for waiter in each.first)
+        held_off = duration(each.held_for or None)
+        yield each.name, each.key or None, qps, in_use, held_off, each.waiting, first or None
+    if more := status.outside_limit_count - len(status.outside_limits):
+        yield (f"({more} more)",)
+
+
+def _busiest(status: Status, most: int) -> str:
     def urgency(each: ControllerStatus) -> tuple[int, ...]:
-        return each.failing, each.paused, each.queued, each.running
+        return each.failing + each.looping, each.paused, each.queued + _waiting(each), each.running
 
     if not status.controllers:
         return ""
     ranked = sorted(status.controllers, key=urgency, reverse=True)
-    shown = sorted(ranked[:MOST_CONTROLLERS], key=lambda each: each.name)
+    shown = sorted(ranked[:most], key=lambda each: each.name)
     rows = [*((_name(each), *_queue(each)) for each in shown), ("(fleet)", *_fleet_queue(status))]
     hidden = len(ranked) - len(shown)
     more = f"{counted(hidden, 'quieter controller')}, and " if hidden else ""
@@ -142,15 +172,20 @@ def _name(each: ControllerStatus) -> str:
     return f"{each.name} (paused)" if each.paused else each.name
 
 
+def _waiting(each: ControllerStatus) -> int:
+    return sum(each.waiting.values())
+
+
 def _queue(each: ControllerStatus) -> Sequence[object]:
     oldest = duration(each.longest_wait_seconds if each.queued else None)
-    return each.queued, oldest, f"{each.running}/{each.limit}", each.failing
+    return each.queued, oldest, f"{each.running}/{each.limit}", _waiting(each), each.failing
 
 
 def _fleet_queue(status: Status) -> Sequence[object]:
     queued = f"{sum(each.queued for each in status.controllers)}, {status.delayed} delayed"
     failing = sum(each.failing for each in status.controllers)
-    return queued, "", f"{status.running}/{status.limit or '-'}", failing
+    waiting = sum(map(_waiting, status.controllers))
+    return queued, "", f"{status.running}/{status.limit or '-'}", waiting, failing
 
 
 def _leases(status: Status) -> Iterator[Sequence[object]]:

@@ -8,6 +8,7 @@ from trimtab.logs.escapes import printable
 
 NAMED = 3
 LONGEST_MESSAGE = 160
+LOOP_ADVICE = "Look for a value that is new each time, such as a random one or the time."
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

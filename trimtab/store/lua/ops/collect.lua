@@ -14,7 +14,8 @@ local BATCH = 200
 local ABANDONED_MS = 24 * 3600 * 1000
 local SERIES_IDLE_MS = 7 * 24 * 3600 * 1000
 local OF_A_CONTROLLER = {
-  'controller', 'keys', 'fresh', 'low', 'running', 'failing', 'expanding', 'expansions', 'permit', 'paused',
+  'controller', 'keys', 'fresh', 'low', 'running', 'failing', 'looping', 'expanding', 'expansions', 'permit',
+  'paused',
 }
 
 local function scan(pattern, cursor)
