@@ -3,8 +3,10 @@
 import os
 import signal
 
-from trimtab import ConfigMap, Controller, Model, Namespace, Resource
-from trimtab.testing import Harness, check_faults
+import pytest
+
+from trimtab import ConfigError, ConfigMap, Controller, Model, Namespace, Resource
+from trimtab.testing import Fleet, Harness, check_faults
 
 
 class TeamSpec(Model):
@@ -66,6 +68,28 @@ def test_simulated_pods(cluster):
 
 def test_the_sandboxs_kubectl(control_plane):
     assert control_plane.kubectl
+
+
+def test_a_fleet(control_plane, tmp_path):
+    with Fleet(control_plane, tmp_path, load=[__file__]) as fleet:
+        fleet.install()
+
+
+def test_hooks_are_not_dropped_in_silence(cluster):
+    hooked = Controller("hooked", Note)
+    hooked.reconcile(lambda note, ctx: None)
+    hooked.validate(Note, "note.named.trimtab.example")(lambda note, review: None)
+    with pytest.raises(ConfigError, match="admission=False"):
+        Harness(cluster, hooked)
+    Harness(cluster, hooked, admission=False).settle()
+
+
+def test_other_peoples_objects_are_not_reconciled(cluster):
+    seen, everyones = set(), Controller("everyones", Namespace)
+    everyones.reconcile(lambda namespace, ctx: seen.add(namespace.name))
+    Harness(cluster, everyones).settle()
+    assert cluster.namespace in seen
+    assert not seen & {"default", "kube-system", "trimtab-system"}
 
 
 def test_killed(cluster):

@@ -50,6 +50,7 @@ def crd_in(group):
 def foreign(tmp_path_factory):
     """Not the session's, where other tests' CRDs could keep a namespace from being deleted."""
     with running_control_plane(tmp_path_factory.mktemp("foreign")) as plane:
+        Cluster(plane.api, "").create(Namespace(metadata={"name": "trimtab-system"}))
         yield plane
 
 
@@ -104,7 +105,7 @@ def test_a_suite_runs_on_the_named_context_and_leaves_nothing(foreign, run_pytes
     ini = f"trimtab_kubeconfig = config\ntrimtab_context = {CONTEXT}"
     done = run_pytest("-k", "not killed and not faults", ini=ini, cwd=tmp_path)
     assert done.returncode == 0, done.stdout
-    assert "2 passed, 2 skipped" in done.stdout
+    assert "4 passed, 3 skipped" in done.stdout
     assert f"trimtab: context {CONTEXT} of " in done.stdout
     assert "needs the sandbox, not a named cluster: trimtab/exit-code scripts" in done.stdout
     assert contents(foreign) == before
@@ -147,7 +148,7 @@ def test_parallel_workers_clean_up_after_a_killed_run_and_after_themselves(forei
     assert ("Namespace", "of-the-killed") in contents(foreign)
     done = run_pytest("-k", "not killed", "--numprocesses=2", "--dist=each", *naming(foreign))
     assert done.returncode == 0, done.stdout
-    assert "6 passed" in done.stdout
+    assert "10 passed" in done.stdout
     assert contents(foreign) == before
 
 
