@@ -205,7 +205,10 @@ def test_settling_waits_for_kubernetes_own_controllers(cluster):
 @pytest.mark.parametrize(
     ("controller", "problem"),
     [
-        (subjects.restless, "databases main wrote in 100 passes: patch Database/main/status"),
+        (
+            subjects.restless,
+            "100 passes: patch Database/main/status; status.id of Database .* keeps",
+        ),
         (controller_of(lambda db, ctx: 1 / 0), "databases main keeps failing: ZeroDivisionError"),
     ],
 )

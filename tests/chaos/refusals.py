@@ -10,8 +10,8 @@ from trimtab.kube.builtin import ClusterRole, ClusterRoleBinding
 from trimtab.kube.client import Api
 from trimtab.kube.kinds import Kind
 from trimtab.kube.transport import Transport
+from trimtab.sandbox.accounts import write_kubeconfig
 from trimtab.testing import eventually
-from trimtab.testing.accounts import write_kubeconfig
 
 LONGEST_REFUSAL = 10
 POLICIES = Kind(

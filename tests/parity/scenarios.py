@@ -2,18 +2,21 @@
 
 import json
 import re
+import time
 from typing import NamedTuple
 
 import pytest
 
 from tests.parity.subjects import (
     COPY_TO,
+    HELD_OFF_SECONDS,
     REVISION,
     VAULT,
     WAKES,
     Chore,
     Claim,
     Grant,
+    Order,
     Region,
     Spec,
     Trial,
@@ -21,6 +24,7 @@ from tests.parity.subjects import (
     claims,
     copier,
     grants,
+    orders,
     regions,
     trials,
 )
@@ -162,6 +166,49 @@ def a_deletion_reaches_the_clean_up_whatever_changes_says(side):
     side.here.delete(Trial, "leaving")
     side.settle(lambda: not side.here.exists(Trial, "leaving"))
     return [side.here.exists(ConfigMap, "leaving-was-here"), side.here.exists(Trial, "leaving")]
+
+
+@scenario(trials, True)
+def an_object_that_no_longer_passes_when_is_still_cleaned_up(side):
+    side.create(Trial, "lapsed", "linger")
+    side.settle()
+    annotate(side.here, Trial, "lapsed", skip="")
+    side.settle()
+    side.here.delete(Trial, "lapsed")
+    side.settle()
+    return side.here.exists(ConfigMap, "lapsed-was-here")
+
+
+@scenario(orders, [1, 1, 2, 3])
+def spec_only_counts_the_spec_and_other_peoples_changes_to_children(side):
+    side.create(Order, "counted", "count_passes")
+    results = [side.result(Order, "counted")]
+    for kind, change in (
+        (Order, {"metadata": {"labels": {"no": "matter"}}}),
+        (Order, {"spec": {"given": 1}}),
+        (ConfigMap, {"data": {"passes": "drifted"}}),
+    ):
+        side.here.patch(kind, "counted", change)
+        results.append(side.result(Order, "counted"))
+    return results
+
+
+@scenario(orders, [4, 2])
+def attempts_are_counted_and_start_again(side):
+    side.create(Order, "retried", "fail_until", 4)
+    side.settle(lambda: side.here.get(Order, "retried")["status"])
+    first = side.result(Order, "retried")
+    side.here.patch(Order, "retried", {"spec": {"given": 2}})
+    side.settle(lambda: side.here.get(Order, "retried")["status"]["result"] != first)
+    return [first, side.result(Order, "retried")]
+
+
+@scenario(orders, [1, True], slow=True)
+def a_long_wait_for_a_limit_is_no_attempt(side):
+    began = time.monotonic()
+    side.create(Order, "held-off", "be_held_off")
+    side.settle(lambda: side.here.get(Order, "held-off")["status"])
+    return [side.result(Order, "held-off"), time.monotonic() - began >= HELD_OFF_SECONDS]
 
 
 @scenario(trials, [None, 1, "done"])

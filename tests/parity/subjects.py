@@ -12,6 +12,7 @@ from trimtab import (
     Fault,
     Invalid,
     Key,
+    Limit,
     Model,
     Node,
     Permission,
@@ -34,6 +35,7 @@ from trimtab.kinds import (
 
 GROUP = "parity.trimtab.example"
 VAULT = "parity-vault"
+HELD_OFF_SECONDS = 3
 COPY_TO, WAKES, REVISION = f"{GROUP}/copy-to", f"{GROUP}/wakes", f"{GROUP}/revision"
 
 
@@ -62,6 +64,11 @@ class Chore(Resource, group=GROUP, version="v1"):
 
 
 class Claim(Resource, group=GROUP, version="v1"):
+    spec: Spec
+    status: Status | None = None
+
+
+class Order(Resource, group=GROUP, version="v1"):
     spec: Spec
     status: Status | None = None
 
@@ -286,6 +293,35 @@ def granting(*more):
 
 
 grants = granting(Permission(ClusterRole, "bind", names=["view"]))
+
+
+VENDOR = Limit("parity-vendor", qps=100)
+orders = Controller("orders", Order, owns=[ConfigMap], spec_only=True, limits=[VENDOR])
+orders.reconcile(act)
+
+
+@action
+def count_passes(obj, ctx):
+    passes = (obj.status.result if obj.status else 0) + 1
+    ctx.apply(ConfigMap(metadata={"name": obj.name}, data={"passes": str(passes)}))
+    return passes
+
+
+@action
+def fail_until(obj, ctx):
+    if ctx.attempt < obj.spec.given:
+        raise ConnectionError("not yet")
+    return ctx.attempt
+
+
+@action
+def be_held_off(obj, ctx):
+    with ctx.limit(VENDOR, obj.namespace) as call:
+        if not ctx.shared(obj.uid):
+            ctx.share(obj.uid, True, seconds=60)
+            call.hold_off(HELD_OFF_SECONDS)
+    with ctx.limit(VENDOR, obj.namespace):
+        return ctx.attempt
 
 
 class Hurried(Settings):

@@ -6,13 +6,13 @@ from tests.engine.test_guarantees import everything_in
 from tests.parity import subjects
 from tests.parity.scenarios import ESCALATIONS, PASSWORD, SCENARIOS, applied_secret
 from tests.parity.sides import InFleet, InHarness
-from tests.parity.subjects import COPY_TO, VAULT, Grant
+from tests.parity.subjects import COPY_TO, VAULT, Grant, Order, Spec
 from tests.support.cache import the_cached
-from trimtab import Namespace, Permission, Secret, kinds
+from trimtab import Limited, Namespace, Permission, Secret, kinds
 from trimtab.store import cache_entries
-from trimtab.testing import Cluster, Fleet
+from trimtab.testing import Cluster, Fleet, Harness
 
-CONTROLLERS = ("secret-copier", "trials", "grants", "chores", "regions", "claims")
+CONTROLLERS = ("secret-copier", "trials", "grants", "chores", "regions", "claims", "orders")
 
 
 @pytest.fixture(scope="module")
@@ -65,3 +65,17 @@ def test_the_permission_that_is_named_is_enough(name, control_plane, cluster):
     side = InHarness(control_plane, cluster, subjects.granting(eval(permission, names)))
     side.create(Grant, name, "grant", given)
     assert side.result(Grant, name) == "done"
+
+
+def test_one_reconcile_raises_where_a_worker_would_park_the_key(cluster):
+    order = Order(metadata={"name": "held-off"}, spec=Spec(do="be_held_off"))
+    harness = Harness(cluster, subjects.orders)
+    with pytest.raises(Limited):
+        harness.reconcile(cluster.create(order))
+
+
+@pytest.mark.slow
+def test_settling_outlasts_a_controller_that_tries_twenty_times(control_plane, cluster):
+    side = InHarness(control_plane, cluster, subjects.orders)
+    side.create(Order, "stubborn", "fail_until", 20)
+    assert side.result(Order, "stubborn") == 20

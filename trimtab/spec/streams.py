@@ -15,7 +15,15 @@ from trimtab.kube.secret_copies import may_copy_data
 from trimtab.kube.selectors import Selector
 from trimtab.logs import log
 from trimtab.spec.annotations import APPROVAL_ANNOTATION, is_marked_paused
-from trimtab.spec.declarations import Declaration, DynamicWatch, Index, Narrowing, Source, Total
+from trimtab.spec.declarations import (
+    Declaration,
+    DynamicWatch,
+    Finalizer,
+    Index,
+    Narrowing,
+    Source,
+    Total,
+)
 from trimtab.spec.function_source import source_behind
 
 OWNER_INDEX = "@owner"
@@ -44,6 +52,7 @@ class Stream:
     indexes: Sequence[Index[Any]] = ()
     totals: Sequence[Total[Any]] = ()
     narrowing: Narrowing | None = None
+    finalizer: Finalizer | None = None
     named: bool = False
     """Added at run time. It only turns metadata into keys: nothing reads it, or waits for it."""
 
@@ -117,11 +126,16 @@ class Stream:
                 keys = source.mapper(source.type._for_reading(body))
                 return [self._in_scope(Key(*key)) for key in keys]
             if source.when and not source.when(source.type._for_reading(body)):
-                return []
+                return [Key.of(body)] if self._awaits_clean_up(body["metadata"]) else []
         except Exception as error:
             _report("map", body, error)
         # A primary object that cannot be judged is reconciled, which tells its owner why.
         return [Key.of(body)] if source.relation == "primary" else []
+
+    def _awaits_clean_up(self, metadata: JSON) -> bool:
+        """It may have been given our finalizer while it still passed `when`."""
+        listed = metadata.get("finalizers", []) if "deletionTimestamp" in metadata else []
+        return self.finalizer is not None and self.finalizer.others(listed) != listed
 
     def _in_scope(self, key: Key) -> Key:
         """A cluster-scoped object has no namespace, so its name is enough."""
@@ -239,6 +253,7 @@ def streams_of(controller: Declaration, namespaces: Iterable[str], salt: str) ->
                 if each.type.kind == stream.kind and not stream.selector
             ],
             narrowing=next((e for e in controller.narrowings if e.type.kind == stream.kind), None),
+            finalizer=controller.finalizer,
         )
         for stream in _watches(controller.sources, namespaces, salt)
     ]

@@ -23,7 +23,6 @@ from trimtab.kube.kinds import Key, Kind
 from trimtab.kube.replies import Reply, Stream
 from trimtab.kube.transport import Headers, Transport
 from trimtab.sandbox.accounts import deployments_of
-from trimtab.sandbox.accounts import write_kubeconfig as write_kubeconfig
 from trimtab.spec.permissions import Permission
 from trimtab.testing.cluster import Cluster
 from trimtab.testing.waiting import eventually

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from trimtab.engine.approval.author import Author
 from trimtab.engine.approval.verifier import Approvals
 from trimtab.engine.backend import Change
+from trimtab.engine.limits import LocalLimits
 from trimtab.engine.listers import Lister
 from trimtab.engine.outcome import Outcome
 from trimtab.engine.reconcile import run
@@ -26,7 +27,6 @@ from trimtab.testing.accounts import Accounts
 from trimtab.testing.deadlines import Deadline
 from trimtab.testing.lister import AsCachedLister
 from trimtab.testing.requests import target_of
-from trimtab.testing.watcher import Revision, revision_of
 from trimtab.testing.writes import Write, WriteTap
 
 
@@ -43,6 +43,7 @@ class Worker(NamedTuple):
     accounts: Accounts
     tap: WriteTap
     memory: Memory
+    limits: LocalLimits
     has_admission: bool
 
 
@@ -71,11 +72,11 @@ class HarnessBackend(StandaloneBackend):
             deadline=self._deadline.at,
             clock=self._deadline.clock,
         )
-        super().__init__(self._keeping_errors(spec), self._untapped, worker.memory)
+        super().__init__(self._keeping_errors(spec), self._untapped, worker.memory, worker.limits)
         self._has_admission = worker.has_admission
         self._refused: dict[BaseException, Request] = {}
         self.writes: list[Write] = []
-        self.revisions: list[Revision] = []
+        self.changes: list[Change] = []
         self.error: BaseException | None = None
         self._on_write = tap.on_write
         self._tap = replace(tap, on_write=self._write)
@@ -110,6 +111,8 @@ class HarnessBackend(StandaloneBackend):
             self._crashed = True
         if self._crashed:
             outcome = Outcome.crash("the worker was killed")
+        elif self.limited:  # Even if the controller has caught it.
+            self.error = self.limited
         elif self._deadline.has_passed and not outcome.error:
             # A worker would allow it a few more seconds, and then end its own process.
             late = f"the reconcile took longer than its timeout of {self.spec.settings.timeout:g} s"
@@ -141,7 +144,7 @@ class HarnessBackend(StandaloneBackend):
 
     def record(self, change: Change) -> None:
         if change.ours:
-            self.revisions.append(revision_of(change.after))
+            self.changes.append(change)
 
     def _write(self, write: Write, request: Request, forward: Forward) -> JSON:
         def recorded() -> JSON:

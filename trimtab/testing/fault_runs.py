@@ -16,6 +16,7 @@ from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.testing.backend import Crash
 from trimtab.testing.cluster import Cluster
+from trimtab.testing.guard import remove_finalizers
 from trimtab.testing.runs import Run, RunCluster
 from trimtab.testing.state_diff import ExpectedState, State, is_ignored, plain
 from trimtab.testing.watcher import bodies_in
@@ -24,7 +25,6 @@ from trimtab.testing.writes import Write, WriteTap
 
 CALM_SECONDS = 0.3
 """A clean run is the measure of all others, so it makes surer that it has ended."""
-_UNOWNED = {"metadata": {"finalizers": None}}
 
 FaultKind = Literal["crash before", "crash after", "lost reply to", "missed events after"]
 
@@ -165,7 +165,7 @@ class FaultRun(Run):
             with suppress(ApiError):
                 options = {"propagationPolicy": "Background", "gracePeriodSeconds": 0}
                 if self._api.delete(kind, key, options).get("metadata", {}).get("finalizers"):
-                    self._api.patch(kind, key, _UNOWNED)
+                    remove_finalizers(self._api, kind, key)
 
 
 class Replay(FaultRun):

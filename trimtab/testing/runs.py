@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from trimtab.config.setup import Setup
+from trimtab.engine.limits import LocalLimits
 from trimtab.errors import AlreadyExists
 from trimtab.install import install
 from trimtab.kube.builtin import Namespace
@@ -43,7 +44,8 @@ class Run:
         if admission:
             serve_hooks(plain, setup, deployed, accounts)
         tap = WriteTap(plain.api.transport, self.controller_writes)
-        return WorkQueue(plain, controllers, Worker(accounts, tap, {}, admission))
+        worker = Worker(accounts, tap, {}, LocalLimits(waits=False), admission)
+        return WorkQueue(plain, controllers, worker)
 
     def controller_writes(self, write: Write, request: Request, forward: Forward) -> JSON:
         return forward()

@@ -114,7 +114,9 @@ class Watcher:
     def _news(self, stream: Stream) -> Iterator[tuple[Key, Item | None]]:
         old = self._records.get(stream.id, {})
         new = self._records[stream.id] = {}
-        for body in filter(stream.matches, self._list(stream.kind, stream.namespace)):
+        bodies = self._list(stream.kind, stream.namespace)
+        authors = {Key.of(body): self.authors.get(revision_of(body)) for body in bodies}
+        for body in filter(stream.matches, bodies):
             key, revision = Key.of(body), revision_of(body)
             if key in old and old[key].revision == revision:
                 new[key] = old[key]
@@ -124,7 +126,7 @@ class Watcher:
         for key in sorted(old.keys() | new.keys()):
             sides = [records[key].routing for records in (old, new) if key in records]
             if len(sides) == 1 or sides[0].inputs != sides[1].inputs:
-                author = self.authors.get(new[key].revision) if key in new else None
+                author = authors.get(key)
                 yield from ((Key.parse(each), author) for side in sides for each in side.keys)
 
     def _indexed(self, spec: ControllerSpec) -> Iterator[tuple[Stream, Key, _Record]]:

@@ -2,11 +2,14 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
+from trimtab.engine import hot_loops
+from trimtab.engine.attempts import Attempts
+from trimtab.engine.backend import Change
 from trimtab.engine.outcome import Outcome
 from trimtab.errors import Conflict, NotFound
 from trimtab.kube.builtin import Namespace
@@ -20,11 +23,12 @@ from trimtab.testing.backend import HarnessBackend, Worker
 from trimtab.testing.cluster import Cluster
 from trimtab.testing.guard import is_named
 from trimtab.testing.waiting import NOT_YET
-from trimtab.testing.watcher import Item, Watcher
+from trimtab.testing.watcher import Item, Watcher, revision_of
 from trimtab.testing.writes import Write
 
 MOST_WRITING_PASSES = 100
-FAILING_SECONDS, FAILING_PASSES = 5, 8
+FAILING_SECONDS, FAILING_PASSES = 5, 25
+FAILING_PASSES_OF_A_REPLAY = 8
 STUCK_SECONDS = 35
 """Then Kubernetes is taken to be at rest. Its garbage collector learns of a kind within 30 s."""
 POLL_SECONDS = 0.025
@@ -57,6 +61,8 @@ class WorkQueue:
         self._watcher = Watcher(self._api, self.controllers.values(), worker.accounts)
         self._ready: dict[Item, None] = {}
         self._failing: dict[Item, _Failure] = {}
+        self._attempts: dict[Item, Attempts] = {}
+        self._last_changes: dict[Item, Sequence[Change]] = {}
         self._timers = {
             Item(spec.name, Key(SWEEP_NAMESPACE, sweep.name)): None
             for spec in self.controllers.values()
@@ -68,8 +74,11 @@ class WorkQueue:
     def run(self, item: Item) -> tuple[HarnessBackend, Outcome]:
         spec = self.controllers[item.controller]
         backend = HarnessBackend(spec, self._worker)
+        backend.attempts = self._attempts.pop(item, Attempts())
         outcome = backend.run(item.key)
-        self._watcher.authors |= dict.fromkeys(backend.revisions, item)
+        if not outcome.succeeded:
+            self._attempts[item] = outcome.attempts or backend.attempts
+        self._watcher.authors |= {revision_of(each.after): item for each in backend.changes}
         self._watcher.also |= {(each.kind, each.key.namespace) for each in backend.writes}
         self._schedule(item, outcome, backend.error)
         return backend, outcome
@@ -96,7 +105,7 @@ class WorkQueue:
             self.is_away &= bool(changed or moving)
             is_still = not (changed or moving)
             if is_still and (patience or not until):
-                self._give_up_on_failures(now - moved_at, patience or FAILING_SECONDS)
+                self._give_up_on_failures(now - moved_at, patience)
 
             waiting_for = moving or ", ".join(map(str, [*self._ready, *self._failing]))
             cause = next((each.error for each in self._failing.values()), None)
@@ -133,14 +142,18 @@ class WorkQueue:
                 writing[item] += outcome.wrote
             if writing[item] > MOST_WRITING_PASSES:
                 latest = ", ".join(dict.fromkeys(writes[-3:]))
-                raise NeverQuiet(f"{item} wrote in {MOST_WRITING_PASSES} passes: {latest}")
+                passes = [self._last_changes.get(item, ()), backend.changes]
+                _, again = hot_loops.after_claim(hot_loops.Loop(), passes, "", 0, backend.digest)
+                why = f"; {again.field} of {again.object} keeps changing" if again else ""
+                raise NeverQuiet(f"{item} wrote in {MOST_WRITING_PASSES} passes: {latest}{why}")
+            self._last_changes[item] = backend.changes or self._last_changes.get(item, ())
             if self.is_away:
                 break
         return writes
 
     def _schedule(self, item: Item, outcome: Outcome, error: BaseException | None) -> None:
         self._ready.pop(item, None)
-        failures = self._failing.pop(item).times if item in self._failing else 0
+        earlier = self._failing.pop(item, _Failure(0, 0, None))
         if item not in self._beat:
             self._timers.pop(item, None)
         match outcome.result:
@@ -148,9 +161,11 @@ class WorkQueue:
                 self._restart()
                 self._ready[item] = None
             case "error" | "timeout" | "conflict" | "interrupted":
-                pause = min(0.005 * 2 ** min(failures, 10), RETRY_SECONDS)
-                self._failing[item] = _Failure(failures + 1, time.monotonic() + pause, error)
-            case "success" | "requeue_after" if outcome.wrote:
+                pause = min(0.005 * 2 ** min(earlier.times, 10), RETRY_SECONDS)
+                self._failing[item] = _Failure(earlier.times + 1, time.monotonic() + pause, error)
+            case "limited":  # It waits as after a failure, but is not counted as one.
+                self._failing[item] = earlier._replace(retry_at=time.monotonic() + RETRY_SECONDS)
+            case "success" | "requeue_after" if outcome.follow_up:
                 self._ready[item] = None
             case "requeue_after":
                 self._timers[item] = None
@@ -161,10 +176,11 @@ class WorkQueue:
         for name, spec in self.controllers.items():
             self.controllers[name] = replace(spec, settings=fresh[spec.root])
 
-    def _give_up_on_failures(self, still_for: float, limit: float) -> None:
+    def _give_up_on_failures(self, still_for: float, patience: float) -> None:
         __tracebackhide__ = True
+        most = FAILING_PASSES_OF_A_REPLAY if patience else FAILING_PASSES
         for item, failure in self._failing.items():
-            if failure.times >= FAILING_PASSES and still_for > limit:
+            if failure.times >= most and still_for > (patience or FAILING_SECONDS):
                 raise NeverQuiet(f"{item} keeps failing: {failure.error!r}") from failure.error
 
     def _in_motion(self) -> str:
