@@ -53,7 +53,7 @@ def _event(reporter: str, about: JSON, reason: str, note: str, warning: bool) ->
         if field in metadata
     }
     # No process remembers a series, so its name has to follow from what makes it one.
-    series = f"{reporter} {metadata['uid']} {metadata['resourceVersion']} {reason}"
+    series = f"{reporter} {metadata['uid']} {metadata['resourceVersion']} {reason} {warning}"
     return {
         "apiVersion": Event.kind.api_version,
         "kind": "Event",
