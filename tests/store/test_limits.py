@@ -30,8 +30,12 @@ def occupy(world, limit=ONE):
     return place
 
 
+def bucket_of(world, place):
+    return place._bucket.id(world.store)
+
+
 def release(world, place):
-    world.store.call("release_places", places=[place._held])
+    world.store.call("release_places", places=[[bucket_of(world, place), place._held[1]]])
 
 
 def park(world, name, limit=ONE):
@@ -110,7 +114,7 @@ def test_a_pass_that_has_begun_its_calls_waits_unless_the_fleet_is_held_off(worl
     assert [ask(world, claim, HOURLY)[0] for _ in "ab"] == ["granted"] * 2
     wait, place = ask(world, claim, HOURLY, has_called=True)
     assert wait == pytest.approx(3600, abs=60)
-    world.store.call("hold_off", holds=[[place._bucket, 60_000]])
+    world.store.call("hold_off", holds=[[bucket_of(world, place), 60_000]])
     assert ask(world, claim, HOURLY, has_called=True)[0] == "parked"
 
 
@@ -130,7 +134,7 @@ def test_a_new_epoch_does_not_refill_a_bucket(world):
 def test_a_place_expires_only_once_workers_have_reached_redis_for_a_lease(world):
     place = occupy(world)
     park(world, "a")
-    world.redis.zadd(world.key("places", place._bucket), {place._held[1]: 1})
+    world.redis.zadd(world.key("places", bucket_of(world, place)), {place._held[1]: 1})
     world.redis.hset(world.key("controller", "main"), "worker_seen", 1)
     world.backdate("limits")
     assert world.claim() is None
@@ -145,7 +149,7 @@ def test_a_turn_that_is_not_used_passes_on(world):
     for name in "ab":
         park(world, name)
     release(world, place)
-    world.redis.zadd(world.key("turns", place._bucket), {"main ns/a": 1})
+    world.redis.zadd(world.key("turns", bucket_of(world, place)), {"main ns/a": 1})
     world.backdate("limits")
     assert {world.claim().key.name, world.claim().key.name} == {"a", "b"}
 

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from trimtab.engine.limits import Answer, Place
 from trimtab.errors import ClaimLost, KnownError, StoreUnavailable
@@ -20,7 +20,18 @@ RETRY_SECONDS = 0.1
 BATCH = 100
 LONGEST_LABEL = 80
 
-Held = tuple[str, str]
+
+class Bucket(NamedTuple):
+    limit: str
+    key: str
+
+    def id(self, store: Store) -> str:
+        """A key may be anybody's text, or even a credential. Its digest changes with the seal."""
+        key = self.key.encode(errors="backslashreplace")
+        return f"{self.limit}:{store.seal.digest(key) if key else ''}"
+
+
+Held = tuple[Bucket, str]
 """A bucket, and a place in it."""
 
 
@@ -36,7 +47,7 @@ class Places:
         self._changed = threading.Condition()
         self._held: set[Held] = set()
         self._released: list[Held] = []
-        self._held_off: dict[str, float] = {}
+        self._held_off: dict[Bucket, float] = {}
         self._sending = threading.Lock()
         threading.Thread(target=self._run, name="limits", daemon=True).start()
 
@@ -50,12 +61,12 @@ class Places:
             self._released.append(held)
             self._changed.notify()
 
-    def hold_off(self, controller: str, bucket: str, seconds: float) -> None:
+    def hold_off(self, controller: str, bucket: Bucket, seconds: float) -> None:
         with self._changed:
             until = time.monotonic() + seconds
             self._held_off[bucket] = max(until, self._held_off.get(bucket, 0))
         with suppress(StoreUnavailable):  # Then no call starts either, and `_renew` repeats it.
-            holds = [[bucket, milliseconds(seconds)]]
+            holds = self._named([(bucket, milliseconds(seconds))])
             self._store.call("hold_off", holds=holds, controller=controller)
 
     def flush(self) -> None:
@@ -81,18 +92,21 @@ class Places:
         now = time.monotonic()
         with self._changed:
             held = [*self._held]
-            self._held_off = {id: until for id, until in self._held_off.items() if until > now}
-            holds = [(id, milliseconds(until - now)) for id, until in self._held_off.items()]
+            self._held_off = {each: until for each, until in self._held_off.items() if until > now}
+            holds = [(each, milliseconds(until - now)) for each, until in self._held_off.items()]
         for places in _batches(held):
-            self._store.call("keep_places", places=places)
+            self._store.call("keep_places", places=self._named(places))
         for some in _batches(holds):
-            self._store.call("hold_off", holds=some)
+            self._store.call("hold_off", holds=self._named(some))
 
     def _send_releases(self) -> None:
         for places in _batches([*self._released]):
-            self._store.call("release_places", places=places)
+            self._store.call("release_places", places=self._named(places))
             with self._changed:
                 del self._released[: len(places)]
+
+    def _named(self, pairs: Sequence[tuple[Bucket, T]]) -> list[tuple[str, T]]:
+        return [(bucket.id(self._store), value) for bucket, value in pairs]
 
 
 class FleetPlace(Place):
@@ -100,22 +114,20 @@ class FleetPlace(Place):
         self._store = store
         self._claim = claim
         self._limit = limit
-        self._key = key
-        # A key may be anybody's text, or even a credential.
-        digest = store.seal.digest(key.encode(errors="backslashreplace")) if key else ""
-        self._bucket = f"{limit.name}:{digest}"
+        self._bucket = Bucket(limit.name, key)
         self._held = self._bucket, new_token()
 
     def ask(self, patience: float, has_called: bool) -> Answer:
+        id = self._bucket.id(self._store)
         request = self._claim.identity | {
-            "bucket": self._bucket,
+            "bucket": id,
             "place": self._held[1],
             "limit": without_none(vars(self._limit)),
             "patience": milliseconds(patience),
             "has_called": has_called,
         }
-        label = redacted(self._key)[:LONGEST_LABEL].encode(errors="backslashreplace")
-        sealed = self._store.seal.close(f"limit:{self._bucket}", label)
+        label = redacted(self._bucket.key)[:LONGEST_LABEL].encode(errors="backslashreplace")
+        sealed = self._store.seal.close(f"limit:{id}", label)
         reply = self._store.exchange("take_place", request, [sealed]).result
         if "has_no_claim" in reply:
             raise ClaimLost("the claim has expired or been taken")
