@@ -17,6 +17,7 @@ from trimtab.kube.redaction import redacting
 from trimtab.logs import Outage, log
 from trimtab.sdk.reader import Reader
 from trimtab.spec.declarations import SWEEP_NAMESPACE, OutsideSource
+from trimtab.spec.permissions import remedy
 from trimtab.store.cache import lister_outside_pass
 from trimtab.store.cache_writer import CacheWriter
 from trimtab.store.workqueue import WorkQueue
@@ -59,7 +60,8 @@ class SourceRunner:
                 else:
                     self._follow()
             except (Exception, SystemExit) as error:
-                log.error("a source raised", exception=traceback_of(error), **self._names)
+                told = traceback_of(error) + remedy(error)
+                log.error("a source raised", exception=told, **self._names)
             else:
                 log.info("a source ended", **self._names)
 

@@ -35,12 +35,16 @@ class Loop(Protocol):
 
 
 class Job:
-    """`owner` names the controller, and `deadline` is on the monotonic clock."""
+    """`owner` names the controller, and `deadline` is on `clock`."""
 
     loop: Loop
 
     def __init__(
-        self, work: Callable[[], Coroutine[Any, Any, Any]], owner: str, deadline: float | None
+        self,
+        work: Callable[[], Coroutine[Any, Any, Any]],
+        owner: str,
+        deadline: float | None,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.owner = owner
         self.ended: Future[None] = Future()
@@ -49,6 +53,7 @@ class Job:
         self.is_interrupted = False
         self._work = [work]
         self._deadline = deadline or float("inf")
+        self._clock = clock
         self._lock = threading.Lock()
         self._tasks: set[asyncio.Task[Any]] = set()
         self._main: asyncio.Task[Any] | None = None
@@ -90,7 +95,7 @@ class Job:
 
     @property
     def is_stuck(self) -> bool:
-        if self.ended.done() or time.monotonic() < self._deadline + GRACE_SECONDS:
+        if self.ended.done() or self._clock() < self._deadline + GRACE_SECONDS:
             return False
         # A shared loop may be late through no fault of this job, so its grace is counted in turns.
         waits_for_loop = self.loop.is_shared and self.loop.blocker is not self
@@ -150,14 +155,17 @@ class Job:
             return
         self._main = loop.create_task(work())
         if self._deadline < float("inf"):
-            self._timer = loop.call_at(self._deadline, self._overdue)
+            self._timer = loop.call_later(self._deadline - self._clock(), self._overdue)
 
     def _overdue(self) -> None:
+        loop = asyncio.get_running_loop()
+        if (left := self._deadline - self._clock()) > 0:  # A test's clock stops for a debugger.
+            self._timer = loop.call_later(left, self._overdue)
+            return
         if self._main and not self._turns_overdue:
             self._main.cancel()
         self._turns_overdue += 1
         if self._turns_overdue <= _GRACE_TURNS:
-            loop = asyncio.get_running_loop()
             self._timer = loop.call_later(GRACE_SECONDS / _GRACE_TURNS, self._overdue)
 
     def _cancel_tasks(self) -> None:

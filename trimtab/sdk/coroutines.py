@@ -17,9 +17,9 @@ def on_event_loop(function: Callable[..., Coroutine[Any, Any, Any]]) -> Callable
     def call(*arguments: Any) -> Any:
         __tracebackhide__ = True
         reader: Reader = arguments[-1]
-        lister = reader._lister
+        name, api = reader._lister.spec.name, reader._lister.api
         suspends = isinstance(reader, Context) and reader._backend.can_suspend
-        job = Job(functools.partial(function, *arguments), lister.spec.name, lister.api.deadline)
+        job = Job(functools.partial(function, *arguments), name, api.deadline, api.clock)
         scheduler.start(job, may_share=suspends)
         return job if suspends else job.result()
 

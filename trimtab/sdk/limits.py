@@ -86,8 +86,8 @@ class LimitedCall:
         if self._is_used:
             raise TypeError("call ctx.limit(...) again for each `with`")
         self._is_used, name = True, self._waiters.limit.name
-        now, deadline = time.monotonic(), self._backend.api.deadline or math.inf
-        patient_until, poll = now + min(PATIENCE_SECONDS, (deadline - now) / 2), FIRST_POLL_SECONDS
+        patient_until = time.monotonic() + min(PATIENCE_SECONDS, self._seconds_left() / 2)
+        poll = FIRST_POLL_SECONDS
         while True:
             place = self._new_place()
             answer, asked_at = self._ask(place, patient_until)
@@ -95,7 +95,7 @@ class LimitedCall:
                 self._backend.limited = Limited(f"it waits for its turn under the limit {name}")
                 raise self._backend.limited
             if answer != "granted":
-                if time.monotonic() + answer >= deadline:
+                if answer >= self._seconds_left():
                     raise DeadlineExceeded(f"the deadline would pass under the limit {name}")
                 yield min(answer or poll, LONGEST_POLL_SECONDS)
                 poll = min(1.5 * poll, LONGEST_POLL_SECONDS)
@@ -114,6 +114,10 @@ class LimitedCall:
         except BaseException:
             place.release()  # The reply may be all that was lost.
             raise
+
+    def _seconds_left(self) -> float:
+        api = self._backend.api
+        return (api.deadline or math.inf) - api.clock()
 
     def _new_place(self) -> Place:
         return self._backend.place_under(self._waiters.limit, self._waiters.key)
