@@ -1,8 +1,10 @@
 """Ties Trimtab's start and end to Celery's."""
 
 import os
+import resource
 import threading
 import warnings
+from contextlib import suppress
 from typing import Any
 
 from celery import signals
@@ -41,6 +43,7 @@ class Lifecycle:
         with one_line_exit():
             start_logging(self._setup, "worker")
             trace_as("worker", self._config)
+            _allow_many_sockets()
             serve_probes(self._config.health, self._ready.is_set)
             api = Api(Transport())
             # Children start later, perhaps after a `kubectl config use-context`.
@@ -80,6 +83,13 @@ class Lifecycle:
         start_heartbeat(self._setup, "beat")
         self._ready.set()
         log.info("beat started", controllers=list(self._setup.controllers))
+
+
+def _allow_many_sockets() -> None:
+    """Each awaiting pass may hold one, and the soft limit is often 1,024. Go does the same."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 
 
 def _build_models(setup: Setup) -> None:

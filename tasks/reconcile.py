@@ -4,12 +4,18 @@ import threading
 import time
 
 from celery import Celery, current_task
-from celery.exceptions import Ignore
 
 from tasks import hot_loops, runtime
 from tasks.passes import run_pass, warn
 from tasks.runtime import Runtime
-from tasks.summaries import LONGEST_SUMMARY, ReconcileFailed, Summary, TaskEvents
+from tasks.summaries import (
+    LONGEST_SUMMARY,
+    SUSPENDED,
+    ReconcileFailed,
+    Request,
+    Summary,
+    TaskEvents,
+)
 from trimtab.aio.steps import Steps
 from trimtab.engine.outcome import Outcome
 from trimtab.errors import StoreUnavailable
@@ -31,7 +37,7 @@ SHORTEST_REST_SECONDS, LONGEST_REST_SECONDS = 0.1, 2.0
 
 def register(app: Celery) -> None:
     shown = {"throws": (ReconcileFailed,), "resultrepr_maxsize": LONGEST_SUMMARY}
-    app.task(name=RECONCILE_TASK, **shown)(reconcile)
+    app.task(name=RECONCILE_TASK, Request=Request, **shown)(reconcile)
 
 
 def reconcile(controller: str) -> str:
@@ -50,7 +56,7 @@ def reconcile(controller: str) -> str:
     events = TaskEvents(current_task)
     summary = worker.suspended.run(_claims(worker, spec, claim), later=events.end)
     if summary is None:
-        raise Ignore  # Celery frees the thread and says nothing, so Flower shows a running task.
+        return SUSPENDED
     if summary.has_failures:
         events.describe(summary)
         raise ReconcileFailed(str(summary))

@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 
 from celery import Task
+from celery.worker import request
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
@@ -11,10 +12,22 @@ from trimtab.engine.outcome import Outcome
 from trimtab.kube.kinds import Key
 
 LONGEST_SUMMARY = 24_000
+SUSPENDED = "suspended"
 
 
 class ReconcileFailed(Exception):
     """Makes Flower show a task as failed. The queue has already dealt with the failure."""
+
+
+class Request(request.Request):  # type: ignore[misc]
+    """Says nothing when a task is only suspended, so that Flower shows it as running.
+
+    Raising Celery's `Ignore` would do that too, for a third of the worker's CPU.
+    """
+
+    def send_event(self, type: str, **fields: object) -> None:
+        if fields.get("result") != repr(SUSPENDED):
+            super().send_event(type, **fields)
 
 
 class Summary:
