@@ -1,4 +1,4 @@
-"""An external resource with a finalizer: each Bucket is kept in a storage service.
+"""Calls to another system, under a limit: each Bucket is kept in a storage service.
 
 trimtab dev --load examples/bucket.py
 """
@@ -8,12 +8,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-import urllib3
+import aiohttp
 from pydantic import Field
 
-from trimtab import JSON, Context, Controller, Model, Requeue, Resource, Settings
+from trimtab import JSON, Backoff, Context, Controller, Limit, Model, Requeue, Resource, Settings
 
 DRIFT_SECONDS = 300
+STORAGE = Limit("storage", qps=10, burst=5, concurrency=5)
+"""What the service allows us, however many workers there are."""
 
 
 class BucketSpec(Model):
@@ -37,49 +39,63 @@ class BucketSettings(Settings):
         return None if self.url else "set controllers.bucket.url in the config file"
 
 
-buckets = Controller("bucket", Bucket, settings=BucketSettings)
+buckets = Controller(
+    "bucket",
+    Bucket,
+    settings=BucketSettings,
+    limits=[STORAGE],
+    spec_only=True,
+    backoff=Backoff(first=1, longest=120),
+)
 
 
 @buckets.reconcile
-def reconcile(bucket: Bucket, ctx: Context) -> Requeue:
+async def reconcile(bucket: Bucket, ctx: Context) -> Requeue:
     # The name follows from the object. One that the service chose would be lost, and its bucket
     # leaked, by a crash before the status is written.
     storage, wanted = ctx.client(Storage), {"quota": bucket.spec.quota_gigabytes}
-    if storage.get(bucket.uid) != wanted and ctx.may("create or resize the bucket"):
-        storage.put(bucket.uid, wanted)
+    found = await storage.call(ctx, "GET", bucket.uid)
+    if found != wanted and ctx.may("create or resize the bucket"):
+        await storage.call(ctx, "PUT", bucket.uid, wanted)
     ctx.set_status(bucket, BucketStatus(id=bucket.uid))
     return Requeue(after=DRIFT_SECONDS)  # No event tells of a change in the service.
 
 
 @buckets.finalize("example.com/bucket")
-def finalize(bucket: Bucket, ctx: Context) -> None:
+async def finalize(bucket: Bucket, ctx: Context) -> None:
     """If this raises, the Bucket stays, and it is tried again."""
     if ctx.may("delete the bucket"):
-        ctx.client(Storage).delete(bucket.uid)
+        await ctx.client(Storage).call(ctx, "DELETE", bucket.uid)
 
 
 class Storage:
+    """Each process has one, so all its passes share a pool of connections."""
+
     def __init__(self, settings: BucketSettings) -> None:
         self._url = settings.url
-        self._pool = urllib3.PoolManager(timeout=10, retries=False)
+        self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(10))
 
-    def get(self, name: str) -> JSON | None:
-        reply = self._send("GET", name, 200, 404)
-        return reply.json() if reply.status == 200 else None
+    async def call(
+        self, ctx: Context, method: str, name: str, body: JSON | None = None
+    ) -> JSON | None:
+        """Returns the bucket, or `None` if there is none."""
+        url = f"{self._url}/buckets/{name}"
+        while True:
+            async with (
+                ctx.limit(STORAGE) as call,
+                self._session.request(method, url, json=body) as reply,
+            ):
+                if reply.status == 429:
+                    call.hold_off(reply.headers.get("Retry-After"))
+                elif reply.status == 200:
+                    return dict(await reply.json())
+                elif reply.status == 404 and method != "PUT":
+                    return None
+                else:
+                    raise ConnectionError(f"the service answered {method} with {reply.status}")
 
-    def put(self, name: str, body: JSON) -> None:
-        self._send("PUT", name, 200, body=body)
-
-    def delete(self, name: str) -> None:
-        self._send("DELETE", name, 200, 404)  # An earlier try may have removed it.
-
-    def _send(
-        self, method: str, name: str, *expected: int, body: JSON | None = None
-    ) -> urllib3.BaseHTTPResponse:
-        reply = self._pool.request(method, f"{self._url}/buckets/{name}", json=body)
-        if reply.status not in expected:
-            raise ConnectionError(f"the storage service answered {method} with {reply.status}")
-        return reply
+    async def close(self) -> None:
+        await self._session.close()
 
 
 @buckets.dev_settings
