@@ -8,6 +8,7 @@ from statistics import median
 import click
 
 from benchmarks import alone, compare, controllers, http_clients, planning, report
+from benchmarks.awaiting import awaiting
 from benchmarks.capacity import capacity
 from benchmarks.contenders import WIDGET_PEERS, contenders
 from benchmarks.hot_spots import hot_spots
@@ -90,7 +91,7 @@ def plan(options: Options) -> str:
 MEASURES: dict[str, Callable[[Options], str]] = {
     measure.__name__.replace("_", "-"): measure
     for measure in (
-        *(throughput, operators, slow_writes, latency),
+        *(throughput, operators, slow_writes, latency, awaiting),
         *(large_cluster, capacity, hot_spots, http_client),
         *(scaling, size, recovery, idle, plan),
     )
