@@ -82,6 +82,19 @@ def test_a_change_runs_a_waiting_key_and_it_keeps_its_place_unless_it_needs_none
     assert limit_status.limits(world.store)[:3] == ([], 0, {})
 
 
+def test_changes_go_before_a_resync_which_still_gets_every_fourth_turn(world):
+    place = occupy(world)
+    for name in "xyz":
+        world.queue.enqueue("main", Key("ns", name), low=True)
+        claim = world.claim()
+        assert ask(world, claim)[0] == "parked"
+        world.finish(claim, "limited")
+    for name in "abzcd":
+        park(world, name)
+    release(world, place)
+    assert "".join(world.drain()) == "abzxcdy"
+
+
 def test_a_turn_that_comes_before_the_pass_has_ended_is_not_lost(world):
     place, claim = occupy(world), running(world, "a")
     assert ask(world, claim)[0] == "parked"

@@ -90,6 +90,7 @@ end
 
 local function start(controller, name, token, worker)
   local state = workqueue.rows(controller):edit(name)
+  state.is_low = state.ready == 'low' or nil
   state.token, state.worker, state.started, state.ready = token, worker, call.now, nil
   state.unconfirmed = still_unconfirmed(state.unconfirmed)
   buffer.zadd(call.key('claims'), workqueue.member(controller, name), call.now + call.fleet.lease)
@@ -137,7 +138,7 @@ local function release(controller, name, state)
   local _, changed = next(state.changes or {})
   local resync = state.resync
   state.token, state.worker, state.started, state.cause = nil, nil, nil, nil
-  state.changes, state.change_count, state.resync = nil, nil, nil
+  state.changes, state.change_count, state.resync, state.is_low = nil, nil, nil, nil
   return changed, resync
 end
 

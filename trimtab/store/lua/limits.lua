@@ -2,6 +2,7 @@
 --
 -- Keys wait in a bucket's line, in order of arrival, and hold no claim meanwhile. Shortly before
 -- there is room, the first get a turn and are made ready. Only a key with a turn may take a place.
+-- Keys that nothing has changed for, as in a resync, stand at the back and get every few turns.
 --
 -- A key's row has `limits`, by bucket: 'line', 'turn', or 'front' for one that is back in line after
 -- a turn. A key keeps its turns until a pass is not stopped by a limit, so that one which needs
@@ -24,14 +25,30 @@ local MOST_REMEMBERED = 20
 -- Those further back do not wait in their pass.
 local FEW = 4
 local LONG_HOLD_OFF_MS = 1000
-local FRONT = -2 ^ 51
+-- Added to the time of arrival.
+local FRONT, BACK = -2 ^ 52, 2 ^ 52
+local BACKS_SHARE = 4
 
 local function count_waiting(controller, id, amount)
   buffer.add(call.key('waiting'), controller .. ' ' .. buckets.name_of(id), amount)
 end
 
-local function join_line(id, controller, name, score)
-  count_waiting(controller, id, redis.call('ZADD', call.key('line', id), 'NX', score, workqueue.member(controller, name)))
+-- A key that is in line already can only move forward.
+local function join_line(id, controller, name, part)
+  local line, member = call.key('line', id), workqueue.member(controller, name)
+  if part + call.microseconds < (tonumber(redis.call('ZSCORE', line, member)) or math.huge) then
+    count_waiting(controller, id, redis.call('ZADD', line, part + call.microseconds, member))
+  end
+end
+
+local function next_in_line(id)
+  local line = call.key('line', id)
+  local first = redis.call('ZRANGE', line, 0, 0)[1]
+  local at_the_back = first and redis.call('ZRANGEBYSCORE', line, BACK, '+inf', 'LIMIT', 0, 1)[1]
+  if at_the_back and at_the_back ~= first then
+    return redis.call('HINCRBY', call.key('limit', id), 'turn', 1) % BACKS_SHARE == 0 and at_the_back or first
+  end
+  return first
 end
 
 local function leave_line(id, controller, name)
@@ -66,7 +83,11 @@ function limits.advance(bucket)
   local capacity = math.min(buckets.tokens_within(bucket, LEAD_MS), buckets.free_places(bucket))
   local taken, woken = redis.call('ZCARD', turns), {}
   local room = math.min(capacity - taken, call.is_spent() and 1 or MOST_TURNS_AT_ONCE)
-  for i, member in ipairs(room > 0 and redis.call('ZRANGE', line, 0, room - 1) or {}) do
+  for i = 1, room do
+    local member = next_in_line(bucket.id)
+    if not member then
+      break
+    end
     local controller, name = workqueue.split(member)
     if give_turn(bucket.id, controller, name) then
       taken = taken + redis.call('ZADD', turns, 'NX', buckets.now + i / 1000, member)
@@ -100,11 +121,12 @@ local function size_of(set)
 end
 
 -- Returns whether the key has a turn.
-local function ask_for_turn(bucket, controller, name, standings)
+local function ask_for_turn(bucket, controller, name, state)
+  local standings = state.limits
   local standing = standings[bucket.id]
   if standing == 'line' or not (standing or size_of(standings) >= MOST_REMEMBERED) then
     standings[bucket.id] = 'line'
-    join_line(bucket.id, controller, name, call.microseconds)
+    join_line(bucket.id, controller, name, (state.is_low or state.cause == 'a delay') and BACK or 0)
     limits.advance(bucket)
     return standings[bucket.id] == 'turn'
   end
@@ -121,7 +143,7 @@ function limits.take(bucket, request)
   local controller, name, id = request.controller, request.key, bucket.id
   local state, member, turns = workqueue.rows(controller):edit(name), workqueue.member(controller, name), call.key('turns', id)
   state.limits = state.limits or {}
-  local has_turn = ask_for_turn(bucket, controller, name, state.limits)
+  local has_turn = ask_for_turn(bucket, controller, name, state)
   local wait = buckets.wait_for(bucket, 1)
 
   -- Doubles near the present resolve a quarter of a microsecond.
@@ -143,7 +165,7 @@ function limits.take(bucket, request)
   elseif has_turn then
     state.limits[id] = 'front'
     redis.call('ZREM', turns, member)
-    join_line(id, controller, name, FRONT + call.microseconds)
+    join_line(id, controller, name, FRONT)
     limits.advance(bucket)
   end
   return { parked = true }
