@@ -87,7 +87,7 @@ def close_clients() -> None:
     while _places:
         for loop, made in _places.popitem()[1].made.items():
             if loop is None:
-                _close(made)
+                _close_plain(made)
             elif loop.is_running():
                 closing.append(asyncio.run_coroutine_threadsafe(_close_async(made), loop))
     if wait(closing, CLOSING_SECONDS).not_done:
@@ -101,6 +101,11 @@ def _close(made: object) -> object:
     except Exception as error:
         _report(made, error)
         return None
+
+
+def _close_plain(made: object) -> None:
+    if inspect.iscoroutine(closing := _close(made)):
+        closing.close()  # It was made outside any loop, so there is none to await this on.
 
 
 async def _close_async(made: object) -> None:
