@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from types import ModuleType
@@ -12,8 +13,10 @@ import pytest
 
 import trimtab
 from tests.plan.support import run_plan
+from tests.support.vendor import Vendor
 from trimtab import ConfigMap, Context, Controller, go
 from trimtab.cli import trimtab as cli
+from trimtab.sdk.clients import close_clients
 from trimtab.testing import Cluster, Harness
 
 CHECKOUT = Path(__file__).parents[1]
@@ -85,12 +88,16 @@ def test_the_guides_team_keeps_its_password_and_counts_pods_in_other_namespaces(
     cluster.delete(guide.Team, name)
 
 
-def test_the_guides_hook_refuses_only_a_change_of_theme(guide):
-    dark, light = (guide.Site(metadata={}, spec={"text": "", "theme": each}) for each in "ab")
-    guide.theme_is_fixed(dark, Mock(old=None))
-    guide.theme_is_fixed(dark, Mock(old=dark))
-    with pytest.raises(trimtab.Invalid, match=r"spec\.theme"):
-        guide.theme_is_fixed(light, Mock(old=dark))
+def test_the_page_on_other_systems_waits_out_a_retry_after_and_calls_once(cluster):
+    page, vendor = module_of("docs/outside.md"), Vendor()
+    with closing(vendor):
+        vendor.retry_after[""] = 0.2
+        harness = Harness(cluster, page.domains, settings={"url": vendor.url})
+        cluster.create(page.Domain(metadata={"name": "a"}, spec={"host": "a.example"}))
+        assert harness.settle() == ["patch Domain/a/status"]
+        close_clients()
+    refused, accepted = vendor.log
+    assert accepted.start - refused.start >= 0.2
 
 
 def test_the_guides_check_asks_for_the_secret_that_is_named(guide):
