@@ -24,6 +24,11 @@ def encode(value: object, *, canonical: bool = False) -> bytes:
         raise Invalid([fault]) from None
 
 
+def encode_to_keep(value: object) -> bytes:
+    """A copy of the exact size. The encoder's own result holds on to a buffer of 4 KB or more."""
+    return bytes(memoryview(encode(value)))
+
+
 def decode(data: bytes) -> Any:
     """Parse JSON. The API server allows deeper nesting than the parser does.
 

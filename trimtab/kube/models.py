@@ -19,7 +19,7 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import CoreSchema, PydanticUndefined, to_jsonable_python
 
 from trimtab.errors import Invalid
-from trimtab.kube.codec import JSON, decode, encode
+from trimtab.kube.codec import JSON, decode, encode_to_keep
 from trimtab.kube.kinds import Kind
 from trimtab.kube.objects import Object, plural_of
 
@@ -150,7 +150,7 @@ class Resource(Model, Object):
         if correct := CORRECTION.get():
             fields = correct(cls, fields)
         try:
-            stored = encode(body)
+            stored = encode_to_keep(body)
             resource = cls.model_validate(fields, by_name=False)
         except ValidationError as error:
             faults = Invalid.of(error, cls).faults

@@ -7,7 +7,7 @@ from functools import lru_cache
 from types import new_class
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
-from trimtab.kube.codec import JSON, decode, encode
+from trimtab.kube.codec import JSON, decode, encode_to_keep
 from trimtab.kube.kinds import Key, Kind
 
 T = TypeVar("T")
@@ -144,7 +144,7 @@ class View(Object):
     @classmethod
     def from_json(cls, body: JSON) -> Self:
         view = cls._for_reading(body)
-        view._stored = encode(body)
+        view._stored = encode_to_keep(body)
         return view
 
     @classmethod
