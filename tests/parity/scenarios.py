@@ -29,8 +29,9 @@ from tests.parity.subjects import (
     trials,
 )
 from tests.support.tenants import tenant
-from trimtab import ApiError, ConfigMap, Secret, Service
-from trimtab.kinds import PodTemplate
+from trimtab import ApiError, ConfigMap, Namespace, Secret, Service
+from trimtab.kinds import PodTemplate, RoleBinding
+from trimtab.testing import eventually
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 PASSWORD = "hunter2-parity"
@@ -291,6 +292,14 @@ for name, (given, permission) in ESCALATIONS.items():
     failing(grants, Grant, f"{name}-that-escalates", "grant", given, f"add {permission} to")
 
 
+@scenario(grants, Containing('"bind", names=[its roleRef])'), slow=True)
+def a_patch_of_a_binding_escalates_too(side):
+    role = {"apiGroup": RoleBinding.kind.group, "kind": "ClusterRole", "name": "admin"}
+    side.here.create(RoleBinding(metadata={"name": "joined"}, roleRef=role))
+    side.create(Grant, "joined", "join")
+    return side.error(Grant, "joined")
+
+
 @scenario(regions, [0, 1])
 def a_key_with_a_namespace_wakes_a_cluster_scoped_object(side):
     name = side.here.namespace
@@ -322,3 +331,29 @@ def an_author_is_checked_and_known(side):
     refused = refusal(lambda: user.create(greedy))
     user.create(Claim(metadata={"name": "modest"}, spec=Spec()))
     return [refused, side.result(Claim, "modest")]
+
+
+@scenario(claims, [403, Containing("it is kept"), ['299 - "someone wants this"']])
+def a_hook_warns_and_refuses_a_deletion(side):
+    side.here.create(ConfigMap(metadata={"name": "kept", "labels": {"parity": "keep"}}))
+    path = ConfigMap.kind.path(side.here.namespace, "kept")
+    reply = side.here.api.transport.send("DELETE", path, {}, None, 30)
+    return [reply.status, json.loads(reply.data)["message"], [reply.headers["warning"]]]
+
+
+@scenario(claims, [200, 403, 200])
+def an_optional_hook_judges_a_subresource_in_chosen_namespaces(side):
+    def answer(name):
+        patch = {"metadata": {"annotations": {"at": str(time.time())}}}
+        try:
+            return side.there.patch(Service, name, patch, "status") and 200
+        except ApiError as error:
+            return error.status
+
+    for name in ("judged", "crashing"):
+        spec = {"type": "ExternalName", "externalName": "example.invalid"}
+        side.there.create(Service(metadata={"name": name}, spec=spec))
+    before = answer("judged")
+    side.there.patch(Namespace, side.there.namespace, {"metadata": {"labels": {"parity": ""}}})
+    eventually(lambda: answer("judged") != before)
+    return [before, answer("judged"), answer("crashing")]

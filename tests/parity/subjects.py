@@ -284,6 +284,12 @@ def grant(obj, ctx):
     return "done"
 
 
+@action
+def join(obj, ctx):
+    subject = {"apiGroup": Role.kind.group, "kind": "Group", "name": "friends"}
+    ctx.patch(ctx.get(RoleBinding, obj.name), {"subjects": [subject]})
+
+
 def granting(*more):
     kinds = (Role, RoleBinding, ClusterRole, ClusterRoleBinding)
     writes = [Permission(each, "get", "create", "patch") for each in kinds]
@@ -380,6 +386,19 @@ def check(claim, review):
         review.get(ConfigMap, "absent")
     if claim.spec.do == "pry":
         review.get(Secret, "absent")
+
+
+@claims.validate(ConfigMap, f"keep.{GROUP}", operations=["DELETE"], selector="parity=keep")
+def keep(config, review):
+    review.warn("someone wants this")
+    raise Denied("it is kept")
+
+
+@claims.validate(
+    Service, f"status.{GROUP}", subresource="status", namespace_selector="parity", required=False
+)
+def judge_status(service, review):
+    raise Denied("not here") if service.name == "judged" else ZeroDivisionError
 
 
 @claims.authorize(f"authors.{GROUP}", fields=lambda claim: claim.spec.given or "")
