@@ -22,6 +22,7 @@ from trimtab.store.workqueue import WorkQueue
 
 RENEWALS_PER_LEASE = 5
 BYSTANDER_SECONDS = 3.0
+CROWD = 64
 
 
 @dataclass
@@ -85,9 +86,10 @@ class ClaimRenewer:
             time.sleep(self._interval)
             running = self._running.copy()
             if running:
+                awaiting = {claim for claim, state in running.items() if state.job}
                 # An outage is the delay loop's to report.
                 with suppress(KnownError):
-                    self._queue.renew(list(running))
+                    self._queue.renew(list(running), awaiting if len(awaiting) > CROWD else ())
             for claim, state in running.items():
                 if state.is_stuck and claim in self._running and not self._must_exit():
                     self._running.pop(claim, None)

@@ -260,3 +260,13 @@ def test_a_batch_gives_way_to_another_controllers_wakeup(world):
     second = world.queue.finish(main, world.claim(), done, "go on")
     assert second.key.name == "b"
     assert world.queue.finish(main, second, done, "give way") is None
+
+
+@pytest.mark.parametrize(("crowded", "crashes"), [(0, 2), (1, 3), (4, 4)])
+def test_a_pass_that_awaited_among_many_is_isolated_later(world, crowded, crashes):
+    claim, seen = running(world), 0
+    while not claim.isolate:
+        world.queue.renew([claim], [claim] if seen < crowded else [])
+        world.backdate("claims")
+        claim, seen = world.claim(), seen + 1
+    assert seen == crashes

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from trimtab.engine.hot_loops import Loop
@@ -83,10 +83,12 @@ class WorkQueue:
         }
         self._store.exchange("write_through", request, [each.body for each in written])
 
-    def renew(self, claims: Sequence[Claim]) -> None:
+    def renew(self, claims: Sequence[Claim], crowd: Collection[Claim] = ()) -> None:
+        """Those in `crowd` are unlikely to be the cause, should this process die."""
         for first in range(0, len(claims), RENEWED_AT_ONCE):
             some = claims[first : first + RENEWED_AT_ONCE]
-            self._store.call("renew", claims=[claim.identity for claim in some])
+            held = [e.identity | {"in_crowd": True} if e in crowd else e.identity for e in some]
+            self._store.call("renew", claims=held)
 
     def check_claim(self, claim: Claim) -> None:
         """Raise `ClaimLost` unless it holds. Redis is asked only once our clock says it ended."""

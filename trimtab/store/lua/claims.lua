@@ -138,7 +138,7 @@ local function release(controller, name, state)
   local _, changed = next(state.changes or {})
   local resync = state.resync
   state.token, state.worker, state.started, state.cause = nil, nil, nil, nil
-  state.changes, state.change_count, state.resync, state.is_low = nil, nil, nil, nil
+  state.changes, state.change_count, state.resync, state.is_low, state.in_crowd = nil, nil, nil, nil, nil
   return changed, resync
 end
 
@@ -204,7 +204,7 @@ local function settle(controller, name, state, done, changed, resync, pause)
   local result = done.results[#done.results]
   if pause then
     state.hold, state.cause = 'loop', changed or 'its own write'
-    workqueue.delay(controller, name, math.max(math.min(pause, done.delay or pause), done.backoff or 0))
+    workqueue.delay(controller, name, math.max(math.min(pause, call.fleet.max_backoff, done.delay or pause), done.backoff or 0))
   elseif SUCCESSES[result] then
     settle_success(controller, name, state, done, changed, resync)
   else
@@ -249,6 +249,7 @@ function claims.finish(controller, done, entries)
 end
 
 -- A dead process takes bystanders with it, so a key backs off only if it was running in isolation.
+-- One among many that were only awaiting is half as suspect, or thousands would be isolated.
 function claims.recover(controller, name)
   local state = workqueue.rows(controller):edit(name)
   history.add(controller, name, { history.NOTABLE .. cjson.encode({
@@ -260,9 +261,11 @@ function claims.recover(controller, name)
     reason = 'LeaseExpired',
   }) })
   history.tally('lost ' .. controller, 1)
+  local was_isolated, crashes = (state.crashes or 0) >= CRASHES_BEFORE_ISOLATION, state.crashes or 0
+  state.crashes = was_isolated and crashes + 1 or math.min(crashes + (state.in_crowd and 0.5 or 1), CRASHES_BEFORE_ISOLATION)
+  state.unconfirmed = '?'
   release(controller, name, state)
-  state.unconfirmed, state.crashes = '?', (state.crashes or 0) + 1
-  if state.crashes > CRASHES_BEFORE_ISOLATION then
+  if was_isolated then
     back_off_after_crash(controller, name, state)
   else
     workqueue.make_ready(controller, name, 'an expired lease')

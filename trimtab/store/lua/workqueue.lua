@@ -1,9 +1,9 @@
 -- Which keys are ready, delayed or running. A key is in one of those states, or idle.
 --
 -- A key's row holds: ready ('fresh' or 'low'), delayed and failing, which say what sorted sets it
--- is in; cause; token, worker, started, is_low, changes and resync (while it runs); hold (why it
--- is not ready: backoff, terminal, crash, rest, loop or limit); failures, attempts, crashes, streak,
--- loop, limits and unconfirmed. An idle, healthy key has no row.
+-- is in; cause; token, worker, started, is_low, in_crowd, changes and resync (while it runs); hold
+-- (why it is not ready: backoff, terminal, crash, rest, loop or limit); failures, attempts, crashes,
+-- streak, loop, limits and unconfirmed. An idle, healthy key has no row.
 --
 -- A cause is for people to read. A line break and a trace's header may follow it.
 

@@ -18,6 +18,9 @@ function ops.renew(request)
   for _, held in ipairs(request.claims) do
     if claims.time_left(held) then
       buffer.zadd(call.key('claims'), workqueue.member(held.controller, held.key), call.now + call.fleet.lease)
+      if workqueue.rows(held.controller):get(held.key).in_crowd ~= held.in_crowd then
+        workqueue.rows(held.controller):edit(held.key).in_crowd = held.in_crowd
+      end
     end
   end
 end
