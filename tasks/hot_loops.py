@@ -27,9 +27,9 @@ def judge(seal: Seal, spec: ControllerSpec, claim: Claim, outcome: Outcome) -> O
     if earlier is None or earlier.spec != digest(task_of(kind, claim.subject)):
         earlier = Loop()
     loop, again = hot_loops.after_claim(earlier, claim.changes, primary, claim.start.at, digest)
-    # Otherwise no pass is coming, and every object would keep a row in Redis.
-    may_recur = outcome.follow_up or not outcome.succeeded or loop.harm == Harm.PODS
-    if not (loop.fields and may_recur):
+    # A retry may well note each attempt. And with no pass to come, a row would stay for nothing.
+    goes_on = outcome.result in _INCONCLUSIVE or (outcome.succeeded and outcome.follow_up)
+    if not (loop.fields and (goes_on or loop.harm == Harm.PODS)):
         claim.loop = None
         return outcome
     own = (e.after for changes in claim.changes for e in changes if hot_loops.name_of(e) == primary)

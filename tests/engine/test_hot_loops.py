@@ -7,7 +7,7 @@ from tests.support.fixtures import show_logs
 from tests.support.spinners import Top
 from trimtab import ConfigMap, Deployment, Key
 from trimtab.engine.backend import Change
-from trimtab.engine.hot_loops import Loop, after_claim
+from trimtab.engine.hot_loops import HOT_AFTER, Loop, after_claim
 from trimtab.testing import Cluster, Fleet, eventually
 
 TEMPLATE = "spec.template.spec.containers[0].env[0].value"
@@ -67,6 +67,15 @@ def test_a_loop_is_slowed_and_named_until_it_is_mended(spinning, cli, team, rand
     cluster.patch(Top, name, {"spec": {"random": ""}})
     eventually(lambda: not looping(fleet, team))
     eventually(lambda: cluster.get(Top, name)["status"] == {"seen": "0 None"})
+
+
+def test_retries_that_note_each_attempt_are_no_loop(spinning):
+    fleet, cluster = spinning
+    metadata = {"name": "retried", "labels": {"team": "top"}}
+    cluster.create(Top(metadata=metadata, spec={"random": "attempt"}))
+    eventually(lambda: int(cluster.get(Top, "retried")["status"]["seen"]) > HOT_AFTER + 2)
+    assert looping(fleet, "top") == {}
+    cluster.delete(Top, "retried")
 
 
 @pytest.mark.parametrize("team", ["top", "specs"])

@@ -2,7 +2,9 @@
 
 import secrets
 
-from trimtab import ConfigMap, Controller, Deployment, Key, Model, Resource
+from trimtab import Backoff, ConfigMap, Controller, Deployment, Key, Model, Resource
+
+SOON = Backoff(first=0.02, longest=0.02)
 
 
 class TopSpec(Model):
@@ -31,12 +33,15 @@ def reconcile(top, ctx):
     spec = {"replicas": 0, "selector": {"matchLabels": labels}, "template": template}
     ctx.apply(Deployment(metadata={"name": top.name}, spec=spec))
     ctx.apply(ConfigMap(metadata={"name": top.name}, data={"v": value("data")}))
+    if top.spec.random == "attempt":
+        ctx.set_status(top, TopStatus(seen=str(ctx.attempt)))
+        raise ConnectionError
     ctx.set_status(top, TopStatus(seen=value("status")))
 
 
 def spinner(name, **options):
     controller = Controller(
-        name, Top, owns=[Deployment, ConfigMap], selector=f"team={name}", **options
+        name, Top, owns=[Deployment, ConfigMap], selector=f"team={name}", backoff=SOON, **options
     )
     controller.reconcile(reconcile)
     controller.watch(ConfigMap, selector="for")(lambda c: [Key(c.namespace, c.labels["for"])])

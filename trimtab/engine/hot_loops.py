@@ -15,7 +15,7 @@ from trimtab.errors import field_path
 from trimtab.kube.kinds import Key
 
 HOT_AFTER = 10
-FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.5, 60
+FIRST_PAUSE_SECONDS = 0.5
 RECENT_SECONDS = 30
 MOST_FIELDS, MOST_DIFFERENCES, LONGEST_PATH = 8, 50, 200
 
@@ -67,11 +67,10 @@ class Loop(NamedTuple):
 
     @property
     def pause(self) -> float:
-        """For which events wait. The queue slows rewrites of the key's own object by itself."""
+        """For which events wait, up to `max_backoff`. The queue slows `OWN` rewrites itself."""
         if not self.is_hot or self.harm == Harm.OWN:
             return 0
-        doubled = FIRST_PAUSE_SECONDS * 2.0 ** min(self.repeats - HOT_AFTER, 10)
-        return min(doubled, LONGEST_PAUSE_SECONDS)
+        return FIRST_PAUSE_SECONDS * 2.0 ** min(self.repeats - HOT_AFTER, 20)
 
 
 def after_claim(
