@@ -88,6 +88,14 @@ groups:
           summary: Most reconciles of {{ $labels.controller }} fail, on several objects.
           action: "`trimtab status` shows the errors. If the controller is doing harm, run `trimtab pause controller/{{ $labels.controller }}`."
 
+      - alert: TrimtabHotLoop
+        expr: trimtab_looping_objects > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Each reconcile of some objects of {{ $labels.controller }} rewrites the same field.
+          action: "`trimtab status` names the objects and the field. Mend the reconcile, or pause them."
+
       - alert: TrimtabWorkersDying
         expr: sum by (controller) (increase(trimtab_expired_leases_total[30m])) > 0
         for: 35m

@@ -116,7 +116,8 @@ def test_every_panel_has_data_and_every_alert_answers_its_fault(launch, proxy, t
     expect("NoWorkers", "NoBeat", "WebhookDown")
     rig.store.call("tick", serving={})
     redis.zadd(rig.key("fresh", "alpha"), {"ns/old": 1})
-    expect("WorkersDying", "Backlog")
+    redis.zadd(rig.key("looping", "alpha"), {"ns/hot": 1})
+    expect("WorkersDying", "Backlog", "HotLoop")
 
     proxy.fault = lambda request: 403
     proxy.cut_watches()
