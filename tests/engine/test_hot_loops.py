@@ -130,6 +130,8 @@ def after_claims(writes, events, passes=4, every=1):
         (True, after_claims(lambda n: [rollout(n), creation(n)], "other")),
         (True, after_claims(lambda n: [rollout(n)], "own", passes=1)),
         (True, after_claims(lambda n: [status(n)], "")),
+        (True, after_claims(lambda n: [creation(0)._replace(gone=n % 2 == 1)], "own")),
+        (False, after_claims(lambda n: [creation(n)], "")),
         (False, after_claims(lambda n: [rollout(n)], "other", passes=1)),
         (False, after_claims(lambda n: [rollout(n)], "own", passes=1, every=3600)),
         (False, after_claims(lambda n: [status(n)], "other")),

@@ -18,6 +18,7 @@ HOT_AFTER = 10
 FIRST_PAUSE_SECONDS = 0.5
 RECENT_SECONDS = 30
 MOST_FIELDS, MOST_DIFFERENCES, LONGEST_PATH = 8, 50, 200
+WHOLE = "(it is deleted and created)"
 
 Path = tuple[str | int, ...]
 _BOOKKEEPING: Sequence[Path] = (
@@ -109,9 +110,10 @@ def name_of(change: Change) -> str:
 
 def _rewrites(changes: Sequence[Change], primary: str) -> Iterator[Rewrite]:
     for change in changes:
-        if change.before is None or change.gone:
-            continue
         name = name_of(change)
+        if change.before is None or change.gone:
+            yield Rewrite(Harm.OTHER, name, WHOLE)
+            continue
         for path in islice(_differences(change.before, change.after, ()), MOST_DIFFERENCES):
             harm = Harm.OWN if name == primary else Harm.OTHER
             is_in_template = path[0] == "spec" and "template" in path
