@@ -95,13 +95,13 @@ class RedisBackend(Backend):
             self.flush()
 
     def _record_in(self, stream: Stream, change: Change, by_place: dict[str, Written]) -> None:
-        after = cache_entries.as_cached(stream, change.after)
+        after = stream.shown(change.after)
         item = cache_entries.identity_of(after) | {"stream": stream.id}
         if not change.gone and stream.holds(after):
             entries = stream.index_entries(after)
             own = OwnWrite(item["version"], cache_entries.encoded(after), entries)
             item["entries"] = cache_entries.bounded_entries(entries)
-        elif change.before and stream.holds(cache_entries.as_cached(stream, change.before)):
+        elif change.before and stream.holds(stream.shown(change.before)):
             own = OwnWrite(item["version"], None)
             item["gone"] = "deleted" if change.gone else "left"
         else:

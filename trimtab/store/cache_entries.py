@@ -44,11 +44,6 @@ def whole_kind_key(kind: Kind) -> str:
     return f"{kind.resource}/{kind.version}"
 
 
-def as_cached(stream: Stream, body: JSON) -> JSON:
-    """The part that this stream holds, and that its mappings and indexes see."""
-    return stream.shown(body)
-
-
 def identity_of(body: JSON) -> JSON:
     metadata = body["metadata"]
     return {
