@@ -4,6 +4,7 @@ An API request gets through only under a claim, and a lost claim is never regain
 its claim from the end of its first accepted request to the start of its last.
 """
 
+import asyncio
 import json
 import os
 import signal
@@ -68,7 +69,7 @@ def misbehave_once(records):
             pass
 
 
-def reconcile(herd, ctx):
+def observe(herd, ctx):
     records = Records(herd, ctx)
     began = time.monotonic()
     children = ctx.owned(ConfigMap)
@@ -78,8 +79,10 @@ def reconcile(herd, ctx):
     # Or a worker that was paused during that read would undo another's clean-up.
     if ctx.may("make the outside resource"):
         (records.directory / "outside" / herd.name).touch()
-    time.sleep(WORK_SECONDS)
+    return records
 
+
+def resize(herd, ctx, records):
     filled = ctx.slots(ConfigMap)
     wanted = {str(slot) for slot in range(herd.spec.size)}
     for slot in sorted(wanted - filled.keys()):
@@ -99,11 +102,24 @@ def reconcile(herd, ctx):
     ctx.set_status(herd, herd.spec)
 
 
+def reconcile(herd, ctx):
+    records = observe(herd, ctx)
+    time.sleep(WORK_SECONDS)
+    resize(herd, ctx, records)
+
+
+async def reconcile_async(herd, ctx):
+    """Its misdeeds block the event loop."""
+    records = observe(herd, ctx)
+    await asyncio.sleep(WORK_SECONDS)
+    resize(herd, ctx, records)
+
+
 def finalize(herd, ctx):
     (ctx.settings(HerdSettings).directory / "outside" / herd.name).unlink(missing_ok=True)
 
 
-def herd_controller(team):
+def herd_controller(team, reconcile):
     controller = Controller(
         team, Herd, owns=[ConfigMap], selector=f"team={team}", settings=HerdSettings
     )
@@ -112,7 +128,7 @@ def herd_controller(team):
     return controller
 
 
-east, west = herd_controller("east"), herd_controller("west")
+east, west = herd_controller("east", reconcile), herd_controller("west", reconcile_async)
 
 # To show that the checker can fail. The product has no such switches.
 if sabotage := os.environ.get("CHAOS_SABOTAGE"):

@@ -14,15 +14,20 @@ ROUNDS = 2
 """Of passes over every herd, so that each worker is all but sure to have one."""
 
 
-@contextmanager
-def seal_key_replaced(run):
+def replace_seal_key(run, restarted):
     fleet, api, config = run.fleet, run.plane.api, run.fleet.setup.config
     secret = Key(config.namespace, f"{config.installation}-seal")
-    victims = [victim_among(run, role) for role in run.random.choice(RESTARTED)]
+    victims = [victim_among(run, role) for role in restarted]
     api.delete(Secret.kind, secret)
     for victim in victims:
         victim.kill()
     eventually(lambda: api.get(Secret.kind, secret) and all(map(fleet.roles.is_ready, victims)))
+
+
+@contextmanager
+def seal_key_replaced(run):
+    fleet = run.fleet
+    replace_seal_key(run, run.random.choice(RESTARTED))
     yield
     run.await_convergence()
 

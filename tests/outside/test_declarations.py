@@ -7,12 +7,13 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.callers import Order
-from tests.support.passes import spec_of
+from tests.support.passes import context_on, live_backend, spec_of
 from tests.support.vendor import most_beyond_rate
 from trimtab import Backoff, ConfigError, ConfigMap, Controller, Limit, Secret, Settings
 from trimtab.config.schema import Config
 from trimtab.config.setup import Setup
 from trimtab.engine.limits import LocalLimits
+from trimtab.kube.client import Api
 from trimtab.sdk.limits import hold_off_seconds
 from trimtab.spec.spec_changes import spec_version
 
@@ -50,14 +51,14 @@ def test_a_mistake_is_told_with_its_remedy(mistake, remedy):
         mistake()
 
 
-class Api:
+class Client:
     async def call(self, ctx):
         async with ctx.limit(VENDOR):
             pass
 
 
 async def through_a_class(obj, ctx):
-    await ctx.client(Api).call(ctx)
+    await ctx.client(Client).call(ctx)
 
 
 def helper(ctx):
@@ -69,6 +70,15 @@ def test_a_limit_that_is_used_but_not_declared_fails_as_it_loads(reconcile):
     with pytest.raises(ConfigError, match=r"shop: it uses the limit vendor .*limits=\[\.\.\.\]"):
         spec_of(controller(reconcile=reconcile))
     assert spec_of(controller(reconcile=reconcile, limits=[VENDOR])).limits == {"vendor": VENDOR}
+
+
+@pytest.mark.parametrize(
+    ("limit", "remedy"), [("vendor", "takes a Limit"), (VENDOR, "without declaring it")]
+)
+def test_a_limit_that_only_a_pass_can_tell_is_refused_there(limit, remedy):
+    ctx = context_on(live_backend(controller(), Api(None)))
+    with pytest.raises(ConfigError, match=remedy):
+        ctx.limit(limit)
 
 
 def test_settings_change_what_they_name_and_are_refused_for_an_unknown_limit():

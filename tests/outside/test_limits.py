@@ -64,7 +64,7 @@ def test_a_status_write_causes_no_second_call_and_only_the_spec_wakes_it(stage):
     (name,) = stage.orders("once", 1)
     stage.await_done(name)
     stage.cluster.patch(Order, name, {"metadata": {"annotations": {"a": "b"}}})
-    stage.cluster.patch(Order, name, {"status": {"pid": 0}}, "status")
+    stage.cluster.patch(Order, name, {"status": {"attempt": 0}}, "status")
     stage.fleet.await_idle("awaiting")
     assert len(stage.vendor.calls("once")) == 1
 
@@ -83,6 +83,20 @@ def test_attempts_are_numbered_and_retried_with_the_controllers_own_backoff(stag
     failure = stage.examine(name, team).passes[-1]
     assert failure.location.startswith("callers.py:")
     assert failure.location.endswith(" in conclude")
+
+
+def test_a_pass_in_a_process_of_its_own_keeps_to_the_limit_and_closes_its_client(stage):
+    epoch, before = stage.fleet.maintenance.fleet_state().epoch, set(stage.folder.glob("session-*"))
+    row = f"{stage.cluster.namespace}/alone", '{"crashes": 2}'
+    stage.fleet.store.redis.hset(f"trimtab:epoch:{epoch}:keys:awaiting", *row)
+    stage.orders("alone-beside", 2, ["plain"], limit="narrow", account="alone", gate="alone")
+    eventually(lambda: len(stage.vendor.under_way("alone")) == 2)
+    stage.order("alone", limit="narrow", account="alone")
+    eventually(lambda: stage.results("alone") == ["limited"])
+    (session,) = set(stage.folder.glob("session-*")) - before
+    assert session.read_text().split() == ["made", "closed"]
+    stage.vendor.open_gates.add("alone")
+    stage.await_done("alone")
 
 
 def test_a_new_spec_starts_at_the_first_attempt(stage):

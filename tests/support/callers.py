@@ -34,7 +34,6 @@ class OrderSpec(Model):
 class OrderStatus(Model):
     version: int
     attempt: int
-    pid: int
 
 
 class Order(Resource, group="test.trimtab.example", version="v1"):
@@ -83,8 +82,8 @@ def conclude(order, ctx):
     if ctx.attempt < order.spec.fails_until:
         raise KeyError("host")
     ctx.apply(ConfigMap(metadata={"name": order.name}, data={"v": str(order.spec.version)}))
-    status = OrderStatus(version=order.spec.version, attempt=ctx.attempt, pid=os.getpid())
-    ctx.set_status(order, status)
+    if not order.status or order.status.version != order.spec.version:
+        ctx.set_status(order, OrderStatus(version=order.spec.version, attempt=ctx.attempt))
 
 
 def on_a_thread(order, ctx):
