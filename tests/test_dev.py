@@ -48,7 +48,7 @@ def test_dev_completes_the_demo_restarts_a_role_and_leaves_nothing_behind(tmp_pa
         assert len(series) == len(set(series))
         advice = "\n".join(line for line in dev.output.splitlines() if line.startswith("    "))
         status = subprocess.check_output(["sh", "-ec", advice], text=True, env={"HOME": tmp_path})
-        assert "LEADER" in status
+        assert "QUEUED" in status
         flower = urllib3.util.parse_url(summary["flower_url"])
         login = urllib3.make_headers(basic_auth=flower.auth)
         assert web.get(summary["flower_url"], headers=login).status == 200

@@ -12,7 +12,7 @@ from trimtab.sdk.controller import declaration_of
 
 ROOT = Path(trimtab.__file__).parent / "controllers"
 PACKAGES = ["codeflare", "eno", "flyte", "jobset", "ray"]
-REGISTERING = {name for name in vars(Controller) if not name.startswith("_")} - {"name", "key_of"}
+REGISTERING = {name for name in dir(Controller) if not name.startswith("_")} - {"name", "key_of"}
 # A sweep has a module of its own, with the watches and indexes that serve it.
 PLACES = {
     "controller": {
