@@ -167,6 +167,19 @@ def test_a_turn_that_is_not_used_passes_on(world):
     assert {world.claim().key.name, world.claim().key.name} == {"a", "b"}
 
 
+def test_of_many_that_kept_their_turns_only_a_few_wait_in_their_passes(world):
+    place = occupy(world)
+    for name in "abcdef":
+        park(world, name)
+    world.maintenance.pause("main", True)
+    release(world, place)
+    for _ in range(6):
+        world.backdate("limits")
+    world.maintenance.pause("main", False)
+    answers = [ask(world, world.claim(), patience=1)[0] for _ in range(6)]
+    assert answers == ["granted", 0, 0, 0, 0, "parked"]
+
+
 def test_no_place_is_given_without_a_claim(world):
     claim = running(world, "a")
     world.backdate("claims")

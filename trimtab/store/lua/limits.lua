@@ -158,7 +158,7 @@ function limits.take(bucket, request)
 
   local rank = redis.call('ZRANK', has_turn and turns or call.key('line', id), member) or 0
   wait = buckets.wait_for(bucket, 1 + rank + (has_turn and 0 or redis.call('ZCARD', turns)))
-  local is_short = wait < request.patience and (has_turn or rank < FEW)
+  local is_short = wait < request.patience and rank < math.max(FEW, has_turn and (bucket.concurrency or math.huge) or 0)
   local must_go_on = has_turn and request.has_called and bucket.held_until - buckets.now < LONG_HOLD_OFF_MS
   if is_short or must_go_on then
     return { wait = wait }
