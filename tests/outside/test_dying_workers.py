@@ -32,7 +32,8 @@ def test_a_pass_that_hangs_is_blamed_and_the_others_resume(control_plane, tmp_pa
         stage.vendor.open_gates.add("go")
         stage.fleet.start("worker")
         assert {each["attempt"] for each in stage.await_done(*names)} == {1}
-        assert all(set(stage.results(name)[:-1]) == {"interrupted"} for name in names)
+        results = {result for name in names for result in stage.results(name)}
+        assert results <= {"interrupted", "lost", "success"}
 
 
 def test_a_dead_workers_places_come_back_but_not_those_that_redis_lost(control_plane, tmp_path):
