@@ -15,7 +15,7 @@ from aiohttp import web
 
 from benchmarks import report
 from benchmarks.contenders import KOPF_ASYNC, TRIMTAB, Contender, Start, kopf, prepared
-from benchmarks.meters import await_quiet, cpu_seconds, peak_mb
+from benchmarks.meters import await_quiet, cpu_seconds, peak_mb, resident_mb
 from benchmarks.options import Options
 from benchmarks.probes import caller
 from benchmarks.stage import Scene, Stage, new_stage
@@ -34,6 +34,7 @@ class Sample(NamedTuple):
     seconds_to_finish: float
     cpu_ms: float
     threads: int
+    waiting_mb: float
     peak_mb: float
 
 
@@ -99,6 +100,7 @@ def awaiting(options: Options) -> str:
         "Seconds from the answers to the last status",
         "CPU ms each",
         "Threads while they await",
+        "MB while they await",
         "Peak MB (range)",
     )
     return report.table(header, (_row(name, runs) for name, runs in samples.items()))
@@ -113,6 +115,7 @@ def _row(name: str, runs: list[Sample]) -> list[object]:
         max(each.calls for each in runs),
         *(f"{each:.1f}" for each in times),
         f"{middle.threads:.0f}",
+        f"{middle.waiting_mb:.0f}",
         report.spread([each.peak_mb for each in runs]),
     ]
 
@@ -135,7 +138,7 @@ def _run(stage: Stage, contender: Contender, count: int) -> Sample:
         seen = psutil.Process(process.pid)
         port = int(vendor.url.rpartition(":")[2])
         at_once = sum(bool(e.raddr) and e.raddr[1] == port for e in seen.net_connections())
-        threads, answered_at = seen.num_threads(), time.time()
+        threads, waiting_mb, answered_at = seen.num_threads(), resident_mb(process), time.time()
 
         vendor.answer()
         finished_at = max(each.received for each in scene.await_statuses(count) if each.is_write)
@@ -147,6 +150,7 @@ def _run(stage: Stage, contender: Contender, count: int) -> Sample:
             finished_at - answered_at,
             (cpu_seconds([process]) - cpu_before) * 1000 / count,
             threads,
+            waiting_mb,
             peak_mb(process),
         )
     stage.plane.api.request("DELETE", Widget.kind.path(scene.cluster.namespace))
