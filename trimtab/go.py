@@ -112,23 +112,32 @@ class LeaderElectionConfiguration(Struct):
 class FeatureGates:
     """The operator's gates, by what its replacement makes of them."""
 
+    supported: Collection[str] = ()
     always_on: Collection[str] = ()
     ignored: Collection[str] = ()
     unsupported: Collection[str] = ()
+    """As a mapping, it gives the reason for each."""
 
-    def check(self, gates: str | Mapping[str, bool], field: str = "--feature-gates") -> None:
-        """Takes `A=true,B=false` or a mapping. Raises `Invalid` for all that cannot be honoured."""
+    def check(
+        self, gates: str | Mapping[str, bool], field: str = "--feature-gates"
+    ) -> dict[str, bool]:
+        """Takes `A=true,B=false` or a mapping, and returns those of them that are `supported`.
+
+        Raises `Invalid` for all that cannot be honoured.
+        """
         if isinstance(gates, str):
             pairs = [each.partition("=") for each in gates.split(",") if each.strip()]
             gates = {name.strip(): boolean(on, f"{field}: {name.strip()}") for name, _, on in pairs}
         if problems := list(self._problems(gates)):
             raise Invalid(Fault(field, each) for each in problems)
+        return {name: on for name, on in gates.items() if name in self.supported}
 
     def _problems(self, gates: Mapping[str, bool]) -> Iterator[str]:
         for name, on in gates.items():
-            if name not in (*self.always_on, *self.ignored, *self.unsupported):
+            if name not in (*self.supported, *self.always_on, *self.ignored, *self.unsupported):
                 yield f"unknown gate {name}"
             elif name in self.always_on and not on:
                 yield f"{name} is locked to true, and cannot be turned off"
             elif name in self.unsupported and on:
-                yield f"the alpha gate {name} is not supported by Trimtab"
+                why = f": {self.unsupported[name]}" if isinstance(self.unsupported, Mapping) else ""
+                yield f"the alpha gate {name} is not supported by Trimtab{why}"

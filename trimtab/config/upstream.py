@@ -47,7 +47,8 @@ def translate(
         if path:
             raise ConfigError(f"controllers.{controller.name}.config: it takes no file of its own")
         return {}, {}
-    heeded = () if path and controller.upstream.file_silences_flags else controller.upstream.flags
+    silenced = controller.upstream.silenced_by_file if path else ()
+    heeded = (name for name in controller.upstream.flags if name not in silenced)
     given = {name: flags[name] for name in heeded if name in flags}
     given |= {name: text for name in controller.upstream.variables if (text := os.getenv(name))}
     try:

@@ -73,7 +73,7 @@ class Operating(Declaring):
         self,
         *flags: str,
         variables: Sequence[str] = (),
-        file_silences_flags: bool = False,
+        file_silences_flags: bool | Sequence[str] = False,
         file_keys: Sequence[str] = (),
     ) -> Decorator[Translator]:
         """Register `function(document, flags)` to accept a replaced operator's configuration.
@@ -81,12 +81,14 @@ class Operating(Declaring):
         It is called with that operator's file, if any, and then with those of `flags` and of the
         environment's `variables` that were given. It returns the same wishes in the shape of
         Trimtab's config file, or raises `Invalid`. `--config` knows the operator's file by its
-        `kind` or `apiVersion`, or by any of `file_keys` at its top.
+        `kind` or `apiVersion`, or by any of `file_keys` at its top. With that file, the flags
+        in `file_silences_flags` are ignored, or all flags if it is true.
         """
 
         def register(function: Translator) -> Translator:
             translate = self._checked(function, "document", "flags")
-            config = UpstreamConfig(flags, translate, variables, file_silences_flags, file_keys)
+            silenced = flags if file_silences_flags is True else file_silences_flags or ()
+            config = UpstreamConfig(flags, translate, variables, silenced, file_keys)
             self._set(upstream=config)
             return function
 

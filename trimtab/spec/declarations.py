@@ -196,7 +196,7 @@ class UpstreamConfig:
     flags: Sequence[str]
     translate: Callable[[JSON | None, Mapping[str, str]], JSON]
     variables: Sequence[str] = ()
-    file_silences_flags: bool = False
+    silenced_by_file: Sequence[str] = ()
     file_keys: Sequence[str] = ()
 
 
