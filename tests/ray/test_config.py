@@ -3,6 +3,7 @@ import yaml
 
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
+from trimtab.controllers.ray.settings import Gate
 from trimtab.errors import ConfigError
 
 FILE = {"apiVersion": "config.ray.io/v1alpha1", "kind": "Configuration"}
@@ -15,7 +16,6 @@ def load(tmp_path):
         path.write_text(yaml.safe_dump(FILE | (file or {})))
         given = {name.replace("_", "-"): value for name, value in flags.items()}
         setup = Setup.load(Options(["ray"], [], None if file is None else path, given))
-        assert list(setup.controllers) == ["ray", "ray-job", "ray-service"]
         return setup.config, setup.controllers["ray-job"].settings
 
     return load
@@ -55,17 +55,27 @@ def test_the_file_silences_flags_but_not_variables(load, monkeypatch):
     )
 
 
+@pytest.mark.parametrize("file", [None, {}])
+def test_gates_have_upstreams_defaults_and_the_file_does_not_silence_their_flag(load, file):
+    _, ray = load(file, feature_gates="RayCronJob=true, RayJobDeletionPolicy=false,KubernetesWAS=0")
+    assert {gate for gate in Gate if ray.has(gate)} == {
+        "RayCronJob",
+        "RayClusterStatusConditions",
+        "RayMultiHostIndexing",
+        "RayServiceIncrementalUpgrade",
+    }
+
+
 @pytest.mark.parametrize(
     ("given", "complaint"),
     [
         ({"file": {"watchNamespaces": "a"}}, "config.yaml: watchNamespaces: .*mean watchNamespace"),
         ({"file": {"headSidecarContainers": [{}]}}, r"headSidecarContainers\[0\].name"),
         ({"file": {"batchScheduler": "volcano", "enableBatchScheduler": True}}, "beside"),
-        ({"batch_scheduler": "yunikorn"}, "--batch-scheduler: only volcano"),
+        ({"batch_scheduler": "slurm"}, "--batch-scheduler: .*'yunikorn'"),
         ({"watch_namespace": "a;b"}, "--watch-namespace"),
         ({"qps": "fast"}, "--qps"),
-        ({"feature_gates": "RayCronJob=true"}, "RayCronJob is not supported"),
-        ({"feature_gates": "RayMultiHostIndexing=false"}, "cannot be turned off"),
+        ({"feature_gates": "KubernetesWAS=true"}, "not supported.*needs scheduling.k8s.io"),
         ({"feature_gates": "Other=true"}, "unknown gate Other"),
     ],
 )

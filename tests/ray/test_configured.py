@@ -10,7 +10,8 @@ from tests.ray.manifests import C, head_of, ray_job, ray_service, workers_of
 from tests.support import web
 from trimtab import ApiError, Job, Pod, merged
 from trimtab.controllers.ray import RayCluster
-from trimtab.controllers.ray.kinds import PodGroup, Route
+from trimtab.controllers.ray.kinds import Route
+from trimtab.controllers.ray.scheduling.volcano import PodGroup
 from trimtab.kinds import Ingress
 from trimtab.sandbox.ports import free_port
 from trimtab.testing import Cluster, eventually

@@ -7,10 +7,6 @@ class Route(View, group="route.openshift.io", version="v1"):
     pass
 
 
-class PodGroup(View, group="scheduling.volcano.sh", version="v1beta1"):
-    pass
-
-
 def has_routes(reader: Reader) -> bool:
     try:
         reader.kind(Route.kind.api_version, Route.kind.name)

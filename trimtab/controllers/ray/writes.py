@@ -14,10 +14,8 @@ from trimtab import (
     Service,
     Unapproved,
     View,
-    same_meaning,
 )
 from trimtab.controllers.ray.authorization import is_exposed
-from trimtab.controllers.ray.kinds import PodGroup
 from trimtab.controllers.ray.networking import selected_cluster
 from trimtab.controllers.ray.ownership import taken
 
@@ -99,19 +97,6 @@ class Writes:
         with self.reported("Update", "Service", [live.name]):
             self._ctx.patch(live, {"spec": spec})
         return True
-
-    def size_pod_group(self, wanted: PodGroup, *, create: bool = True) -> None:
-        live = self.own(wanted) if create else self._ctx.get(PodGroup, wanted.name)
-        if live is None or live.owner_uid != self._owner.uid:
-            if create:
-                self.create(wanted)
-            return
-        members, needs = wanted.spec["minMember"], wanted.spec["minResources"]
-        had = live.spec.get("minResources") or {}
-        same_needs = same_meaning({"requests": had}, {"requests": needs})
-        if live.spec.get("minMember", 0) != members or not same_needs:
-            size = {"minMember": members, "minResources": dict.fromkeys(had) | needs}
-            self._ctx.patch(live, {"spec": size})
 
     def warn_throttled(self, reason: str, note: str) -> None:
         """For a failure that every poll would report again."""

@@ -3,10 +3,11 @@
 from contextlib import suppress
 
 from trimtab import AlreadyExists, Context, NotFound, ServiceAccount, Unapproved
-from trimtab.controllers.ray import networking, volcano
+from trimtab.controllers.ray import networking
 from trimtab.controllers.ray.cluster.rbac import for_autoscaler
 from trimtab.controllers.ray.kinds import has_routes
 from trimtab.controllers.ray.models import RayCluster
+from trimtab.controllers.ray.scheduling import Gang, pod_groups
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.controllers.ray.writes import Writes
 from trimtab.kinds import Role, RoleBinding
@@ -26,8 +27,8 @@ def provide(cluster: RayCluster, writes: Writes, ctx: Context) -> None:
     if cluster.wants_serve_service:
         with suppress(AlreadyExists):
             writes.ensure(networking.serve_service(cluster, cluster, None))
-    if settings.batch_scheduler and cluster.origin_kind != "RayJob":
-        writes.size_pod_group(volcano.pod_group(cluster, cluster.spec))
+    if not cluster.spec.suspend:
+        pod_groups.reserve(Gang(cluster, cluster.spec), writes, ctx)
 
 
 def _authorize_autoscaler(cluster: RayCluster, writes: Writes, ctx: Context) -> None:

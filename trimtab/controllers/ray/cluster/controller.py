@@ -27,9 +27,12 @@ clusters = Controller(
 )
 # No label is sure to be on all of a cluster's Services.
 clusters.cache(Service, when=lambda service: service.is_controlled_by(RayCluster))
-clusters.upstream_config(*upstream.FLAGS, variables=upstream.VARIABLES, file_silences_flags=True)(
-    upstream.translate
-)
+clusters.upstream_config(
+    *upstream.FLAGS,
+    "feature-gates",
+    variables=upstream.VARIABLES,
+    file_silences_flags=upstream.FLAGS,
+)(upstream.translate)
 
 
 @clusters.watch(Pod, selector=_RAY_PODS, changes=what_matters)

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from trimtab import ConfigMap, Permission, Pod, Secret
 from trimtab.controllers.ray.cluster import rbac
-from trimtab.controllers.ray.kinds import PodGroup, Route
+from trimtab.controllers.ray.kinds import Route
 from trimtab.controllers.ray.models import RayJob, RayService
+from trimtab.controllers.ray.scheduling import scheduler_of
 from trimtab.controllers.ray.settings import RaySettings
 
 
@@ -17,5 +18,4 @@ def permissions(settings: RaySettings) -> Iterator[Permission]:
     yield Permission(RayJob, "get")
     yield Permission(RayService, "get")
     yield Permission(Route, "get", "create")
-    if settings.batch_scheduler:
-        yield Permission(PodGroup, "get", "create", "patch")
+    yield from scheduler_of(settings).permissions()

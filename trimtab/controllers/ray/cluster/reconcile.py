@@ -22,6 +22,7 @@ from trimtab.controllers.ray.models.cluster import RayCluster
 from trimtab.controllers.ray.networking import head_service_name
 from trimtab.controllers.ray.ownership import own_pods
 from trimtab.controllers.ray.pods.build import head_pod, worker_pod
+from trimtab.controllers.ray.scheduling import scheduler_of
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.controllers.ray.validation import is_ours
 from trimtab.controllers.ray.writes import Writes
@@ -57,7 +58,7 @@ def reconcile(cluster: RayCluster, ctx: Context) -> Requeue | None:
         _write_status(cluster, Failure(writes.failed, str(error)), ctx)
         raise
     _write_status(cluster, None, ctx)
-    has_unwatched_children = settings.batch_scheduler or cluster.spec.head.enable_ingress
+    has_unwatched_children = scheduler_of(settings).group_kind or cluster.spec.head.enable_ingress
     return Requeue(after=settings.poll_clusters) if has_unwatched_children else None
 
 

@@ -15,12 +15,13 @@ from trimtab import (
     is_label_value,
     parse_quantity,
 )
-from trimtab.controllers.ray import keys, volcano
+from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.models.cluster import ClusterSpec, Group, RayCluster, WorkerGroup
 from trimtab.controllers.ray.models.templates import EnvironmentSource, ServiceTemplate
 from trimtab.controllers.ray.networking import serve_ports
 from trimtab.controllers.ray.pods.environment import AUTOSCALER_V2
 from trimtab.controllers.ray.pods.injected import AUTOSCALER_COMMAND_VARIABLE
+from trimtab.controllers.ray.scheduling import scheduler_of
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.controllers.ray.validation import rejection
 
@@ -32,10 +33,10 @@ _NEEDS_V2 = "needs version 2 of the autoscaler"
 
 
 def rejection_of(cluster: RayCluster, settings: RaySettings) -> TerminalError | None:
-    return rejection(cluster, unsupported(cluster.spec, cluster, settings), _faults_of(cluster))
+    return rejection(cluster, unsupported(cluster.spec), _faults_of(cluster, settings))
 
 
-def unsupported(spec: ClusterSpec, holder: Resource, settings: RaySettings) -> Iterator[str]:
+def unsupported(spec: ClusterSpec) -> Iterator[str]:
     tolerance, auth = spec.gcs_fault_tolerance_options, spec.auth_options
     in_use = {
         "authOptions.enableK8sTokenAuth": auth and auth.enable_k8s_token_auth,
@@ -43,8 +44,6 @@ def unsupported(spec: ClusterSpec, holder: Resource, settings: RaySettings) -> I
         "tlsOptions": spec.tls_options is not None,
         "historyServerOptions": spec.history_server_options is not None,
         "the rocksdb backend": tolerance and tolerance.backend == "rocksdb",
-        "Volcano's network topology": settings.batch_scheduler
-        and volcano.TOPOLOGY in holder.labels,
     }
     return (feature for feature, used in in_use.items() if used)
 
@@ -71,8 +70,11 @@ def spec_faults(spec: ClusterSpec, annotations: Mapping[str, str], path: str) ->
         yield Fault(f"{path}.rayVersion", "must be 2.52.0 or later for token authentication")
 
 
-def embedded_faults(spec: ClusterSpec, holder: Resource, path: str) -> Iterator[Fault]:
+def embedded_faults(
+    spec: ClusterSpec, holder: Resource, path: str, settings: RaySettings
+) -> Iterator[Fault]:
     """For the cluster of a job or a service."""
+    yield from scheduler_of(settings).faults(holder)
     yield from spec_faults(spec, holder.annotations, path)
     if spec.upgrade_strategy.type:
         yield Fault(f"{path}.upgradeStrategy", f"cannot be set in a {holder.kind.name}")
@@ -90,8 +92,9 @@ def duplicate_groups(spec: ClusterSpec, path: str) -> Iterator[Fault]:
             yield Fault(f"{path}.workerGroupSpecs", f"{count} groups are named {name!r}")
 
 
-def _faults_of(cluster: RayCluster) -> Iterator[Fault]:
+def _faults_of(cluster: RayCluster, settings: RaySettings) -> Iterator[Fault]:
     spec = cluster.spec
+    yield from scheduler_of(settings).faults(cluster)
     yield from spec_faults(spec, cluster.annotations, "spec")
     if spec.upgrade_strategy.type and cluster.origin_kind != "RayCluster":
         yield Fault("spec.upgradeStrategy", f"cannot be set in a {cluster.origin_kind}'s cluster")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from trimtab import Permission
 from trimtab.controllers.ray.dashboard import dashboard_permissions
-from trimtab.controllers.ray.kinds import PodGroup
 from trimtab.controllers.ray.models.job import RayJob
+from trimtab.controllers.ray.scheduling import scheduler_of
 from trimtab.controllers.ray.settings import RaySettings
 
 
@@ -13,5 +13,4 @@ def permissions(settings: RaySettings) -> Iterator[Permission]:
     yield from dashboard_permissions(settings)
     if settings.delete_finished_jobs:
         yield Permission(RayJob, "delete")
-    if settings.batch_scheduler:
-        yield Permission(PodGroup, "get", "create", "patch")
+    yield from scheduler_of(settings).permissions()

@@ -13,7 +13,7 @@ from trimtab import (
     is_dns_subdomain,
     relayed,
 )
-from trimtab.controllers.ray import auth, keys, names, networking, volcano
+from trimtab.controllers.ray import auth, keys, names, networking
 from trimtab.controllers.ray.dashboard import PATIENCE, Dashboard, Unanswered, explained, head_of
 from trimtab.controllers.ray.job import status as states
 from trimtab.controllers.ray.job import submission
@@ -21,6 +21,7 @@ from trimtab.controllers.ray.job.controller import jobs
 from trimtab.controllers.ray.job.validation import rejection_of
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.models.job import HTTP, K8S_JOB, JobStatus, RayJob
+from trimtab.controllers.ray.scheduling import Gang, pod_groups
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.controllers.ray.status import changed
 from trimtab.controllers.ray.validation import UNSUPPORTED, is_ours
@@ -196,9 +197,7 @@ def _cluster(job: RayJob, writes: Writes, ctx: Context) -> RayCluster | None:
         return cluster
     if cluster is None:
         ctx.author(job)
-    if ctx.settings(RaySettings).batch_scheduler:
-        pod = submission.submitter_template(job, spec).spec if job.spec.mode == K8S_JOB else None
-        writes.size_pod_group(volcano.pod_group(job, cluster.spec if cluster else spec, pod))
+    pod_groups.reserve(submission.gang_of(job, cluster.spec if cluster else spec), writes, ctx)
     if cluster is None:
         labels = {**job.labels, **names.origin(job), keys.SUBMISSION_MODE: job.spec.mode}
         metadata = {"name": name, "labels": labels, "annotations": names.inherited(job.annotations)}
@@ -213,10 +212,9 @@ def _point_service(job: RayJob, cluster: RayCluster, writes: Writes, ctx: Contex
 
 
 def _release_gang(job: RayJob, cluster: RayCluster | None, writes: Writes, ctx: Context) -> None:
-    """Volcano holds a queue's capacity for as long as the group asks for it."""
-    if ctx.settings(RaySettings).batch_scheduler and not job.borrows_cluster:
+    if not job.borrows_cluster:
         remains = cluster.spec if cluster and not cluster.terminating else None
-        writes.size_pod_group(volcano.pod_group(job, remains), create=False)
+        pod_groups.release(Gang(job, remains), ctx)
 
 
 def _mirroring(status: JobStatus, cluster: RayCluster | None) -> JobStatus:

@@ -4,14 +4,17 @@ import re
 import shlex
 
 from trimtab import JSON, Job, as_json
-from trimtab.controllers.ray import keys, names, volcano
+from trimtab.controllers.ray import keys, names
 from trimtab.controllers.ray.go_yaml import parse_mapping
 from trimtab.controllers.ray.json_text import compact, parse_amounts
 from trimtab.controllers.ray.models import RayCluster, RayJob
 from trimtab.controllers.ray.models.cluster import ClusterSpec
+from trimtab.controllers.ray.models.job import K8S_JOB
 from trimtab.controllers.ray.models.templates import PodTemplate
 from trimtab.controllers.ray.networking import dashboard_address
 from trimtab.controllers.ray.pods.containers import add_missing, bash, plain
+from trimtab.controllers.ray.scheduling import Gang, scheduler_of
+from trimtab.controllers.ray.scheduling.scheduler import SUBMITTER_TASK
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.kinds import Container, EnvVar, PodSpec, PodTemplateSpec
 
@@ -75,6 +78,12 @@ def submitter_template(job: RayJob, spec: ClusterSpec) -> PodTemplate:
     return PodTemplate.model_validate({"spec": {"containers": [container]}})
 
 
+def gang_of(job: RayJob, spec: ClusterSpec) -> Gang:
+    if job.borrows_cluster:
+        return Gang(job, None)
+    return Gang(job, spec, submitter_template(job, spec).spec if job.spec.mode == K8S_JOB else None)
+
+
 def submitter(
     job: RayJob, cluster: RayCluster, auth_variables: list[EnvVar], settings: RaySettings
 ) -> Job:
@@ -94,8 +103,7 @@ def submitter(
     }
     container.setdefault("env", []).extend(plain(variables))
     add_missing(container["env"], auth_variables)
-    if settings.batch_scheduler and not job.borrows_cluster:
-        pod = volcano.enrolled(pod, job, "submittergroup")
+    pod = scheduler_of(settings).enrolled(pod, gang_of(job, cluster.spec), SUBMITTER_TASK)
     retries = job.spec.submitter_config.backoff_limit
     return Job(
         metadata={"name": job.name, "labels": labels},

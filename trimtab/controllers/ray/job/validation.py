@@ -13,24 +13,26 @@ from trimtab.controllers.ray.validation import rejection
 
 
 def rejection_of(job: RayJob, settings: RaySettings) -> TerminalError | None:
-    return rejection(job, _unsupported(job, settings), _faults(job))
+    return rejection(job, _unsupported(job), _faults(job, settings))
 
 
-def _unsupported(job: RayJob, settings: RaySettings) -> Iterator[str]:
+def _unsupported(job: RayJob) -> Iterator[str]:
     if job.spec.submission_mode == SIDECAR:
         yield SIDECAR
     if job.spec.deletion_strategy is not None:
         yield "deletionStrategy"
     if job.spec.ray_cluster_spec and not job.borrows_cluster:
-        yield from of_cluster.unsupported(job.spec.ray_cluster_spec, job, settings)
+        yield from of_cluster.unsupported(job.spec.ray_cluster_spec)
 
 
-def _faults(job: RayJob) -> Iterator[Fault]:
+def _faults(job: RayJob, settings: RaySettings) -> Iterator[Fault]:
     spec = job.spec
     if job.borrows_cluster:
         yield from _selector_faults(spec)
     elif spec.ray_cluster_spec:
-        yield from of_cluster.embedded_faults(spec.ray_cluster_spec, job, "spec.rayClusterSpec")
+        yield from of_cluster.embedded_faults(
+            spec.ray_cluster_spec, job, "spec.rayClusterSpec", settings
+        )
     else:
         yield Fault("spec", "needs rayClusterSpec or clusterSelector")
     yield from _lifecycle_faults(spec)

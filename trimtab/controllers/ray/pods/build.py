@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from trimtab import JSON, Pod, as_json
-from trimtab.controllers.ray import auth, keys, names, volcano
+from trimtab.controllers.ray import auth, keys, names
 from trimtab.controllers.ray.hashes import containers_hash, spec_hash
 from trimtab.controllers.ray.models.cluster import Group, HeadGroup, RayCluster, WorkerGroup
 from trimtab.controllers.ray.networking import head_host
@@ -17,6 +17,7 @@ from trimtab.controllers.ray.pods.environment import (
 from trimtab.controllers.ray.pods.probes import probes
 from trimtab.controllers.ray.pods.start import script, start_command
 from trimtab.controllers.ray.ports import METRICS_PORT
+from trimtab.controllers.ray.scheduling import Gang, scheduler_of
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.kinds import ContainerPort, EmptyDirVolumeSource, EnvVar, PodSpec, PodTemplateSpec
 
@@ -142,6 +143,5 @@ def _finished(cluster: RayCluster, metadata: JSON, spec: PodSpec, settings: RayS
     if settings.forced_upgrade:
         metadata["annotations"][keys.CONTAINERS_DIGEST] = containers_hash(spec["containers"])
     pod: PodTemplateSpec = {"metadata": as_json(metadata), "spec": spec}
-    if settings.batch_scheduler:
-        pod = volcano.enrolled(pod, cluster, metadata["labels"][keys.GROUP])
-    return Pod(**pod)
+    gang, task = Gang(cluster, cluster.spec), metadata["labels"][keys.GROUP]
+    return Pod(**scheduler_of(settings).enrolled(pod, gang, task))

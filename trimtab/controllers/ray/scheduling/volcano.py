@@ -1,47 +1,70 @@
-"""Gang scheduling: Volcano places a cluster's pods together, or none of them."""
+"""Volcano, which reads a PodGroup. A job's group covers its cluster and its submitter."""
 
-from trimtab import Resource, merged
+import re
+from collections.abc import Iterator
+
+from trimtab import JSON, Fault, Resource, View
 from trimtab.controllers.ray import keys, names
-from trimtab.controllers.ray.amounts import pods_of, total
-from trimtab.controllers.ray.kinds import PodGroup
-from trimtab.controllers.ray.models.cluster import MAX_INT32, ClusterSpec
-from trimtab.controllers.ray.models.templates import PodSpec
+from trimtab.controllers.ray.scheduling.scheduler import Gang, Scheduler, assigned
 from trimtab.kinds import PodTemplateSpec
 
-TOPOLOGY = "volcano.sh/network-topology-mode"
 _FIELD_OF_LABEL = {
     "volcano.sh/queue-name": "queue",
     "ray.io/priority-class-name": "priorityClassName",
 }
+_TOPOLOGY_MODE = "volcano.sh/network-topology-mode"
+_HIGHEST_TIER = "volcano.sh/network-topology-highest-tier-allowed"
 
 
-def pod_group(
-    owner: Resource, spec: ClusterSpec | None, submitter: PodSpec | None = None
-) -> PodGroup:
-    """A submitter is no member: it is not created until the cluster runs."""
-    pods = pods_of(spec, at_minimum=spec.autoscaled) if spec else []
-    members = spec.wanted_workers + 1 if spec and not spec.autoscaled else sum(n for _, n in pods)
-    needs = total([*pods, (submitter, 1)] if submitter else pods)
-    return PodGroup(
-        metadata={"name": _group_name(owner), "annotations": names.inherited(owner.annotations)},
-        spec={
-            "minMember": min(members, MAX_INT32),
-            "minResources": {name: str(amount) for name, amount in needs.items()},
-            **{_FIELD_OF_LABEL[name]: value for name, value in _labels(owner).items()},
-        },
-    )
+class PodGroup(View, group="scheduling.volcano.sh", version="v1beta1"):
+    pass
 
 
-def enrolled(pod: PodTemplateSpec, owner: Resource, task: str) -> PodTemplateSpec:
-    annotations = {"scheduling.k8s.io/group-name": _group_name(owner), "volcano.sh/task-spec": task}
-    metadata = {"labels": _labels(owner), "annotations": annotations}
-    return merged(pod, {"metadata": metadata, "spec": {"schedulerName": "volcano"}})
+class Volcano(Scheduler):
+    group_kind = PodGroup
+
+    def enrolled(self, pod: PodTemplateSpec, gang: Gang, task: str) -> PodTemplateSpec:
+        if gang.spec is None:  # It would wait for a PodGroup that nobody makes.
+            return pod
+        marks = {"scheduling.k8s.io/group-name": _name(gang.owner), "volcano.sh/task-spec": task}
+        return assigned(
+            pod, "volcano", gang.labels({each: each for each in _FIELD_OF_LABEL}), marks
+        )
+
+    def pod_group(self, gang: Gang) -> PodGroup | None:
+        owner = gang.owner
+        if _is_of_job(owner):
+            return None
+        return PodGroup(
+            metadata={"name": _name(owner), "annotations": names.inherited(owner.annotations)},
+            spec=gang.size() | gang.labels(_FIELD_OF_LABEL) | _topology(owner),
+        )
+
+    def faults(self, obj: Resource) -> Iterator[Fault]:
+        if _TOPOLOGY_MODE not in obj.labels:
+            return
+        if obj.labels[_TOPOLOGY_MODE] not in ("", "hard", "soft"):
+            yield Fault(f"metadata.labels.{_TOPOLOGY_MODE}", "must be hard or soft")
+        if _HIGHEST_TIER in obj.labels and _tier(obj) is None:
+            yield Fault(f"metadata.labels.{_HIGHEST_TIER}", "must be a whole number")
 
 
-def _labels(owner: Resource) -> dict[str, str]:
-    return {name: value for name in _FIELD_OF_LABEL if (value := owner.labels.get(name))}
+def _topology(owner: Resource) -> JSON:
+    if _TOPOLOGY_MODE not in owner.labels:
+        return {}
+    fields = {"mode": owner.labels[_TOPOLOGY_MODE] or None, "highestTierAllowed": _tier(owner)}
+    return {"networkTopology": {name: each for name, each in fields.items() if each is not None}}
 
 
-def _group_name(owner: Resource) -> str:
+def _tier(owner: Resource) -> int | None:
+    text = owner.labels.get(_HIGHEST_TIER, "")
+    return int(text) if re.fullmatch("[0-9]{1,9}", text) else None
+
+
+def _is_of_job(owner: Resource) -> bool:
+    return owner.kind.name == "RayCluster" and owner.labels.get(keys.ORIGIN_KIND) == "RayJob"
+
+
+def _name(owner: Resource) -> str:
     of_job = owner.labels.get(keys.ORIGIN_KIND) == "RayJob" and owner.labels.get(keys.ORIGIN_NAME)
     return f"ray-{of_job or owner.name}-pg"

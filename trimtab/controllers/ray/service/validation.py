@@ -15,22 +15,22 @@ _CLUSTER = "spec.rayClusterConfig"
 
 
 def rejection_of(service: RayService, settings: RaySettings) -> TerminalError | None:
-    return rejection(service, _unsupported(service, settings), _faults(service))
+    return rejection(service, _unsupported(service), _faults(service, settings))
 
 
-def _unsupported(service: RayService, settings: RaySettings) -> Iterator[str]:
+def _unsupported(service: RayService) -> Iterator[str]:
     if service.spec.suspend:
         yield "suspend in a RayService"
     if keys.INITIALIZING_TIMEOUT in service.annotations:
         yield keys.INITIALIZING_TIMEOUT
     if service.spec.upgrade_strategy.type == _INCREMENTAL:
         yield _INCREMENTAL
-    yield from of_cluster.unsupported(service.spec.ray_cluster_config, service, settings)
+    yield from of_cluster.unsupported(service.spec.ray_cluster_config)
 
 
-def _faults(service: RayService) -> Iterator[Fault]:
+def _faults(service: RayService, settings: RaySettings) -> Iterator[Fault]:
     spec, head = service.spec, service.spec.ray_cluster_config.head
-    yield from of_cluster.embedded_faults(spec.ray_cluster_config, service, _CLUSTER)
+    yield from of_cluster.embedded_faults(spec.ray_cluster_config, service, _CLUSTER, settings)
     if head.head_service and head.head_service.metadata.name:
         problem = "cannot be set: an upgrade has two clusters at once"
         yield Fault(f"{_CLUSTER}.headGroupSpec.headService.metadata.name", problem)

@@ -6,6 +6,11 @@ from pydantic import Field
 
 from trimtab import Duration, LeaderElection, Settings
 from trimtab.controllers.ray.models.templates import Container, Variable
+from trimtab.controllers.ray.settings.gates import ON_BY_DEFAULT, Gate
+
+__all__ = ["Gate", "RaySettings", "SchedulerName"]
+
+SchedulerName = Literal["", "volcano", "yunikorn", "kai-scheduler", "scheduler-plugins"]
 
 
 class RaySettings(Settings):
@@ -18,7 +23,8 @@ class RaySettings(Settings):
     )
 
     cluster_domain: str = Field(default="cluster.local", min_length=1)
-    batch_scheduler: Literal["", "volcano"] = ""
+    feature_gates: dict[Gate, bool] = Field(default_factory=dict)
+    batch_scheduler: SchedulerName = ""
     use_kubernetes_proxy: bool = False
     metrics: bool = False
 
@@ -45,6 +51,9 @@ class RaySettings(Settings):
     poll_services: Duration = 2
     job_status_timeout: Duration = 300
     job_grace_period: Duration = 300
+
+    def has(self, gate: Gate) -> bool:
+        return self.feature_gates.get(gate, gate in ON_BY_DEFAULT)
 
     @property
     def refuses_bad_names(self) -> bool:

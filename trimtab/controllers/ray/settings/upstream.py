@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from trimtab import JSON, Fault, Invalid, go, is_dns_label
 from trimtab.controllers.ray.models.templates import Container, Variable
+from trimtab.controllers.ray.settings import Gate, SchedulerName
 
 FLAGS = (
     "metrics-addr",
@@ -23,8 +24,8 @@ FLAGS = (
     "enable-metrics",
     "qps",
     "burst",
-    "feature-gates",
 )
+"""Those that the file has too, and silences."""
 _SWITCHES = {
     "ENABLE_INIT_CONTAINER_INJECTION": "inject_init_container",
     "ENABLE_PROBES_INJECTION": "inject_probes",
@@ -46,18 +47,10 @@ _SECONDS = {
 VARIABLES = ("CLUSTER_DOMAIN", *_SWITCHES, *_SECONDS)
 
 _GATES = go.FeatureGates(
-    always_on=["RayClusterStatusConditions", "RayMultiHostIndexing"],
-    # Objects that use these are reported one by one, so the gates themselves change nothing.
-    ignored=["RayJobDeletionPolicy", "RayServiceIncrementalUpgrade"],
-    unsupported=[
-        "RayCronJob",
-        "SidecarSubmitterRestart",
-        "RayClusterNetworkPolicy",
-        "GCSFaultToleranceEmbeddedStorage",
-        "RayClusterMTLS",
-        "RayClusterHistoryServer",
-        "KubernetesWAS",
-    ],
+    supported=list(Gate),
+    unsupported={
+        "KubernetesWAS": "it needs scheduling.k8s.io/v1alpha2, which Kubernetes 1.34 lacks"
+    },
 )
 
 
@@ -71,7 +64,7 @@ class _Options(go.ClientConnection):
     watch_namespace: str | None = None
     log_stdout_encoder: Literal["json", "console", ""] = ""
     enable_batch_scheduler: bool = False
-    batch_scheduler: str = ""
+    batch_scheduler: SchedulerName = ""
     forced_cluster_upgrade: bool | None = None
     use_kubernetes_proxy: bool | None = None
     enable_metrics: bool | None = None
@@ -114,13 +107,13 @@ def _from_file(document: JSON) -> tuple[JSON, JSON]:
 
 
 def _from_flags(given: Mapping[str, str]) -> tuple[JSON, JSON]:
-    _GATES.check(given.get("feature-gates", ""))
-    flag_of = {to_camel(flag.replace("-", "_")): flag for flag in FLAGS if flag != "feature-gates"}
+    flag_of = {to_camel(flag.replace("-", "_")): flag for flag in FLAGS}
     try:
         values = {key: given[flag] for key, flag in flag_of.items() if flag in given}
         fleet, ours = _from_options(_Options.read(values))
     except Invalid as invalid:
         raise Invalid(Fault(f"--{flag_of[f.field]}", f.problem) for f in invalid.faults) from None
+    ours["feature_gates"] = _GATES.check(given.get("feature-gates", "")) or None
     ours["cluster_domain"] = given.get("CLUSTER_DOMAIN")
     for name in given.keys() & _SWITCHES.keys():
         ours[_SWITCHES[name]] = go.boolean(given[name], name)
@@ -134,8 +127,6 @@ def _from_flags(given: Mapping[str, str]) -> tuple[JSON, JSON]:
 def _from_options(options: _Options) -> tuple[JSON, JSON]:
     if options.enable_batch_scheduler and options.batch_scheduler:
         raise Invalid([Fault("batchScheduler", "cannot be set beside enableBatchScheduler")])
-    if options.batch_scheduler not in ("", "volcano"):
-        raise Invalid([Fault("batchScheduler", "only volcano is supported by Trimtab")])
     namespaces = [n.strip() for n in (options.watch_namespace or "").split(",") if n.strip()]
     if not all(map(is_dns_label, namespaces)):
         raise Invalid([Fault("watchNamespace", "must be names of namespaces, with commas between")])
