@@ -1,10 +1,11 @@
 """RayService."""
 
 from datetime import datetime
+from typing import Any
 
 from pydantic import Field
 
-from trimtab import JSON, Column, Model, Resource, go
+from trimtab import Column, Model, Resource, go
 from trimtab.controllers.ray.models.cluster import (
     EMPTY_CLUSTER,
     ClusterSpec,
@@ -15,11 +16,25 @@ from trimtab.controllers.ray.models.cluster import (
 )
 from trimtab.controllers.ray.models.templates import ServiceTemplate
 
+INCREMENTAL = "NewClusterWithIncrementalUpgrade"
+
+
+class UpgradeOptions(Model, open=True):
+    """Any value can be stored here, so the reconcile checks them."""
+
+    gateway_class_name: Any = None
+    max_surge_percent: Any = 100
+    """How much capacity the new cluster gains at a time, before the old one gives it up."""
+    step_size_percent: Any = None
+    """How much of the traffic moves at a time."""
+    interval_seconds: Any = None
+    """The time between two moves of traffic."""
+
 
 class ServiceUpgrade(Model):
     type: str | None = None
-    """`NewCluster`, or `None` to ignore edits of the cluster."""
-    cluster_upgrade_options: JSON | None = None
+    """`NewCluster`, `NewClusterWithIncrementalUpgrade`, or `None` to keep the cluster."""
+    cluster_upgrade_options: UpgradeOptions | None = None
 
 
 class ServiceSpec(Model):
@@ -40,6 +55,15 @@ class ServiceSpec(Model):
 
     _lenient = filling_in("rayClusterConfig", EMPTY_CLUSTER)
 
+    @property
+    def is_incremental(self) -> bool:
+        return self.upgrade_strategy.type == INCREMENTAL
+
+    @property
+    def gateway_class(self) -> str:
+        options = self.upgrade_strategy.cluster_upgrade_options
+        return str(options.gateway_class_name or "") if options else ""
+
 
 class DeploymentStatus(Model):
     status: str | None = None
@@ -54,6 +78,10 @@ class ServedStatus(Model):
     ray_cluster_name: str | None = None
     ray_cluster_status: ClusterStatus = Field(default_factory=ClusterStatus)
     application_statuses: dict[str, ApplicationStatus] = Field(default_factory=dict)
+    target_capacity: go.Int32 | None = None
+    """The percentage of its replicas that Serve is to run here."""
+    traffic_routed_percent: go.Int32 | None = None
+    last_traffic_migrated_time: datetime | None = None
 
 
 class ServiceStatus(Conditioned):
