@@ -163,17 +163,24 @@ class Controller(Webhooks[ObjectT], Operating):
         return register
 
     def watch(
-        self, kind: type[T], *, selector: str = "", changes: Callable[[T], object] | None = None
+        self,
+        kind: type[T],
+        *,
+        selector: str = "",
+        changes: Callable[[T], object] | None = None,
+        enabled: Callable[[Any], bool] | None = None,
     ) -> Decorator[Callable[[T], Iterable[Key]]]:
         """Register a pure function from an object of another kind to the keys it concerns.
 
         When the object changes, the keys of both its old and its new state are reconciled.
+        Unless `enabled(settings)` holds, the kind is not watched, and no right to it is installed.
         """
         self._check.kind(kind, "watch(kind)")
 
         def register(function: Callable[[T], Iterable[Key]]) -> Callable[[T], Iterable[Key]]:
             mapper = self._checked(function, "obj")
-            source = Source(kind, Selector.of(selector), "mapped", mapper, changes=changes)
+            labels = Selector.of(selector)
+            source = Source(kind, labels, "mapped", mapper, changes=changes, enabled=enabled)
             self._add(sources=source)
             return function
 

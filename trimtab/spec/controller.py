@@ -107,12 +107,13 @@ def _spec_of(
     if controller is root:
         both = primary.selector.requirements + Selector.of(settings.selector).requirements
         primary = replace(primary, selector=Selector(both))
+    _check(replace(controller, sources=[primary, *others]))
+    others = [each for each in others if each.enabled is None or each.enabled(settings)]
     watched = replace(controller, sources=[primary, *others]), settings.namespaces
-    _check(watched[0])
     digest = fingerprint(*watched)
     return ControllerSpec(
         name=controller.name,
-        controller=controller,
+        controller=replace(controller, sources=[controller.sources[0], *others]),
         root=root.name,
         root_and_parts=root.with_parts,
         settings=settings,

@@ -72,6 +72,8 @@ class Source:
     mapper: Callable[[Any], Iterable[Key]] | None = None
     when: Callable[[Any], bool] | None = None
     changes: Callable[[Any], object] | None = None
+    enabled: Callable[[Any], bool] | None = None
+    """A test of the settings."""
 
 
 @dataclass(frozen=True)
