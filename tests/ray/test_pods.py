@@ -228,3 +228,19 @@ def test_variables_come_in_upstreams_order():
         "RAY_USAGE_STATS_EXTRA_TAGS",
         "RAY_DASHBOARD_ENABLE_K8S_DISK_USAGE",
     ]
+
+
+@pytest.mark.parametrize(
+    ("spec", "by_hand"),
+    [({"rayVersion": "2.61.0"}, {}), ({}, {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": "open"})],
+)
+def test_a_submitter_beside_the_head_authenticates_as_the_head_does(spec, by_hand):
+    manifest = ray_cluster(**spec)
+    head_of(manifest["spec"])["env"] = [{"name": k, "value": v} for k, v in by_hand.items()]
+    containers = manifest["spec"]["headGroupSpec"]["template"]["spec"]["containers"]
+    containers += [{"name": "ray-job-submitter"}, {"name": "logs"}]
+    ray, submitter, other = head(manifest).spec["containers"]
+    assert variables(submitter) == {
+        name: variables(ray)[name] for name in ("RAY_AUTH_MODE", "RAY_AUTH_TOKEN")
+    }
+    assert "env" not in other

@@ -172,7 +172,7 @@ def test_g10_without_admission_what_goes_beyond_pods_waits(run, user, cluster, f
 
 EDITS = {
     "invalid": NO_CONTAINER,
-    "unsupported": {"authOptions": {"mode": "token", "enableK8sTokenAuth": True}},
+    "gated": {"tlsOptions": {"enabled": True}},
     "anothers": {"managedBy": "kueue.x-k8s.io/multikueue"},
     "failing": {"headGroupSpec": {"headService": {"metadata": {"name": "database"}}}},
 }
@@ -194,7 +194,7 @@ def test_g10_no_edit_of_a_cluster_defeats_its_suspension(run, user, cluster):
 def test_g10_no_edit_of_a_job_defeats_its_suspension(run, user, cluster):
     edits = {
         "invalid": {"shutdownAfterJobFinishes": False},
-        "unsupported": {"submissionMode": "SidecarMode"},
+        "gated": {"rayClusterSpec": {"tlsOptions": {"enabled": True}}},
         "anothers": EDITS["anothers"],
         "waiting": {},
     }

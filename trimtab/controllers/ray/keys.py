@@ -24,6 +24,7 @@ APP = {"app.kubernetes.io/name": "kuberay", **CREATED_BY_US}
 OUR_JOBS = "app.kubernetes.io/created-by=kuberay-operator"
 
 HEAD, WORKER, HEAD_GROUP = "head", "worker", "headgroup"
+SUBMITTER = "ray-job-submitter"
 
 STAMPED_BY = "ray.io/kuberay-version"
 RECREATE_HASH = "ray.io/upgrade-strategy-recreate-hash"

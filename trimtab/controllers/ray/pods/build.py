@@ -61,6 +61,10 @@ def head_template(
     if cluster.fault_tolerant:
         metadata["annotations"][keys.STORAGE_NAMESPACE] = storage_namespace(cluster)
     spec = _spec(cluster, head, auth_variables, settings)
+    ray, *sidecars = spec["containers"]
+    for submitter in (each for each in sidecars if each["name"] == keys.SUBMITTER):
+        shared = [each for each in ray["env"] if each["name"].startswith(auth.PREFIX)]
+        add_missing(submitter.setdefault("env", []), shared)
     if cluster.spec.autoscaled:
         spec["serviceAccountName"] = autoscaler_account(cluster)
         spec["containers"].append(injected.autoscaler(cluster, auth_variables, settings))
