@@ -23,6 +23,7 @@ def _now():
 class Dashboard:
     def __init__(self):
         self.jobs, self.applications, self.calls = {}, {}, []
+        self.config = {}
         self.token = None
         self.failure = None
         """If set, `trouble()` gives the status and body of every reply."""
@@ -70,6 +71,7 @@ class Dashboard:
     def _deploy(self, config):
         if "applications" not in config:
             return 400, b"applications: field required"
+        self.config = config
         names = (each.get("name", "default") for each in config["applications"])
         self.applications = dict.fromkeys(names, self.new_application_status)
         return 200, b""
@@ -80,7 +82,13 @@ class Dashboard:
             deployments = {"Front": {"status": health, "message": ""}}
             return {"status": status, "message": "", "deployments": deployments}
 
-        return _json({"applications": {n: described(s) for n, s in self.applications.items()}})
+        given = {each.get("name", "default"): each for each in self.config.get("applications", [])}
+        applications = {
+            name: described(status) | {"deployed_app_config": given.get(name)}
+            for name, status in self.applications.items()
+        }
+        capacity = self.config.get("target_capacity") if applications else None
+        return _json({"applications": applications, "target_capacity": capacity})
 
 
 class Heads:

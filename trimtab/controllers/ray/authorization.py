@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from trimtab import JSON, Denied, Object, Pod, Reader, Resource, Review, Service, canonical
+from trimtab import JSON, Denied, Reader, Resource, Review, canonical
 from trimtab.controllers.ray.kinds import Route, has_routes
 from trimtab.controllers.ray.models import RayCluster, RayJob, RayService
 from trimtab.controllers.ray.models.cluster import ClusterSpec
@@ -15,6 +15,10 @@ RayObject = RayCluster | RayJob | RayService
 
 _AUTOSCALER, _INGRESS = "enableInTreeAutoscaling", "enableIngress"
 _HEAD_SERVICE, _SERVE_SERVICE = "headService", "serveService"
+_GATEWAY = "upgradeStrategy"
+_CREATES = {
+    _GATEWAY: ["gateways.gateway.networking.k8s.io", "httproutes.gateway.networking.k8s.io"],
+}
 _ADDRESSES = ("type", "externalIPs", "externalName", "loadBalancerIP")
 # Tools rewrite these on live objects, and no ingress controller reads them.
 _BOOKKEEPING = ("ray.io/", "trimtab/", "kubectl.kubernetes.io/", "kueue.x-k8s.io/")
@@ -30,6 +34,8 @@ def asked_by(obj: RayObject) -> JSON | None:
     asked = _asked_for_cluster(obj)
     if isinstance(obj, RayService) and obj.spec.serve_service:
         asked |= _exposure(_SERVE_SERVICE, obj.spec.serve_service, None, {})
+    if isinstance(obj, RayService) and obj.spec.is_incremental:
+        asked[_GATEWAY] = {"gatewayClassName": obj.spec.gateway_class}
     return asked or None
 
 
@@ -39,10 +45,10 @@ def described(obj: RayObject) -> str:
 
 def check(obj: RayObject, review: Review[Any]) -> None:
     lacking = [
-        f"{field} needs the right to {verb} {kind.kind.resource}"
+        f"{field} needs the right to {verb} {resource}"
         for field in asked_by(obj) or ()
-        for verb, kind in _rights_for(field, review)
-        if not review.author.may(verb, kind, namespace=obj.namespace)
+        for verb, resource in _rights_for(field, review)
+        if not review.author.may(verb, resource, namespace=obj.namespace)
     ]
     if lacking:
         who = f"{review.author.name} lacks rights in namespace {obj.namespace}"
@@ -64,16 +70,16 @@ def origin_of(cluster: RayCluster, reader: Reader) -> Resource | None:
     return owner if _asked_for_cluster(owner) == _asked_for_cluster(cluster) else None
 
 
-def _rights_for(field: str, reader: Reader) -> Iterator[tuple[str, type[Object]]]:
+def _rights_for(field: str, reader: Reader) -> Iterator[tuple[str, str]]:
     if field == _AUTOSCALER:
         # Whoever may patch a pod may replace its image, which is more than resizing it.
-        yield from ((verb, Pod) for verb in ("get", "list", "watch", "patch"))
-        yield from ((verb, RayCluster) for verb in ("get", "patch"))
+        yield from ((verb, "pods") for verb in ("get", "list", "watch", "patch"))
+        yield from ((verb, RayCluster.kind.resource) for verb in ("get", "patch"))
     elif field == _INGRESS:
         by_route = not reader.settings(RaySettings).ingress_on_openshift and has_routes(reader)
-        yield "create", Route if by_route else Ingress
+        yield "create", (Route if by_route else Ingress).kind.resource
     else:
-        yield "create", Service
+        yield from (("create", resource) for resource in _CREATES.get(field, ["services"]))
 
 
 def _asked_for_cluster(obj: RayObject) -> JSON:

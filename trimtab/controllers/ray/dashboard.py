@@ -59,10 +59,12 @@ class DeploymentReport(BaseModel):
 
 class ApplicationReport(DeploymentReport):
     deployments: dict[str, DeploymentReport] = Field(default_factory=dict)
+    deployed_app_config: JSON | None = None
 
 
-class _ServeReport(BaseModel):
+class ServeReport(BaseModel):
     applications: dict[str, ApplicationReport]
+    target_capacity: float | None = Field(default=None, ge=0, le=100)
 
 
 class Unanswered(Exception):
@@ -122,10 +124,14 @@ class Dashboard:
     def stop(self, job_id: str) -> None:
         self._change(f"stop job {job_id}", "POST", f"/api/jobs/{_segment(job_id)}/stop")
 
-    def applications(self) -> dict[str, ApplicationReport]:
+    def serve(self) -> ServeReport:
         reply = self._call("GET", "/api/serve/applications/?api_type=declarative")
-        found = _parsed(_ServeReport, reply).applications
-        return {name or "default": report for name, report in found.items()}
+        found = _parsed(ServeReport, reply)
+        found.applications = {name or "default": each for name, each in found.applications.items()}
+        return found
+
+    def applications(self) -> dict[str, ApplicationReport]:
+        return self.serve().applications
 
     def deploy(self, config: JSON) -> None:
         self._change("deploy Serve's config", "PUT", "/api/serve/applications/", config)
