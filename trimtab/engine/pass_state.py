@@ -1,6 +1,7 @@
 """What one pass has at hand. A `Context` is an author's view of it."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 from trimtab.engine.approval.author import Author
 from trimtab.engine.attempts import task_of
@@ -10,6 +11,7 @@ from trimtab.engine.writer import Writer
 from trimtab.errors import Unapproved
 from trimtab.kube.objects import Object
 from trimtab.kube.typos import as_written
+from trimtab.spec.declarations import Authorization
 
 
 class PassState:
@@ -37,12 +39,7 @@ class PassState:
     def author_of(self, obj: Object) -> Author:
         """Raises `Unapproved` if no check has seen who wrote it."""
         backend, root = self.backend, self.backend.spec.root
-        known = backend.spec.authorizations
-        declared = next((each for each in known if each.type.kind == obj.kind), None)
-        if declared is None:
-            raise TypeError(f"no part of controller {root} authorizes a {obj.kind.name}")
-        is_checked = declared.enabled(backend.spec.settings)
-        fields = declared.fields(as_written(obj)) if is_checked else None
+        declared, fields = self._checked(obj)
         if fields is None:
             return Author(backend.api, None)
         if author := backend.approvals.author_of(declared, obj, fields):
@@ -55,3 +52,18 @@ class PassState:
             "rights. Create it again while Trimtab's webhook is on, or have an administrator run "
             f"`trimtab approve {obj.kind.name.lower()}/{obj.name} {options}`"
         )
+
+    def signature_for(self, child: Object, owner: Object) -> str | None:
+        """Only what the owner's author was checked for is signed for them."""
+        author, (declared, fields) = self.author_of(owner), self._checked(child)
+        if fields is None or fields != self._checked(owner)[1]:
+            return None
+        return self.backend.approvals.signature_for(declared, child, fields, author)
+
+    def _checked(self, obj: Object) -> tuple[Authorization[Any], object]:
+        spec = self.backend.spec
+        declared = next((each for each in spec.authorizations if each.type.kind == obj.kind), None)
+        if declared is None:
+            raise TypeError(f"no part of controller {spec.root} authorizes a {obj.kind.name}")
+        is_checked = declared.enabled(spec.settings)
+        return declared, declared.fields(as_written(obj)) if is_checked else None

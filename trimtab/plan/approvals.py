@@ -30,6 +30,9 @@ class ForeseenApprovals(Approvals):
             )
         return Author(self._api, None) if goes_on else None
 
+    def signature_for(self, *_: object) -> None:
+        pass
+
 
 @lru_cache(maxsize=1)
 def _secret(transport: Transport, home: Home) -> tuple[ApprovalSecret | None, bool]:

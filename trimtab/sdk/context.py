@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeVar
 from trimtab.aio.portal import blocking, blocking_long
 from trimtab.engine import children, events, explanations
 from trimtab.engine.approval.author import Author
+from trimtab.engine.approval.signatures import relayed
 from trimtab.engine.backend import Change
 from trimtab.engine.convergence import is_other_status
 from trimtab.engine.pass_state import PassState
@@ -32,6 +33,7 @@ from trimtab.logs import log
 from trimtab.sdk.limits import LimitedCall, Waiters
 from trimtab.sdk.parallel import in_parallel
 from trimtab.sdk.reader import Reader
+from trimtab.spec.annotations import APPROVAL_ANNOTATION
 from trimtab.spec.declarations import Counter, Histogram
 from trimtab.spec.limits import Limit, undeclared
 from trimtab.spec.streams import OWNER_INDEX
@@ -94,6 +96,18 @@ class Context(Reader):
         except Unapproved:
             return False
         return True
+
+    @blocking
+    def for_author(self, child: ObjectT) -> ObjectT:
+        """`child`, to be created now with the approval of the reconciled object's author.
+
+        Unlike with `inherits`, the approval outlasts edits of the owner. A child whose checked
+        fields differ from the owner's gets none. Raises `Unapproved` if the owner has none.
+        """
+        body = relayed(self._as_child(child, owned=False))
+        if signature := self._state.signature_for(child.from_json(body), self._owner()):
+            body = children.annotated(body, APPROVAL_ANNOTATION, signature)
+        return child.from_json(body)
 
     @blocking
     def is_paused(self, obj: Object) -> bool:

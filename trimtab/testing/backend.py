@@ -60,6 +60,9 @@ class _AllApproved(Approvals):
     def author_of(self, declared: Authorization[Any], obj: Object, fields: object) -> Author:
         return Author(self._api, None)
 
+    def signature_for(self, *_: object) -> None:
+        pass
+
 
 class HarnessBackend(StandaloneBackend):
     """Serves one pass, and keeps its writes and its exception for the test to see."""

@@ -1,5 +1,6 @@
 """Tells a reconcile whether admission has checked an object, and who wrote it."""
 
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from trimtab.engine.approval import secret
 from trimtab.engine.approval.author import Author
 from trimtab.engine.approval.secret import ApprovalSecret
-from trimtab.engine.approval.signatures import Signer
+from trimtab.engine.approval.signatures import Signature, Signer
 from trimtab.errors import Invalid, NotFound
 from trimtab.kube.client import Api
 from trimtab.kube.objects import Object
@@ -31,6 +32,12 @@ class Approvals:
     def author_of(self, declared: Authorization[Any], obj: Object, fields: object) -> Author | None:
         signature = self._secret(declared).signature_of(self._spec.root, obj, fields)
         return Author(self._api, signature.user) if signature else None
+
+    def signature_for(
+        self, declared: Authorization[Any], obj: Object, fields: object, author: Author
+    ) -> str | None:
+        """As the webhook would sign it, had this author written it now."""
+        return self._secret(declared).signer.sign(obj, fields, Signature(author._user, time.time()))
 
     def _secret(self, declared: Authorization[Any]) -> ApprovalSecret:
         return secret.with_begun(
