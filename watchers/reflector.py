@@ -94,7 +94,8 @@ class Reflector:
         try:
             latest = self._api.latest_version(self.stream.kind, self.stream.namespace)
         except NotFound:
-            self._outage.failed("the cluster does not serve this kind; is its CRD installed?")
+            if self._writer.spec.settings.needs_crd(self.stream.kind.resource):
+                self._outage.failed("the cluster does not serve this kind; is its CRD installed?")
             self._answered()
             asked = position.resyncs > position.resynced
             if checkpoint != NO_SUCH_KIND or position.unfinished or asked:

@@ -16,7 +16,7 @@ from trimtab.kube.kinds import Key
 from trimtab.store import heartbeat, limit_status
 from trimtab.store.history import Pass
 from trimtab.store.limit_status import LimitState
-from trimtab.store.status import NO_SUCH_KIND, ControllerState, LeaseStatus, StreamState
+from trimtab.store.status import NO_SUCH_KIND, ControllerState, LeaseStatus, StreamState, Watched
 
 SHORT_SHARE = 0.8
 """From here on, no body is cached."""
@@ -173,7 +173,7 @@ def _controller(
             resource=watched.kind.resource,
             namespace=watched.namespace,
             selector=watched.selector,
-            state=_stream_state(state.streams[id], is_led=state.leader is not None),
+            state=_stream_state(state.streams[id], watched, is_led=state.leader is not None),
             objects=state.streams[id].objects,
             bytes=state.streams[id].bytes,
             events_behind=behind.get(id),
@@ -196,13 +196,13 @@ def _controller(
     )
 
 
-def _stream_state(stream: StreamState, *, is_led: bool) -> str:
+def _stream_state(stream: StreamState, watched: Watched, *, is_led: bool) -> str:
     if not is_led:
         return "not watched"
     if stream.problem:
         return f"failing: {stream.problem}"
     if stream.checkpoint == NO_SUCH_KIND:
-        return "CRD absent"
+        return "CRD absent" if watched.needs_crd else "not in use"
     return "listing" if stream.listing or not stream.checkpoint else "watching"
 
 

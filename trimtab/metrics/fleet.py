@@ -189,4 +189,8 @@ def _longest_silence(state: ControllerState) -> float:
 
 
 def _absent_kinds(state: ControllerState) -> int:
-    return sum(stream.checkpoint == NO_SUCH_KIND for stream in state.streams.values())
+    needless = {id for id, watched in state.about.streams.items() if not watched.needs_crd}
+    return sum(
+        stream.checkpoint == NO_SUCH_KIND and id not in needless
+        for id, stream in state.streams.items()
+    )

@@ -141,6 +141,10 @@ class Settings(BaseModel):
         """Why the controller cannot start yet. Commands that were not told to run it skip it."""
         return None
 
+    def needs_crd(self, resource: str) -> bool:
+        """Whether it is a problem that a watched kind, such as `rayjobs.ray.io`, is not served."""
+        return True
+
 
 class SettingsContext(NamedTuple):
     """Pydantic's validation context for a `Settings`."""

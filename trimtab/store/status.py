@@ -39,6 +39,7 @@ class Watched(BaseModel):
     namespace: str
     selector: str
     is_primary: bool
+    needs_crd: bool = True
 
 
 class About(BaseModel):
@@ -59,6 +60,7 @@ class About(BaseModel):
                 namespace=stream.namespace,
                 selector=str(stream.selector),
                 is_primary=any(source.relation == "primary" for source in stream.sources),
+                needs_crd=spec.settings.needs_crd(stream.kind.resource),
             )
             for stream in streams
         }
