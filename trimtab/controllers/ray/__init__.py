@@ -14,8 +14,11 @@ import trimtab.controllers.ray.service.controller
 import trimtab.controllers.ray.service.reconcile
 import trimtab.controllers.ray.service.admission
 import trimtab.controllers.ray.service.metrics
+import trimtab.controllers.ray.cron.controller
+import trimtab.controllers.ray.cron.reconcile
+import trimtab.controllers.ray.cron.admission
 
 from trimtab.controllers.ray.cluster.controller import clusters
-from trimtab.controllers.ray.models import RayCluster, RayJob, RayService
+from trimtab.controllers.ray.models import RayCluster, RayCronJob, RayJob, RayService
 
-__all__ = ["RayCluster", "RayJob", "RayService", "clusters"]
+__all__ = ["RayCluster", "RayCronJob", "RayJob", "RayService", "clusters"]

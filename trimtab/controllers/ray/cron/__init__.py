@@ -1,0 +1,1 @@
+"""RayCronJob: a RayJob on a schedule."""
