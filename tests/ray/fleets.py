@@ -30,7 +30,7 @@ def foreign_crd(kind):
 
 
 @contextmanager
-def ray_fleet(plane, directory, crds=(), settings=None, roles=ROLES, **options):
+def ray_fleet(plane, directory, crds=(), settings=None, roles=ROLES, beside=(), **options):
     """The CRDs go with it, and so do all its objects."""
     default, proxy = Cluster(plane.api, "default"), Proxy(plane.api.transport, directory)
     proxy.pods = Heads()
@@ -38,7 +38,9 @@ def ray_fleet(plane, directory, crds=(), settings=None, roles=ROLES, **options):
         default.create(crd)
     config = {"controllers": {"ray": merged(QUICK, settings or {})}}
     try:
-        with Fleet(plane, directory, controllers=["ray"], config=config, **options) as fleet:
+        with Fleet(
+            plane, directory, controllers=["ray", *beside], config=config, **options
+        ) as fleet:
             fleet.install()
             fleet.use_service_accounts()
             proxy.transport = Transport(str(fleet.kubeconfigs["worker"]))

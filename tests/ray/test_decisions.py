@@ -12,17 +12,18 @@ from trimtab import Job, merged
 from trimtab.controllers.ray import RayCluster
 from trimtab.controllers.ray.dashboard import JobReport, Unanswered
 from trimtab.controllers.ray.job import status as states
-from trimtab.controllers.ray.job import submission
+from trimtab.controllers.ray.job import submission, submitter_state
 from trimtab.controllers.ray.service import upgrade
 from trimtab.controllers.ray.settings import RaySettings
 
 DOWN, GRACE = Unanswered("down"), "JobDeploymentStatusTransitionGracePeriodExceeded"
+HEADLESS = submitter_state.of_head(None)
 RUNNING = {"jobDeploymentStatus": "Running", "jobId": "id-1", "startTime": ago(100)}
 
 
 def submitter(ending=None, seconds=0):
     condition = {"type": ending, "status": "True", "lastTransitionTime": ago(seconds)}
-    return Job(status={"conditions": [condition] if ending else []})
+    return submitter_state.of_job(Job(status={"conditions": [condition] if ending else []}))
 
 
 def ray(status, seconds=0):
@@ -56,6 +57,8 @@ def failing_for(seconds):
         (submitter("Failed"), ray("RUNNING"), {}, "Retrying", "SubmissionFailed"),
         (submitter("Failed"), ray("FAILED"), {}, "Retrying", "AppFailed"),
         (None, ray("SUCCEEDED"), {}, "Complete", None),
+        (HEADLESS, DOWN, {"jobStatus": "RUNNING"}, "Retrying", "AppFailed"),
+        (HEADLESS, DOWN, {"jobStatus": "SUCCEEDED"}, "Complete", None),
     ],
 )
 def test_how_a_running_job_with_one_retry_ends(job, answer, status, state, reason):
@@ -77,6 +80,7 @@ def test_how_a_running_job_with_one_retry_ends(job, answer, status, state, reaso
         ({"preRunningDeadlineSeconds": 100}, "Waiting", "Retrying"),
         ({"preRunningDeadlineSeconds": 1}, "Running", None),
         ({"suspend": True}, "Initializing", "Suspending"),
+        ({"suspend": True}, "Waiting", "Suspending"),
         ({"suspend": True, "activeDeadlineSeconds": 1}, "Complete", None),
     ],
 )

@@ -198,3 +198,13 @@ def test_a_bad_dashboard_delays_only_its_own_job(run):
         job.ray.dashboard.failure = None
     for job in jobs.values():
         job.await_state("Complete", succeeded=1, failed=0)
+
+
+def test_an_interactive_job_that_is_waiting_can_be_suspended(run, cluster):
+    job = run(ray_job(submissionMode="InteractiveMode", shutdownAfterJobFinishes=True))
+    job.await_state("Waiting")
+    job.patch(suspend=True)
+    job.await_state("Suspended")
+    assert cluster.list(RayCluster) == []
+    job.patch(suspend=False)
+    job.await_state("Waiting")

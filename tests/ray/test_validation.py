@@ -14,6 +14,9 @@ V2 = AUTOSCALED | {"autoscalerOptions": {"version": "v2"}}
 REDIS = {"gcsFaultToleranceOptions": {"redisAddress": "redis:6379"}}
 BORROWED = {"clusterSelector": {"ray.io/cluster": "c"}}
 SHUTDOWN = {"shutdownAfterJobFinishes": True}
+SIDECAR = {"submissionMode": "SidecarMode"}
+RESTARTING = {"template": {"spec": {"restartPolicy": "Always"}}}
+NAMESAKE = {"template": template("ray-job-submitter")}
 
 
 def rejection(manifest):
@@ -66,6 +69,11 @@ def restarting():
         (ray_job(entrypointResources='{"a": NaN}'), "spec.entrypointResources"),
         (ray_job(submitterPodTemplate={"spec": {"containers": []}}), "submitterPodTemplate"),
         (ray_job(rayClusterSpec={"upgradeStrategy": {"type": "None"}}), "Spec.upgradeStrategy"),
+        (ray_job(**SIDECAR, **BORROWED), "spec.clusterSelector: cannot be used in SidecarMode"),
+        (ray_job(**SIDECAR, submitterConfig={}), "spec.submitterConfig"),
+        (ray_job(**SIDECAR, submitterPodTemplate=template()), "spec.submitterPodTemplate"),
+        (ray_job(**SIDECAR, rayClusterSpec={"headGroupSpec": RESTARTING}), "restartPolicy"),
+        (ray_job(**SIDECAR, rayClusterSpec={"headGroupSpec": NAMESAKE}), "is for the submitter"),
         (ray_service(upgradeStrategy={"type": "Rolling"}), "spec.upgradeStrategy.type"),
         (
             ray_service(
@@ -90,25 +98,6 @@ def test_names(build, longest):
     assert rejection(build(name="a" * longest)) is None
     for name in ("a" * (longest + 1), "1st", "a.b"):
         assert rejection(build(name=name)).reason.endswith("Metadata")
-
-
-@pytest.mark.parametrize(
-    ("manifest", "feature"),
-    [
-        (ray_cluster(authOptions={"enableK8sTokenAuth": True}), "enableK8sTokenAuth"),
-        (ray_cluster(group(minReplicas=9), tlsOptions={"enabled": True}), "tlsOptions"),
-        (ray_cluster(gcsFaultToleranceOptions={"backend": "rocksdb"}), "rocksdb"),
-        (ray_job(submissionMode="SidecarMode"), "SidecarMode"),
-        (ray_job(deletionStrategy={"deletionRules": []}), "deletionStrategy"),
-        (ray_job(rayClusterSpec={"networkPolicy": {"mode": "DenyAll"}}), "networkPolicy"),
-        (ray_service(suspend=True), "suspend"),
-        (annotated(ray_service(), {"ray.io/initializing-timeout": "5m"}), "initializing-timeout"),
-        (ray_service(upgradeStrategy={"type": "NewClusterWithIncrementalUpgrade"}), "Incremental"),
-    ],
-)
-def test_an_unsupported_feature_is_named_and_never_called_invalid(manifest, feature):
-    found = rejection(manifest)
-    assert (found.reason, feature in str(found)) == ("UnsupportedFeature", True)
 
 
 def test_yaml_is_read_as_kubernetes_reads_it():

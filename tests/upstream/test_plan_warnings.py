@@ -53,7 +53,6 @@ def plan(tmp_path_factory):
         cluster.create(jobsets.jobset("in-place", jobsets.replicated("w"), failurePolicy=in_place))
         cluster.create(jobsets.ours("restartjob-action"))
         cluster.create(jobsets.jobset("plain", jobsets.replicated("w")))
-        cluster.create(ray_job("sidecar", submissionMode="SidecarMode"))
 
         with_a_head(cluster, RayCluster.from_json(cluster.create(ray_cluster(name="shared"))))
         borrowing = {"clusterSelector": {"ray.io/cluster": "shared"}, "rayClusterSpec": None}
@@ -71,7 +70,7 @@ def warning_about(plan, name):
 
 @pytest.mark.parametrize(
     ("name", "feature"),
-    [("in-place", "InPlaceRestart"), ("alpha", "RestartJob"), ("sidecar", "SidecarMode")],
+    [("in-place", "InPlaceRestart"), ("alpha", "RestartJob")],
 )
 def test_an_object_that_needs_what_we_lack_is_reported_and_left_untouched(plan, name, feature):
     warning = warning_about(plan, name)
@@ -87,4 +86,4 @@ def test_a_dashboard_that_cannot_be_reached_is_reported(plan):
 
 def test_the_exit_status_says_that_not_all_would_be_served(plan):
     unserved = {each["reconciling"]["name"] for each in plan["unserved"]}
-    assert (plan["status"], unserved) == (2, {"in-place", "alpha", "sidecar"})
+    assert (plan["status"], unserved) == (2, {"in-place", "alpha"})

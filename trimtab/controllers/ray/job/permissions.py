@@ -6,11 +6,11 @@ from trimtab import Permission
 from trimtab.controllers.ray.dashboard import dashboard_permissions
 from trimtab.controllers.ray.models.job import RayJob
 from trimtab.controllers.ray.scheduling import scheduler_of
-from trimtab.controllers.ray.settings import RaySettings
+from trimtab.controllers.ray.settings import Gate, RaySettings
 
 
 def permissions(settings: RaySettings) -> Iterator[Permission]:
     yield from dashboard_permissions(settings)
-    if settings.delete_finished_jobs:
+    if settings.delete_finished_jobs or settings.has(Gate.DELETION_POLICY):
         yield Permission(RayJob, "delete")
     yield from scheduler_of(settings).permissions()

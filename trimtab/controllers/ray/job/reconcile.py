@@ -11,16 +11,23 @@ from trimtab import (
     Requeue,
     TerminalError,
     is_dns_subdomain,
-    relayed,
 )
-from trimtab.controllers.ray import auth, keys, names, networking
+from trimtab.controllers.ray import auth, keys, networking
+from trimtab.controllers.ray.cluster.health import is_dead
 from trimtab.controllers.ray.dashboard import PATIENCE, Dashboard, Unanswered, explained, head_of
+from trimtab.controllers.ray.job import (
+    deletion,
+    entrypoint,
+    own_cluster,
+    submission,
+    submitter_state,
+)
 from trimtab.controllers.ray.job import status as states
-from trimtab.controllers.ray.job import submission
 from trimtab.controllers.ray.job.controller import jobs
+from trimtab.controllers.ray.job.submitter_state import Submitter
 from trimtab.controllers.ray.job.validation import rejection_of
 from trimtab.controllers.ray.models import RayCluster
-from trimtab.controllers.ray.models.job import HTTP, K8S_JOB, JobStatus, RayJob
+from trimtab.controllers.ray.models.job import HTTP, K8S_JOB, SIDECAR, JobStatus, RayJob
 from trimtab.controllers.ray.scheduling import Gang, pod_groups
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.controllers.ray.status import changed
@@ -55,7 +62,7 @@ def reconcile(job: RayJob, ctx: Context) -> Requeue | None:
 
 
 def _only_stop(job: RayJob, writes: Writes, ctx: Context) -> tuple[RayJob, Requeue | None]:
-    """After an edit that we do not serve, suspension, deadlines and shutdown still apply."""
+    """After an edit that we do not serve, suspension, deadlines and deletion still apply."""
     if status := states.interrupted(job, ctx.now):
         job = ctx.set_status(job, status)
     if job.state in (states.SUSPENDING, states.RETRYING):
@@ -84,6 +91,8 @@ def _advance(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
             return _shut_down(job, writes, ctx)
         case _:
             ctx.set_status(job, states.started(job, ctx.now))
+            if note := entrypoint.warning(job):
+                writes.warn_throttled("UnquotedEntrypoint", note)
     return None
 
 
@@ -103,18 +112,32 @@ def stop(job: RayJob, ctx: Context) -> None:
 def _initialize(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
     settings, cluster = ctx.settings(RaySettings), _cluster(job, writes, ctx)
     status = job.status
-    if cluster and cluster.status.state == "ready" and networking.has_dashboard_address(cluster):
+    if cluster and _can_be_followed(job, cluster, ctx):
         _point_service(job, cluster, writes, ctx)
         if job.spec.mode == K8S_JOB and not ctx.owned(Job):
             _create_submitter(job, cluster, writes, ctx)
         status = states.launched(job, networking.dashboard_address(cluster, settings))
     ctx.set_status(job, _mirroring(status, cluster))
-    return _wake(job, ctx, settings.poll_jobs if job.borrows_cluster else None)
+    is_unwatched = job.borrows_cluster or job.spec.mode == SIDECAR
+    return _wake(job, ctx, settings.poll_jobs if is_unwatched else None)
+
+
+def _can_be_followed(job: RayJob, cluster: RayCluster, ctx: Context) -> bool:
+    """A sidecar does not wait for workers, and once it has ended the head is never ready."""
+    head = head_of(cluster, ctx) if job.spec.mode == SIDECAR else None
+    is_up = head is not None and not head.terminating and not is_dead(head)
+    sidecar = submitter_state.of_head(head) if is_up else None
+    is_late = sidecar is not None and sidecar.has_ended
+    return (cluster.status.state == "ready" or is_late) and networking.has_dashboard_address(
+        cluster
+    )
 
 
 def _follow(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
-    settings, cluster = ctx.settings(RaySettings), _cluster(job, writes, ctx)
-    submitter = next(iter(ctx.owned(Job)), None)
+    settings = ctx.settings(RaySettings)
+    # A sidecar in a new cluster would run the job again, and no retry would count that.
+    cluster = _find_cluster(job, ctx) if job.spec.mode == SIDECAR else _cluster(job, writes, ctx)
+    submitter = _submitter(job, cluster, ctx)
     answer: states.Answer = Unanswered(f"RayCluster {job.status.ray_cluster_name} does not exist")
     if cluster:
         _point_service(job, cluster, writes, ctx)
@@ -124,8 +147,15 @@ def _follow(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
     return _wake(job, ctx, settings.poll_jobs * (PATIENCE if isinstance(answer, Unanswered) else 1))
 
 
+def _submitter(job: RayJob, cluster: RayCluster | None, ctx: Context) -> Submitter | None:
+    if job.spec.mode != SIDECAR:
+        return next(map(submitter_state.of_job, ctx.owned(Job)), None)
+    head = (head_of(cluster, ctx) or head_of(cluster, ctx, live=True)) if cluster else None
+    return submitter_state.of_head(head)
+
+
 def _ask(
-    job: RayJob, cluster: RayCluster, submitter: Job | None, writes: Writes, ctx: Context
+    job: RayJob, cluster: RayCluster, submitter: Submitter | None, writes: Writes, ctx: Context
 ) -> states.Answer:
     """And submit the job if Ray does not know it."""
     dashboard = Dashboard(cluster, ctx)
@@ -159,7 +189,7 @@ def _tear_down(job: RayJob, writes: Writes, ctx: Context) -> RayJob:
     writes.delete(ctx.owned(Job), "RayJobSubmitter")
     if _has_children(ctx):
         return job
-    _release_gang(job, None, writes, ctx)
+    _release_gang(job, None, ctx)
     return ctx.set_status(job, states.cleared(job))
 
 
@@ -168,16 +198,18 @@ def _has_children(ctx: Context) -> bool:
 
 
 def _shut_down(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
-    remaining = states.shutdown_in(job, ctx.now)
-    if remaining is None or remaining > 0:
-        _release_gang(job, _find_cluster(job, ctx), writes, ctx)
-        return None if remaining is None else Requeue(after=remaining)
-    if ctx.settings(RaySettings).delete_finished_jobs:
+    due, next_in = deletion.decide(job, ctx.settings(RaySettings), ctx.now)
+    if due == "DeleteSelf":
         ctx.delete(job)
-    else:
+        return None
+    if due == "DeleteCluster":
         writes.delete(ctx.owned(RayCluster), "RayCluster")
-        _release_gang(job, None, writes, ctx)
-    return None
+    for cluster in ctx.owned(RayCluster) if due == "DeleteWorkers" else ():
+        if cluster.spec.active_groups and not cluster.terminating:
+            with writes.reported("Update", "RayCluster", [cluster.name]):
+                ctx.patch(cluster, own_cluster.without_workers(cluster))
+    _release_gang(job, _find_cluster(job, ctx), ctx)
+    return None if next_in is None else Requeue(after=next_in)
 
 
 def _find_cluster(job: RayJob, ctx: Context) -> RayCluster | None:
@@ -197,11 +229,10 @@ def _cluster(job: RayJob, writes: Writes, ctx: Context) -> RayCluster | None:
         return cluster
     if cluster is None:
         ctx.author(job)
-    pod_groups.reserve(submission.gang_of(job, cluster.spec if cluster else spec), writes, ctx)
+    wanted = cluster or own_cluster.new_cluster(job, spec, ctx.settings(RaySettings))
+    pod_groups.reserve(submission.gang_of(job, wanted.spec), writes, ctx)
     if cluster is None:
-        labels = {**job.labels, **names.origin(job), keys.SUBMISSION_MODE: job.spec.mode}
-        metadata = {"name": name, "labels": labels, "annotations": names.inherited(job.annotations)}
-        writes.create(RayCluster(**relayed({"metadata": metadata}), spec=spec))
+        writes.create(wanted)
     return cluster
 
 
@@ -211,7 +242,7 @@ def _point_service(job: RayJob, cluster: RayCluster, writes: Writes, ctx: Contex
         writes.point(wanted, cluster)
 
 
-def _release_gang(job: RayJob, cluster: RayCluster | None, writes: Writes, ctx: Context) -> None:
+def _release_gang(job: RayJob, cluster: RayCluster | None, ctx: Context) -> None:
     if not job.borrows_cluster:
         remains = cluster.spec if cluster and not cluster.terminating else None
         pod_groups.release(Gang(job, remains), ctx)

@@ -2,9 +2,9 @@
 
 from datetime import datetime, timedelta
 
-from trimtab import Condition, Job
 from trimtab.controllers.ray import keys, names
 from trimtab.controllers.ray.dashboard import JobReport, Unanswered, moment
+from trimtab.controllers.ray.job.submitter_state import Submitter
 from trimtab.controllers.ray.models.job import (
     HTTP,
     INTERACTIVE,
@@ -85,30 +85,32 @@ def identified(job: RayJob) -> JobStatus:
 
 
 def followed(
-    job: RayJob, submitter: Job | None, answer: Answer, settings: RaySettings, now: datetime
+    job: RayJob, submitter: Submitter | None, answer: Answer, settings: RaySettings, now: datetime
 ) -> JobStatus:
-    status, ending = _informed(job.status, answer, now), _ending_of(submitter)
-    if ending and ending.type == "Failed":
+    status, ending = _informed(job.status, answer, now), submitter and submitter.ended_at
+    if submitter and submitter.failure:
         if status.job_status == "FAILED":
             return _concluded(job, status, None, now)
-        message = f"The submitter failed: {ending.reason}: {ending.message}"
+        message = f"The submitter failed: {submitter.failure}"
         return _failed(job, status, "SubmissionFailed", message, now)
 
     if status.job_status in RAY_ENDINGS:
         # A submitter that still runs is copying the last of the logs.
-        if job.spec.mode != K8S_JOB or submitter is None or ending:
+        if submitter is None or submitter.has_ended:
             return _concluded(job, status, None, now)
         if _age(status.ray_job_info.end_time, now) >= settings.job_grace_period:
             return _concluded(job, status, _GRACE_EXCEEDED, now)
         return status
 
+    if submitter and submitter.head_is_lost:
+        return _failed(job, status, "AppFailed", "The head pod, which ran the job, is gone", now)
     failing_for = _age(status.job_status_check_failure_start_time, now)
     if ending and answer is None:
         message = "The submitter has ended, and Ray does not know the job"
         return _failed(job, status, "AppFailed", message, now)
     # If this pass was late, one lost call must not fail a job that may have succeeded.
     is_sure = isinstance(answer, JobReport) or failing_for >= SUBMITTER_GRACE_SECONDS
-    if ending and is_sure and _age(ending.last_transition_time, now) >= SUBMITTER_GRACE_SECONDS:
+    if ending and is_sure and _age(ending, now) >= SUBMITTER_GRACE_SECONDS:
         message = "The submitter has ended, and Ray reports no end of the job"
         return _failed(job, changed(status, job_status="FAILED"), _GRACE_EXCEEDED, message, now)
     if failing_for >= settings.job_status_timeout:
@@ -117,7 +119,7 @@ def followed(
     return status
 
 
-def needs_submitting(job: RayJob, submitter: Job | None, answer: Answer) -> bool:
+def needs_submitting(job: RayJob, submitter: Submitter | None, answer: Answer) -> bool:
     unknown = answer is None and job.status.job_status not in RAY_ENDINGS
     return unknown and (job.spec.mode == HTTP or (job.spec.mode == K8S_JOB and submitter is None))
 
@@ -131,12 +133,6 @@ def cleared(job: RayJob) -> JobStatus:
         succeeded=job.status.succeeded,
         failed=job.status.failed,
     )
-
-
-def shutdown_in(job: RayJob, now: datetime) -> float | None:
-    if job.borrows_cluster or not job.spec.shutdown_after_job_finishes:
-        return None
-    return job.spec.ttl_seconds_after_finished - _age(job.status.end_time or job.created_at, now)
 
 
 def _informed(status: JobStatus, answer: Answer, now: datetime) -> JobStatus:
@@ -174,12 +170,6 @@ def _failed(
     if status.failed <= job.spec.backoff_limit and reason not in _NOT_RETRIED:
         return changed(status, job_deployment_status=RETRYING)
     return changed(status, job_deployment_status=FAILED, end_time=now.replace(microsecond=0))
-
-
-def _ending_of(submitter: Job | None) -> Condition | None:
-    if submitter is None:
-        return None
-    return submitter.true_condition("Failed") or submitter.true_condition("Complete")
 
 
 def _age(since: datetime | None, now: datetime) -> float:

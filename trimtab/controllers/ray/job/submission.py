@@ -1,4 +1,4 @@
-"""How a job reaches Ray: as a request of ours, or through a pod that runs `ray job submit`."""
+"""How a job reaches Ray: as a request of ours, or by a container that runs `ray job submit`."""
 
 import re
 import shlex
@@ -13,22 +13,26 @@ from trimtab.controllers.ray.models.job import K8S_JOB
 from trimtab.controllers.ray.models.templates import PodTemplate
 from trimtab.controllers.ray.networking import dashboard_address
 from trimtab.controllers.ray.pods.containers import add_missing, bash, plain
+from trimtab.controllers.ray.ports import DASHBOARD_PORT
 from trimtab.controllers.ray.scheduling import Gang, scheduler_of
 from trimtab.controllers.ray.scheduling.scheduler import SUBMITTER_TASK
-from trimtab.controllers.ray.settings import RaySettings
+from trimtab.controllers.ray.settings import Gate, RaySettings
 from trimtab.kinds import Container, EnvVar, PodSpec, PodTemplateSpec
 
-_RETRIES = 2
+RETRIES = 2
 _IS_UP = (
     "import sys, urllib.request as web; "
     'sys.exit(b"success" not in web.urlopen(sys.argv[1], timeout=10).read())'
 )
-# A pod that starts again finds the job there, and only follows it.
-_SCRIPT = """\
+_AWAIT_RAY = """\
 until python -c '{is_up}' {health} 2>/dev/null; do
   echo "Waiting for Ray's dashboard."
   sleep 2
 done
+"""
+_SUBMIT = "ray job submit {address} {options} -- {entrypoint}\n"
+# A submitter that starts again finds the job there, and only follows it.
+_SUBMIT_OR_FOLLOW = """\
 if ! ray job status {address} {id} >/dev/null 2>&1; then
   ray job submit {address} --no-wait {options} -- {entrypoint}
 fi
@@ -50,10 +54,10 @@ def request(job: RayJob) -> JSON:
     return {"entrypoint": spec.entrypoint or ""} | {k: v for k, v in optional.items() if v}
 
 
-def script(job: RayJob, dashboard: str) -> str:
+def script(job: RayJob, dashboard: str, *, restarts: bool) -> str:
     fields = request(job)
     entrypoint = fields.pop("entrypoint").strip()
-    text = _SCRIPT.format(
+    text = (_AWAIT_RAY + (_SUBMIT_OR_FOLLOW if restarts else _SUBMIT)).format(
         is_up=_IS_UP,
         health=shlex.quote(f"http://{dashboard}/api/gcs_healthz"),
         address=f"--address {shlex.quote(f'http://{dashboard}')}",
@@ -67,15 +71,7 @@ def script(job: RayJob, dashboard: str) -> str:
 def submitter_template(job: RayJob, spec: ClusterSpec) -> PodTemplate:
     if job.spec.submitter_pod_template:
         return job.spec.submitter_pod_template
-    container: Container = {
-        "name": "ray-job-submitter",
-        "image": spec.head.ray.image or "",
-        "resources": {
-            "requests": {"cpu": "500m", "memory": "200Mi"},
-            "limits": {"cpu": "1", "memory": "1Gi"},
-        },
-    }
-    return PodTemplate.model_validate({"spec": {"containers": [container]}})
+    return PodTemplate.model_validate({"spec": {"containers": [_usual_container(spec)]}})
 
 
 def gang_of(job: RayJob, spec: ClusterSpec) -> Gang:
@@ -95,7 +91,43 @@ def submitter(
     }
     container = pod["spec"]["containers"][0]
     if not container.get("command"):
-        container |= {"command": bash(settings, "e"), "args": [script(job, address)]}
+        container |= {"command": bash(settings, "e"), "args": [script(job, address, restarts=True)]}
+    _add_variables(container, job, address, auth_variables)
+    pod = scheduler_of(settings).enrolled(pod, gang_of(job, cluster.spec), SUBMITTER_TASK)
+    retries = job.spec.submitter_config.backoff_limit if job.spec.submitter_config else None
+    return Job(
+        metadata={"name": job.name, "labels": labels},
+        spec={"backoffLimit": RETRIES if retries is None else retries, "template": pod},
+    )
+
+
+def sidecar(
+    job: RayJob, spec: ClusterSpec, auth_variables: list[EnvVar], settings: RaySettings
+) -> Container:
+    restarts = settings.has(Gate.SUBMITTER_RESTART)
+    address = f"127.0.0.1:{spec.head.ray.port('dashboard', DASHBOARD_PORT)}"
+    container = _usual_container(spec)
+    container |= {"command": bash(settings, "e"), "args": [script(job, address, restarts=restarts)]}
+    if restarts:
+        container["restartPolicy"] = "OnFailure"
+    _add_variables(container, job, "", auth_variables)
+    return container
+
+
+def _usual_container(spec: ClusterSpec) -> Container:
+    return {
+        "name": keys.SUBMITTER,
+        "image": spec.head.ray.image or "",
+        "resources": {
+            "requests": {"cpu": "500m", "memory": "200Mi"},
+            "limits": {"cpu": "1", "memory": "1Gi"},
+        },
+    }
+
+
+def _add_variables(
+    container: Container, job: RayJob, address: str, auth_variables: list[EnvVar]
+) -> None:
     variables = {
         "PYTHONUNBUFFERED": "1",
         "RAY_DASHBOARD_ADDRESS": address,
@@ -103,12 +135,6 @@ def submitter(
     }
     container.setdefault("env", []).extend(plain(variables))
     add_missing(container["env"], auth_variables)
-    pod = scheduler_of(settings).enrolled(pod, gang_of(job, cluster.spec), SUBMITTER_TASK)
-    retries = job.spec.submitter_config.backoff_limit
-    return Job(
-        metadata={"name": job.name, "labels": labels},
-        spec={"backoffLimit": _RETRIES if retries is None else retries, "template": pod},
-    )
 
 
 def _option(name: str, value: object) -> str:

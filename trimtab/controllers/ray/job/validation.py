@@ -6,6 +6,7 @@ from trimtab import Fault, Invalid, TerminalError, is_dns_subdomain
 from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.cluster import validation as of_cluster
 from trimtab.controllers.ray.go_yaml import parse_mapping
+from trimtab.controllers.ray.job import deletion
 from trimtab.controllers.ray.json_text import parse_amounts
 from trimtab.controllers.ray.models.job import HTTP, INTERACTIVE, K8S_JOB, SIDECAR, JobSpec, RayJob
 from trimtab.controllers.ray.settings import RaySettings
@@ -17,10 +18,6 @@ def rejection_of(job: RayJob, settings: RaySettings) -> TerminalError | None:
 
 
 def _unsupported(job: RayJob) -> Iterator[str]:
-    if job.spec.submission_mode == SIDECAR:
-        yield SIDECAR
-    if job.spec.deletion_strategy is not None:
-        yield "deletionStrategy"
     if job.spec.ray_cluster_spec and not job.borrows_cluster:
         yield from of_cluster.unsupported(job.spec.ray_cluster_spec)
 
@@ -36,7 +33,10 @@ def _faults(job: RayJob, settings: RaySettings) -> Iterator[Fault]:
     else:
         yield Fault("spec", "needs rayClusterSpec or clusterSelector")
     yield from _lifecycle_faults(spec)
+    yield from deletion.faults(job, settings)
     yield from _submission_faults(spec)
+    if spec.mode == SIDECAR:
+        yield from _sidecar_faults(spec)
 
 
 def _selector_faults(spec: JobSpec) -> Iterator[Fault]:
@@ -60,8 +60,8 @@ def _lifecycle_faults(spec: JobSpec) -> Iterator[Fault]:
 
 
 def _submission_faults(spec: JobSpec) -> Iterator[Fault]:
-    if spec.mode not in (K8S_JOB, HTTP, INTERACTIVE):
-        yield Fault("spec.submissionMode", f"must be {K8S_JOB}, {HTTP} or {INTERACTIVE}")
+    if spec.mode not in (K8S_JOB, HTTP, INTERACTIVE, SIDECAR):
+        yield Fault("spec.submissionMode", f"must be {K8S_JOB}, {HTTP}, {INTERACTIVE} or {SIDECAR}")
     if spec.mode == INTERACTIVE and spec.backoff_limit > 0:
         yield Fault("spec.backoffLimit", f"cannot be used in {INTERACTIVE}")
     template = spec.submitter_pod_template
@@ -73,3 +73,21 @@ def _submission_faults(spec: JobSpec) -> Iterator[Fault]:
         parse_mapping(spec.runtime_env_yaml, "spec.runtimeEnvYAML")
     except Invalid as error:
         yield from error.faults
+
+
+def _sidecar_faults(spec: JobSpec) -> Iterator[Fault]:
+    others = {
+        "clusterSelector": spec.cluster_selector,
+        "submitterPodTemplate": spec.submitter_pod_template,
+        "submitterConfig": spec.submitter_config,
+    }
+    for field, given in others.items():
+        if given:
+            yield Fault(f"spec.{field}", f"cannot be used in {SIDECAR}")
+    if spec.ray_cluster_spec is None:
+        return
+    head, at = spec.ray_cluster_spec.head.template.spec, "spec.rayClusterSpec.headGroupSpec"
+    if head.restart_policy not in (None, "", "Never"):
+        yield Fault(f"{at}.template.spec.restartPolicy", f"must be Never in {SIDECAR}")
+    if any(each.name == keys.SUBMITTER for each in (*head.containers, *head.init_containers)):
+        yield Fault(f"{at}.template.spec", f"the name {keys.SUBMITTER} is for the submitter")

@@ -1,14 +1,39 @@
 """RayJob."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import Field
 
-from trimtab import JSON, Column, Model, Resource, go
+from trimtab import Column, Model, Resource, go
 from trimtab.controllers.ray.models.cluster import ClusterSpec, ClusterStatus, Manager, filling_in
+from trimtab.controllers.ray.models.lenient import Lenient
 from trimtab.controllers.ray.models.templates import PodTemplate
 
 K8S_JOB, HTTP, INTERACTIVE, SIDECAR = "K8sJobMode", "HTTPMode", "InteractiveMode", "SidecarMode"
+
+Policy = Literal["DeleteCluster", "DeleteWorkers", "DeleteSelf", "DeleteNone"]
+
+
+class DeletionCondition(Model):
+    job_status: Literal["SUCCEEDED", "FAILED"] | None = None
+    job_deployment_status: Literal["Failed"] | None = None
+    ttl_seconds: go.Int32 = Field(default=0, ge=0)
+
+
+class DeletionRule(Model):
+    policy: Policy
+    condition: DeletionCondition
+
+
+class DeletionPolicy(Model):
+    policy: Policy | None = None
+
+
+class DeletionStrategy(Lenient):
+    deletion_rules: list[DeletionRule] = Field(default_factory=list)
+    on_success: DeletionPolicy | None = None
+    on_failure: DeletionPolicy | None = None
 
 
 class SubmitterConfig(Model):
@@ -28,7 +53,7 @@ class JobSpec(Model):
     """Names an existing cluster, under `ray.io/cluster`."""
     submission_mode: str = K8S_JOB
     submitter_pod_template: PodTemplate | None = None
-    submitter_config: SubmitterConfig = Field(default_factory=SubmitterConfig)
+    submitter_config: SubmitterConfig | None = None
     backoff_limit: go.Int32 = 0
     """Retries, each on a new cluster."""
     active_deadline_seconds: go.Int32 | None = None
@@ -37,7 +62,7 @@ class JobSpec(Model):
     ttl_seconds_after_finished: go.Int32 = 0
     suspend: bool | None = None
     managed_by: Manager | None = None
-    deletion_strategy: JSON | None = None
+    deletion_strategy: DeletionStrategy | None = None
 
     @property
     def mode(self) -> str:
