@@ -57,7 +57,8 @@ def test_webhooks_are_registered_only_while_their_server_runs(ours, cluster):
     with pytest.raises(ApiError, match="denied the request"):
         cluster.create(INVALID)
     hooks = {name.removeprefix("trimtab-compose-") for name in webhook_configurations(cluster.api)}
-    parts = "codeflare", "codeflare-quota", "flyte", "jobset", "ray", "ray-job", "ray-service"
+    parts = "codeflare", "codeflare-quota", "flyte", "jobset"
+    parts += "ray", "ray-job", "ray-service", "ray-cron"
     assert hooks == {f"{part}-{each}" for part in parts for each in ("mutating", "validating")}
 
     ours.compose("down")

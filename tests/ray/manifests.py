@@ -75,3 +75,7 @@ def head_of(spec):
 
 def workers_of(spec):
     return spec["workerGroupSpecs"][0]
+
+
+def upstream_crds():
+    return [upstream(path)[0] for path in sorted(UPSTREAM.glob("crds/*.yaml"))]

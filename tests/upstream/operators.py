@@ -1,11 +1,14 @@
 """Runs an upstream operator's own binary against the sandbox."""
 
+import base64
 import os
 import socket
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 
+from trimtab.admission.certificates import issue, new_authority
 from trimtab.sandbox.ports import free_port
 from trimtab.sandbox.processes import Process, await_ready, stop_all
 
@@ -79,3 +82,21 @@ class Operator:
     def __exit__(self, *_):
         if self.process:
             self.process.kill()
+
+
+class ServingCertificate:
+    """For an operator's webhook server, which the API server reaches on loopback."""
+
+    def __init__(self, name, directory):
+        now, day, self._port = datetime.now(UTC), timedelta(days=1), free_port()
+        self._authority = new_authority(name, now, day)
+        pair = issue(self._authority, name, now, day, hosts=["127.0.0.1"])
+        (directory / "tls.crt").write_bytes(pair.certificate_pem)
+        (directory / "tls.key").write_bytes(pair.key_pem)
+        self.settings = {"host": "127.0.0.1", "port": self._port, "certDir": str(directory)}
+
+    def client_config(self, path):
+        return {
+            "url": f"https://127.0.0.1:{self._port}{path}",
+            "caBundle": base64.b64encode(self._authority.certificate_pem).decode(),
+        }

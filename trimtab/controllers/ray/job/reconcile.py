@@ -14,6 +14,7 @@ from trimtab import (
 )
 from trimtab.controllers.ray import auth, keys, networking
 from trimtab.controllers.ray.cluster.health import is_dead
+from trimtab.controllers.ray.cron.record import record_launch
 from trimtab.controllers.ray.dashboard import PATIENCE, Dashboard, Unanswered, explained, head_of
 from trimtab.controllers.ray.job import (
     deletion,
@@ -38,6 +39,8 @@ from trimtab.controllers.ray.writes import Writes
 @jobs.reconcile
 def reconcile(job: RayJob, ctx: Context) -> Requeue | None:
     settings, writes = ctx.settings(RaySettings), Writes(job, ctx)
+    if job.state == states.NEW:
+        record_launch(job, ctx)  # Before it can run and delete itself, and so be launched again.
     if not is_ours(job):
         # An edit can add `managedBy` to a job that we have started.
         began_here = keys.JOB_FINALIZER in job.finalizers or _has_children(ctx)

@@ -55,6 +55,9 @@ class RaySettings(Settings):
     def has(self, gate: Gate) -> bool:
         return self.feature_gates.get(gate, gate in ON_BY_DEFAULT)
 
+    def needs_crd(self, resource: str) -> bool:
+        return resource != "raycronjobs.ray.io" or self.has(Gate.CRON_JOB)
+
     @property
     def refuses_bad_names(self) -> bool:
         """By default, only for those who have chosen how webhooks are registered."""
