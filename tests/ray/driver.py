@@ -202,6 +202,12 @@ class ServiceDriver(Driver):
         self.await_condition("Ready", "True", "NonZeroServeEndpoints")
         return self.active
 
+    def annotate(self, name, text):
+        self.cluster.patch(self.kind, self.name, {"metadata": {"annotations": {name: text}}})
+
+    def resize(self, **sizes):
+        self.edit(lambda spec: spec["rayClusterConfig"]["workerGroupSpecs"][0].update(sizes))
+
 
 DRIVERS = {each.kind.kind.name: each for each in (ClusterDriver, JobDriver, ServiceDriver)}
 

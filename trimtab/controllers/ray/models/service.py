@@ -1,34 +1,44 @@
 """RayService."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated
 
 from pydantic import Field
 
-from trimtab import Column, Model, Resource, go
+from trimtab import JSON, Column, Model, Resource, go
 from trimtab.controllers.ray.models.cluster import (
     EMPTY_CLUSTER,
+    MAX_INT32,
     ClusterSpec,
     ClusterStatus,
     Conditioned,
     Manager,
     filling_in,
 )
+from trimtab.controllers.ray.models.lenient import Lenient
 from trimtab.controllers.ray.models.templates import ServiceTemplate
 
 INCREMENTAL = "NewClusterWithIncrementalUpgrade"
+Percentage = Annotated[int, Field(strict=True, ge=0, le=100)]
 
 
-class UpgradeOptions(Model, open=True):
-    """Any value can be stored here, so the reconcile checks them."""
+class UpgradeOptions(Lenient):
+    """All but `max_surge_percent` must be given."""
 
-    gateway_class_name: Any = None
-    max_surge_percent: Any = 100
+    gateway_class_name: str = Field(default="", max_length=253)
+    max_surge_percent: Percentage = 100
     """How much capacity the new cluster gains at a time, before the old one gives it up."""
-    step_size_percent: Any = None
+    step_size_percent: Percentage = 0
     """How much of the traffic moves at a time."""
-    interval_seconds: Any = None
-    """The time between two moves of traffic."""
+    interval_seconds: int = Field(default=0, strict=True, gt=0, le=MAX_INT32)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, *given: object) -> JSON:
+        """After a rollback, KubeRay counts on the CRD to fill this in."""
+        surge = {"default": 100, "x-kubernetes-preserve-unknown-fields": True}
+        return super().__get_pydantic_json_schema__(*given) | {
+            "properties": {"maxSurgePercent": surge}
+        }
 
 
 class ServiceUpgrade(Model):
@@ -60,9 +70,12 @@ class ServiceSpec(Model):
         return self.upgrade_strategy.type == INCREMENTAL
 
     @property
+    def upgrade_options(self) -> UpgradeOptions:
+        return self.upgrade_strategy.cluster_upgrade_options or UpgradeOptions()
+
+    @property
     def gateway_class(self) -> str:
-        options = self.upgrade_strategy.cluster_upgrade_options
-        return str(options.gateway_class_name or "") if options else ""
+        return self.upgrade_options.gateway_class_name
 
 
 class DeploymentStatus(Model):
@@ -96,6 +109,11 @@ class ServiceStatus(Conditioned):
     def cluster_names(self) -> list[str | None]:
         served = self.active_service_status, self.pending_service_status
         return [each.ray_cluster_name for each in served]
+
+    def of(self, cluster: str) -> ServedStatus:
+        """Empty, unless it is the active or the pending one."""
+        served = self.active_service_status, self.pending_service_status
+        return next((each for each in served if each.ray_cluster_name == cluster), ServedStatus())
 
 
 class RayService(Resource, group="ray.io", version="v1"):
