@@ -7,8 +7,9 @@ import pytest
 from tests.ray.cron_jobs import GATE_ON, ray_cron_job
 from trimtab import merged
 from trimtab.controllers.ray import RayCronJob, RayJob
-from trimtab.controllers.ray.cron.runs import job_for, runs_of, unrecorded
+from trimtab.controllers.ray.cron.runs import job_for, runs_of
 from trimtab.controllers.ray.cron.validation import rejection_of
+from trimtab.controllers.ray.job.scheduled import unrecorded
 from trimtab.controllers.ray.settings import RaySettings
 
 CREATED = "2026-01-01T00:00:30"  # A Thursday.

@@ -4,10 +4,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from trimtab.controllers.ray.cron.grammar import parse_schedule, parse_zone
+from trimtab.controllers.ray.job.scheduled import CRON_JOB_NAME, SCHEDULED_AT, run_name
 from trimtab.controllers.ray.models import RayCronJob, RayJob
-
-CRON_JOB_NAME = "ray.io/cronjob-name"
-SCHEDULED_AT = "ray.io/cronjob-scheduled-timestamp"
 
 
 class Runs(NamedTuple):
@@ -33,7 +31,7 @@ def runs_of(cron: RayCronJob, now: datetime) -> Runs:
 
 def job_for(cron: RayCronJob, moment: datetime) -> RayJob:
     metadata = {
-        "name": f"{cron.name}-{int(moment.timestamp()) // 60}",
+        "name": run_name(cron, moment),
         "namespace": cron.namespace,
         "labels": {CRON_JOB_NAME: cron.name},
         "annotations": {SCHEDULED_AT: stamp(moment)},
@@ -44,17 +42,6 @@ def job_for(cron: RayCronJob, moment: datetime) -> RayJob:
 def any_job_of(cron: RayCronJob) -> RayJob:
     """To check what all its runs have in common."""
     return job_for(cron, datetime.fromtimestamp(0, UTC))
-
-
-def unrecorded(job: RayJob, cron: RayCronJob, now: datetime) -> datetime | None:
-    """The time of this run, if the status lacks it. Anyone can write a RayJob that claims one."""
-    try:
-        moment = datetime.fromisoformat(job.annotations.get(SCHEDULED_AT, "")).astimezone(UTC)
-    except (ValueError, OverflowError):
-        return None
-    is_new = (cron.status.last_schedule_time or cron.created_at) < moment <= now
-    is_its_own = job.owner_uid == cron.uid and job.name == job_for(cron, moment).name
-    return moment if is_new and is_its_own else None
 
 
 def stamp(moment: datetime) -> str:

@@ -14,7 +14,6 @@ from trimtab import (
 )
 from trimtab.controllers.ray import auth, keys, networking
 from trimtab.controllers.ray.cluster.health import is_dead
-from trimtab.controllers.ray.cron.record import record_launch
 from trimtab.controllers.ray.dashboard import PATIENCE, Dashboard, Unanswered, explained, head_of
 from trimtab.controllers.ray.job import (
     deletion,
@@ -25,6 +24,7 @@ from trimtab.controllers.ray.job import (
 )
 from trimtab.controllers.ray.job import status as states
 from trimtab.controllers.ray.job.controller import jobs
+from trimtab.controllers.ray.job.scheduled import record_launch
 from trimtab.controllers.ray.job.submitter_state import Submitter
 from trimtab.controllers.ray.job.validation import rejection_of
 from trimtab.controllers.ray.models import RayCluster
@@ -40,7 +40,7 @@ from trimtab.controllers.ray.writes import Writes
 def reconcile(job: RayJob, ctx: Context) -> Requeue | None:
     settings, writes = ctx.settings(RaySettings), Writes(job, ctx)
     if job.state == states.NEW:
-        record_launch(job, ctx)  # Before it can run and delete itself, and so be launched again.
+        record_launch(job, ctx)
     if not is_ours(job):
         # An edit can add `managedBy` to a job that we have started.
         began_here = keys.JOB_FINALIZER in job.finalizers or _has_children(ctx)
