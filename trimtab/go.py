@@ -4,15 +4,26 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    TypeAdapter,
+    ValidationError,
+)
 from pydantic.alias_generators import to_camel
+from pydantic_core import CoreSchema
 
 from trimtab.errors import Fault, Invalid
 from trimtab.kube.codec import JSON
+from trimtab.kube.models import Model
 from trimtab.spec.settings import Duration
 
 __all__ = [
     "ClientConnection",
+    "Container",
     "FeatureGates",
     "Health",
     "Int32",
@@ -27,6 +38,11 @@ Int32 = Annotated[int, Field(json_schema_extra={"format": "int32"})]
 Int64 = Annotated[int, Field(json_schema_extra={"format": "int64"})]
 
 _UNLIMITED_QPS = 1e6
+_CONTAINER_DEFAULTS = {
+    "ports.*.protocol": "TCP",
+    "env.*.valueFrom.fileKeyRef.optional": False,
+    **{f"{probe}Probe.grpc.service": "" for probe in ("liveness", "readiness", "startup")},
+}
 _Period = Annotated[
     Duration | None, BeforeValidator(lambda value: None if value in (0, "0", "0s") else value)
 ]
@@ -106,6 +122,29 @@ class LeaderElectionConfiguration(Struct):
             renew_deadline=self.renew_deadline,
             retry_period=self.retry_period,
         )
+
+
+class Container(Model, open=True):
+    """A container in a template, to which the CRD gives the defaults that Go's CRDs give.
+
+    Kueue copies containers into a CRD that has them, and stops a job that differs from its copy.
+    """
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: CoreSchema, handler: GetJsonSchemaHandler) -> JSON:
+        schema = super().__get_pydantic_json_schema__(core, handler)
+        for path, default in _CONTAINER_DEFAULTS.items():
+            _set_default(schema, path.split("."), default, handler)
+        return schema
+
+
+def _set_default(node: JSON, path: list[str], value: object, handler: GetJsonSchemaHandler) -> None:
+    """A node that is added has no type, so the CRD goes on taking all that it took."""
+    for step in path:
+        node = handler.resolve_ref_schema(node)
+        below, name = (node, "items") if step == "*" else (node.setdefault("properties", {}), step)
+        node = below.setdefault(name, {})
+    node["default"] = value
 
 
 @dataclass(frozen=True, kw_only=True)
