@@ -34,9 +34,20 @@ def set_sidecar(ray, state, **fields):
         each | sidecar if each["name"] == SUBMITTER else each
         for each in head["status"]["containerStatuses"]
     ]
-    ready = {"status": str(is_up)} | ({} if is_up else {"reason": "ContainersNotReady"})
+    ready = {"status": str(is_up)} | (
+        {} if is_up else {"reason": "ContainersNotReady", "message": SUBMITTER}
+    )
     conditions = [
         each | ready if each["type"].endswith("Ready") else each
         for each in head["status"]["conditions"]
     ]
     ray.set_pod_status(head, {"containerStatuses": statuses, "conditions": conditions})
+
+
+def end_submitter(job):
+    """Whichever kind the job has, if it has one."""
+    mode = job.get()["spec"].get("submissionMode", "K8sJobMode")
+    if mode == "K8sJobMode":
+        job.end_submitter()
+    elif mode == "SidecarMode":
+        set_sidecar(job.ray, exited(0))

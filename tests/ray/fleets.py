@@ -26,7 +26,9 @@ def foreign_crd(kind):
         "names": {"kind": kind.name, "plural": kind.plural},
         "versions": [version | {"schema": {"openAPIV3Schema": schema}}],
     }
-    return CustomResourceDefinition(metadata={"name": kind.resource}, spec=spec).to_json()
+    approval = {"api-approved.kubernetes.io": "unapproved, a stand-in"}
+    metadata = {"name": kind.resource, "annotations": approval}
+    return CustomResourceDefinition(metadata=metadata, spec=spec).to_json()
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Our own objects, and upstream's samples where they lie beside this checkout."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -12,13 +13,20 @@ needs_upstream = pytest.mark.skipif(
     not UPSTREAM.is_dir(), reason="KubeRay's samples and CRDs are not beside this checkout"
 )
 
+SOURCE = Path(os.environ.get("KUBERAY_SOURCE") or "/nonexistent") / "ray-operator" / "config"
+"""A checkout of KubeRay has all of its samples, and the CRD of RayCronJobs."""
+
 C = "raycluster-kuberay"
 IMAGE = "example.invalid/ray"
 SERVE_CONFIG = "applications:\n- name: shop\n  import_path: shop:app\n"
 
 
 def upstream(name):
-    return [each for each in yaml.load_all((UPSTREAM / name).read_text(), yaml.CSafeLoader) if each]
+    return documents_in(UPSTREAM / name)
+
+
+def documents_in(path):
+    return [each for each in yaml.load_all(path.read_text(), yaml.CSafeLoader) if each]
 
 
 def template(name="ray", memory="1Gi", **container):
@@ -78,4 +86,10 @@ def workers_of(spec):
 
 
 def upstream_crds():
-    return [upstream(path)[0] for path in sorted(UPSTREAM.glob("crds/*.yaml"))]
+    return [documents_in(path)[0] for path in sorted(UPSTREAM.glob("crds/*.yaml"))]
+
+
+def source_crds():
+    if not SOURCE.is_dir():
+        pytest.skip("KUBERAY_SOURCE does not name a checkout of KubeRay")
+    return [documents_in(path)[0] for path in sorted(SOURCE.glob("crd/bases/*.yaml"))]

@@ -1,20 +1,16 @@
-"""Every one of upstream's samples converges, or is told why not."""
+"""Every one of upstream's samples converges."""
 
 import pytest
 
 from tests.ray import manifests
 from tests.ray.driver import DRIVERS
+from tests.ray.endings import end_submitter
 from trimtab import Node
-from trimtab.controllers.ray import RayCluster
 from trimtab.sandbox.node import node_manifest
 
 pytestmark = [pytest.mark.slow, manifests.needs_upstream]
 
 SAMPLES = sorted(path.name for path in manifests.UPSTREAM.glob("samples/*.yaml"))
-UNSUPPORTED = {
-    "ray-job.deletion-rules.yaml": "deletionStrategy",
-    "ray-job.sidecar-mode.yaml": "SidecarMode",
-}
 NEEDS_A_CLUSTER = {
     "ray-cluster-alb-ingress.yaml": manifests.C,
     "ray-job.use-existing-raycluster.yaml": "ray-cluster-kuberay",
@@ -33,7 +29,7 @@ def tpu_node(cluster):
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
-def test_a_sample_converges_or_is_unsupported(run, cluster, sample, request):
+def test_a_sample_converges(run, cluster, sample, request):
     documents = manifests.upstream(f"samples/{sample}")
     if sample in NEEDS_A_CLUSTER:
         documents.insert(0, manifests.ray_cluster(name=NEEDS_A_CLUSTER[sample]))
@@ -44,15 +40,11 @@ def test_a_sample_converges_or_is_unsupported(run, cluster, sample, request):
             cluster.create(document)
     *_, subject = [run(each) for each in documents if each["kind"] in DRIVERS]
 
-    if sample in UNSUPPORTED:
-        assert UNSUPPORTED[sample] in subject.await_event("UnsupportedFeature")["note"]
-        assert (subject.status, cluster.list(RayCluster)) == ({}, [])
-        assert "finalizers" not in subject.get()["metadata"]
-    elif "interactive" in sample:
+    if "interactive" in sample:
         subject.await_state("Waiting")
     elif sample.startswith("ray-job"):
         subject.report("SUCCEEDED")
-        subject.end_submitter()
+        end_submitter(subject)
         subject.await_state("Complete", succeeded=1)
     else:
         subject.await_ready()

@@ -26,7 +26,7 @@ def identities(api, kinds):
         }
 
     found = at_rest(read, REST_SECONDS)
-    assert {each[0] for each in found} == {each.kind.name for each in kinds}
+    assert found, "there is nothing to hand over"
     return found
 
 

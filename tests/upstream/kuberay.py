@@ -6,9 +6,10 @@ from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 
 from tests.ray import manifests
-from tests.ray.fleets import KINDS
+from tests.ray.fleets import foreign_crd
 from tests.support.proxy import Server
 from tests.upstream.operators import Operator, binary, loopback
+from trimtab.controllers.ray import RayCronJob
 from trimtab.kube.builtin import Namespace
 from trimtab.kube.discovery import await_served
 from trimtab.sandbox.node import node_manifest
@@ -47,7 +48,7 @@ class _Relay(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def kuberay(plane, directory, heads):
+def kuberay(plane, directory, heads, setup):
     """Not started yet."""
     program = binary("KUBERAY_OPERATOR")
     arguments = [
@@ -55,11 +56,12 @@ def kuberay(plane, directory, heads):
         f"--health-probe-bind-address={loopback()}",
         "--reconcile-concurrency=4",
         f"--leader-election-namespace={HOME}",
+        *setup.flags,
     ]
     with Server(("127.0.0.1", 0), _Relay) as server:
         server.heads = heads
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        env = {"HTTP_PROXY": f"http://127.0.0.1:{server.server_port}"}
+        env = {"HTTP_PROXY": f"http://127.0.0.1:{server.server_port}", "TZ": "UTC"}
         try:
             with Operator(program, arguments, plane, directory, env) as operator:
                 yield operator
@@ -68,14 +70,19 @@ def kuberay(plane, directory, heads):
 
 
 @contextmanager
-def ray_plane(directory):
+def ray_plane(directory, setup):
     """A control plane with upstream's CRDs, and a node for the sample that needs TPUs."""
     binary("KUBERAY_OPERATOR")
-    with running_control_plane(directory) as plane:
+    crds = manifests.source_crds() if RayCronJob in setup.children else manifests.upstream_crds()
+    crds += (foreign_crd(each.kind) for each in setup.children if _is_foreign(each.kind))
+    with running_control_plane(directory, feature_gates="ContainerRestartRules=true") as plane:
         whole = Cluster(plane.api, "")
-        for kind in KINDS:
-            whole.create(manifests.upstream(f"crds/ray.io_{kind.kind.plural}.yaml")[0])
-            await_served(plane.api, kind.kind.resource)
+        for crd in crds:
+            await_served(plane.api, whole.create(crd)["metadata"]["name"])
         whole.create(Namespace(metadata={"name": HOME}).to_json())
         whole.create(node_manifest("tpu", _TPU_LABELS, {"google.com/tpu": "64"}))
         yield plane
+
+
+def _is_foreign(kind):
+    return kind.group not in ("", "ray.io", "networking.k8s.io")

@@ -11,7 +11,7 @@ from trimtab.kube.builtin import Event
 
 _CHILDREN = (Pod, Job, Service, Secret, Ingress, ServiceAccount, Role, RoleBinding)
 WATCHED = (*KINDS, *_CHILDREN, Event)
-_OWNERS = ("RayCluster", "RayJob", "RayService", "Job")
+_OWNERS = ("RayCluster", "RayJob", "RayService", "RayCronJob", "Job")
 
 
 def describe(bodies):

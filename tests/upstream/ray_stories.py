@@ -4,11 +4,14 @@ from functools import partial
 
 from tests.ray import manifests
 from tests.ray.driver import DRIVERS, name_of
+from tests.ray.endings import end_submitter
 from tests.ray.manifests import annotated, group, head_of, ray_cluster, ray_job, ray_service
-from tests.ray.test_samples import NEEDS_A_CLUSTER, SAMPLES, UNSUPPORTED
+from tests.ray.test_samples import NEEDS_A_CLUSTER, SAMPLES
 from trimtab import Job, Pod, merged
 from trimtab.controllers.ray import RayCluster
 from trimtab.testing import eventually
+
+AUTOSCALED = {"enableInTreeAutoscaling": True}
 
 
 def start_sample(run, sample):
@@ -36,8 +39,7 @@ def await_running(job):
 
 def finish(job, outcome="SUCCEEDED"):
     job.report(outcome)
-    if job.get()["spec"].get("submissionMode", "K8sJobMode") == "K8sJobMode":
-        job.end_submitter()
+    end_submitter(job)
     job.await_state("Complete" if outcome == "SUCCEEDED" else "Failed")
 
 
@@ -68,6 +70,8 @@ def sample_story(sample, run):
         subject.patch(jobId="by-hand")
     if sample.startswith("ray-job"):
         finish(subject)
+        if "deletion-rules" in sample:
+            return  # Its rules take minutes. Those of ray_job_stories.py are quicker.
         if "shutdown" in sample:
             eventually(lambda: not run.cluster.list(RayCluster) and len(run.cluster.list(Pod)) == 1)
         yield "complete"
@@ -172,8 +176,66 @@ def upgraded_service(run):
     yield "upgraded"
 
 
-SUPPORTED = [sample for sample in SAMPLES if sample not in UNSUPPORTED]
-STORIES = {sample: partial(sample_story, sample) for sample in SUPPORTED} | {
+# Each of these leaves something in flight, and returns the function that sees it to its end.
+
+
+def autoscaled_cluster(run):
+    """The test edits the spec as Ray's autoscaler would."""
+    ray = run(ray_cluster(**AUTOSCALED))
+    ray.scale(3)
+    ray.await_ready(3)
+
+    def shrink():
+        victim = ray.await_workers(3)[0]
+        ray.scale(2, deleting=[victim["metadata"]["name"]])
+        ray.await_workers(2, without=[victim])
+
+    return shrink
+
+
+def cluster_that_recreates(run):
+    ray = run(ray_cluster(upgradeStrategy={"type": "Recreate"}))
+    ray.await_ready(1)
+
+    def edit():
+        head = ray.head()
+        ray.patch(rayVersion="2.53.0")
+        ray.await_new_head(head)
+
+    return edit
+
+
+def autoscaled_service(run):
+    service = run(ray_service(rayClusterConfig=AUTOSCALED, rayClusterDeletionDelaySeconds=3600))
+    ray = service.await_ready()
+    ray.scale(3)
+    ray.await_ready(3)
+    return lambda: end_upgrade(service, begin_upgrade(run, service))
+
+
+def service_in_mid_upgrade(run):
+    service = run(ray_service(rayClusterDeletionDelaySeconds=3600))
+    service.await_ready()
+    new = begin_upgrade(run, service)
+    return lambda: end_upgrade(service, new)
+
+
+def running_job(run):
+    job = run(ray_job())
+    await_running(job)
+    return lambda: finish(job)
+
+
+IN_FLIGHT = (
+    autoscaled_cluster,
+    cluster_that_recreates,
+    autoscaled_service,
+    service_in_mid_upgrade,
+    running_job,
+)
+
+
+STORIES = {sample: partial(sample_story, sample) for sample in SAMPLES} | {
     story.__name__: story
     for story in (
         suspended_cluster,

@@ -142,7 +142,9 @@ def _follow(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
     cluster = _find_cluster(job, ctx) if job.spec.mode == SIDECAR else _cluster(job, writes, ctx)
     submitter = _submitter(job, cluster, ctx)
     answer: states.Answer = Unanswered(f"RayCluster {job.status.ray_cluster_name} does not exist")
-    if cluster:
+    if submitter and submitter.head_is_lost:
+        answer = None
+    elif cluster:
         _point_service(job, cluster, writes, ctx)
         answer = _ask(job, cluster, submitter, writes, ctx)
     status = states.followed(job, submitter, answer, settings, ctx.now)

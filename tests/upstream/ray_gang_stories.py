@@ -1,0 +1,127 @@
+"""What each operator tells a gang scheduler. None runs here, so the story binds the pods."""
+
+import json
+from contextlib import suppress
+from functools import partial
+
+from tests.ray.driver import name_of
+from tests.ray.endings import SIDECAR
+from tests.ray.manifests import group, ray_cluster, ray_job, template
+from tests.upstream.differences import Deliberate
+from tests.upstream.ray_stories import await_running, finish
+from trimtab import ApiError, Node, Pod, merged
+from trimtab.controllers.ray import RayCluster
+from trimtab.testing import eventually
+
+_OPTED_IN = {"ray.io/gang-scheduling-enabled": "true"}
+LABELS = {
+    "volcano": {
+        "volcano.sh/queue-name": "research",
+        "volcano.sh/network-topology-mode": "soft",
+        "volcano.sh/network-topology-highest-tier-allowed": "2",
+    },
+    "yunikorn": _OPTED_IN | {"yunikorn.apache.org/app-id": "a", "yunikorn.apache.org/queue": "q"},
+    "kai-scheduler": {"kai.scheduler/queue": "research"},
+    "scheduler-plugins": _OPTED_IN,
+}
+# KubeRay runs no RayJob under scheduler-plugins, and none with a submitter's Job under KAI.
+_MODES = {"volcano": [{}, SIDECAR], "yunikorn": [{}, SIDECAR], "kai-scheduler": [SIDECAR]}
+_PLACED = {
+    "nodeSelector": {"kubernetes.io/os": "linux"},
+    "tolerations": [{"key": "example.invalid/gpu", "operator": "Exists"}],
+}
+
+
+def bind(cluster, count):
+    """As the scheduler would, once the namespace has so many pods."""
+    target = {"kind": "Node", "name": min(cluster.names(Node))}
+
+    def are_bound():
+        pods = cluster.list(Pod)
+        for pod in (each for each in pods if "nodeName" not in each["spec"]):
+            binding = {"kind": "Binding", "metadata": {"name": name_of(pod)}, "target": target}
+            path = Pod.kind.path(cluster.namespace, name_of(pod), "binding")
+            with suppress(ApiError):
+                cluster.api.request("POST", path, binding | {"apiVersion": "v1"})
+        return len(pods) == count and all("nodeName" in each["spec"] for each in pods)
+
+    eventually(are_bound)
+
+
+def labelled(manifest, labels):
+    return merged(manifest, {"metadata": {"labels": labels}})
+
+
+def _start_cluster(run, labels):
+    sliced = group("sliced", numOfHosts=2, template=merged(template(), {"spec": _PLACED}))
+    ray = run(labelled(ray_cluster(group(minReplicas=0), sliced), labels))
+    bind(run.cluster, 4)
+    ray.await_ready(3)
+    return ray
+
+
+def _start_job(run, labels, mode):
+    job = run(labelled(ray_job(**mode, shutdownAfterJobFinishes=True), labels))
+    bind(run.cluster, 2)
+    await_running(job)
+    bind(run.cluster, 2 if mode else 3)
+    return job
+
+
+def _end_job(run, job, mode):
+    finish(job)
+    eventually(lambda: not run.cluster.list(RayCluster))
+    bind(run.cluster, 0 if mode else 1)
+
+
+def _cluster_story(labels, run):
+    _start_cluster(run, labels)
+    yield "running"
+
+
+def _job_story(labels, mode, run):
+    job = _start_job(run, labels, mode)
+    yield "running"
+    _end_job(run, job, mode)
+    yield "ended"
+
+
+def _cluster_in_flight(labels, run):
+    ray = _start_cluster(run, labels)
+
+    def grow():
+        ray.scale(2)
+        bind(run.cluster, 5)
+        ray.await_ready(4)
+
+    return grow
+
+
+def _job_in_flight(labels, mode, run):
+    return partial(_end_job, run, _start_job(run, labels, mode), mode)
+
+
+def stories_for(scheduler):
+    labels = LABELS[scheduler]
+    return {
+        f"{scheduler}-cluster": partial(_cluster_story, labels),
+        f"{scheduler}-unlabelled": partial(_cluster_story, {}),
+    } | {
+        f"{scheduler}-{'sidecar' if mode else 'job'}": partial(_job_story, labels, mode)
+        for mode in _MODES.get(scheduler, ())
+    }
+
+
+def in_flight_for(scheduler):
+    labels = LABELS[scheduler]
+    jobs = (partial(_job_in_flight, labels, mode) for mode in _MODES.get(scheduler, ()))
+    return partial(_cluster_in_flight, labels), *jobs
+
+
+DELIBERATE = [
+    Deliberate(
+        "YuniKorn's task groups have their keys sorted",
+        r".*\.yunikorn\.apache\.org/task-groups",
+        lambda theirs, ours: json.loads(theirs) == json.loads(ours),
+    ),
+]
