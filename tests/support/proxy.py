@@ -49,6 +49,8 @@ class Proxy:
         """Seconds that are added to each request, and to each event of a watch."""
         self.pods = None
         """If set, `pods(request, headers, body)` answers calls that are meant for a pod."""
+        self.version = None
+        """If set, the version of Kubernetes that it reports."""
         self.watches_flow = threading.Event()
         self.watches_flow.set()
         self.transport = transport
@@ -147,6 +149,8 @@ class Handler(BaseHTTPRequestHandler):
             return proxy.closed.wait()
         if proxy.pods and "/proxy/" in self.path:
             return self.reply(*proxy.pods(request, self.headers, body))
+        if proxy.version and self.path.startswith("/version"):
+            return self.reply(200, json.dumps({"gitVersion": proxy.version}).encode())
 
         headers = {name: self.headers[name] for name in FORWARDED_HEADERS if name in self.headers}
         if request.is_watch:

@@ -1,15 +1,18 @@
 """KubeRay's operator and a fleet on one control plane, with the same stand-in dashboards."""
 
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from tempfile import mkdtemp
 from urllib.parse import urlsplit
 
 from tests.ray import manifests
 from tests.ray.fleets import foreign_crd
-from tests.support.proxy import Server
+from tests.support.proxy import Proxy, Server
 from tests.upstream.operators import Operator, binary, loopback
 from trimtab.controllers.ray import RayCronJob
+from trimtab.controllers.ray.settings import Gate, RaySettings
 from trimtab.kube.builtin import Namespace
 from trimtab.kube.discovery import await_served
 from trimtab.sandbox.node import node_manifest
@@ -58,10 +61,16 @@ def kuberay(plane, directory, heads, setup):
         f"--leader-election-namespace={HOME}",
         *setup.flags,
     ]
-    with Server(("127.0.0.1", 0), _Relay) as server:
+    with (
+        Server(("127.0.0.1", 0), _Relay) as server,
+        closing(Proxy(plane.api.transport, Path(mkdtemp(dir=directory)))) as newer,
+    ):
         server.heads = heads
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         env = {"HTTP_PROXY": f"http://127.0.0.1:{server.server_port}", "TZ": "UTC"}
+        if RaySettings(**setup.settings).has(Gate.SUBMITTER_RESTART):
+            # The operator asks for 1.35, though 1.34 has the same API behind a gate.
+            newer.version, env["KUBECONFIG"] = "v1.35.0", str(newer.kubeconfig)
         try:
             with Operator(program, arguments, plane, directory, env) as operator:
                 yield operator

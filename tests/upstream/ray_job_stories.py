@@ -109,6 +109,13 @@ def running_sidecar(run):
     return lambda: finish(job)
 
 
+def sidecar_between_restarts(run):
+    job = run(ray_job(**SIDECAR))
+    await_running(job)
+    set_sidecar(job.ray, CRASHING, restartCount=1, lastState=exited(1))
+    return lambda: finish(job)
+
+
 def by_name(*stories):
     return {each.__name__: each for each in stories}
 
@@ -120,7 +127,6 @@ BY_DEFAULT = by_name(
     sidecar_that_fails,
     sidecar_that_loses_its_head,
 )
-STORIES = by_name(sidecar_that_restarts)
 WITH_GATES_OFF = by_name(deletion_strategy_without_its_gate)
 IN_FLIGHT = job_between_deletion_rules, running_sidecar
 CHILDREN = ()

@@ -49,7 +49,7 @@ def _with_scheduler(name):
 
 
 def _with_gates(on):
-    return {"feature_gates": {gate.value: on for gate in Gate}}
+    return {"feature_gates": {gate.value: on for gate in Gate if gate != Gate.SUBMITTER_RESTART}}
 
 
 SETUPS = {
@@ -59,6 +59,11 @@ SETUPS = {
     ),
     "gates-off": Setup(
         _with_gates(False), _named("WITH_GATES_OFF"), _listed("IN_FLIGHT_GATES_OFF")
+    ),
+    "submitter-restart": Setup(
+        {"feature_gates": {Gate.SUBMITTER_RESTART.value: True}},
+        ray_job_stories.by_name(ray_job_stories.sidecar_that_restarts),
+        [ray_job_stories.sidecar_between_restarts],
     ),
     **{name: _with_scheduler(name) for name in ray_gang_stories.LABELS},
 }
