@@ -70,8 +70,8 @@ def one_line(result):
             "--concurrency: Input should be a valid integer",
         ),
         (
-            "watch --controllers jobset --feature-gates RestartJob=true",
-            "RestartJob is not supported",
+            "watch --controllers jobset --feature-gates RestartJobs=true",
+            "unknown gate RestartJobs",
         ),
         ("webhook --controllers jobset --config absent.yaml", "absent.yaml: No such file"),
         ("worker --controllers jobset", "absent: no such file; set KUBECONFIG"),

@@ -22,6 +22,11 @@ def crd():
 
 
 @pytest.fixture(scope="module")
+def settings():
+    return {}
+
+
+@pytest.fixture(scope="module")
 def jobset_proxy(control_plane, tmp_path_factory):
     proxy = Proxy(control_plane.api.transport, tmp_path_factory.mktemp("proxy"))
     yield proxy
@@ -29,12 +34,13 @@ def jobset_proxy(control_plane, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def fleet(control_plane, jobset_proxy, crd, tmp_path_factory):
+def fleet(control_plane, jobset_proxy, crd, settings, tmp_path_factory):
     default = Cluster(control_plane.api, "default")
     remove_crd(control_plane.api, JobSet.kind)
     if crd:
         default.create(crd)
-    with Fleet(control_plane, tmp_path_factory.mktemp("fleet"), controllers=["jobset"]) as fleet:
+    folder, config = tmp_path_factory.mktemp("fleet"), {"controllers": {"jobset": settings}}
+    with Fleet(control_plane, folder, controllers=["jobset"], config=config) as fleet:
         fleet.install()
         # So every scenario also proves the RBAC. Workers get their token by way of the proxy.
         fleet.use_service_accounts()

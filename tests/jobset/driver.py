@@ -95,9 +95,9 @@ class Driver:
     def complete(self, replicated, index=0):
         self.annotate_pods(self.pods(replicated, index), {"trimtab/run-seconds": "0"})
 
-    def fail(self, replicated, attempt=0):
+    def fail(self, replicated, attempt=0, index=0):
         failing = {"trimtab/run-seconds": "0", "trimtab/exit-code": "1"}
-        self.annotate_pods(self.pods(replicated, attempt=attempt)[:1], failing)
+        self.annotate_pods(self.pods(replicated, index, attempt)[:1], failing)
 
     def start(self, pods):
         """Let pods that were left to the test become ready."""

@@ -12,6 +12,8 @@ needs_upstream = pytest.mark.skipif(
 
 EXCLUSIVE = "alpha.jobset.sigs.k8s.io/exclusive-topology"
 POOL = "cloud.google.com/gke-nodepool"
+ALL_GATES = {"RestartJob": True, "ElasticJobSet": True, "InPlaceRestart": True}
+DEADLINE = "trimtab/active-deadline-seconds"
 
 
 def replicated(name, pods=1, *, job=None, pod=None, **fields):
@@ -44,6 +46,22 @@ def mounting(*volumes):
 
 def after(name, status):
     return [{"name": name, "status": status}]
+
+
+def in_place(max_restarts=2, **job):
+    job = {"backoffLimit": 2**31 - 1, "podReplacementPolicy": "Failed"} | job
+    policy = {"maxRestarts": max_restarts, "restartStrategy": "InPlaceRestart"}
+    return jobset("a", replicated("w", 2, job=job, replicas=2), failurePolicy=policy)
+
+
+def restarting_jobs(max_restarts=2, replicas=2):
+    """The failures of `spot` do not count, and those of `leader` restart everything."""
+    rules = [
+        {"action": "RestartJob", "targetReplicatedJobs": ["w"]},
+        {"action": "RestartJobAndIgnoreMaxRestarts", "targetReplicatedJobs": ["spot"]},
+    ]
+    jobs = replicated("w", replicas=replicas), replicated("spot"), replicated("leader")
+    return jobset("a", *jobs, failurePolicy={"maxRestarts": max_restarts, "rules": rules})
 
 
 def _team(name, **spec):

@@ -1,6 +1,8 @@
 """The acceptance scenarios. Modules run them on different manifests, under different CRDs."""
 
 import hashlib
+import json
+import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -11,6 +13,7 @@ from tests.support import web
 from trimtab import ApiError, Job, PersistentVolumeClaim, Pod, Service
 from trimtab.controllers.jobset import JobSet
 from trimtab.kube.conditions import timestamp
+from trimtab.sandbox.programs import find_programs
 from trimtab.testing import eventually
 
 
@@ -309,6 +312,27 @@ class Scenarios:
         assert "pod names generated for this JobSet will exceed 63 characters" in refusal(
             lambda: run(jobset("n" * 52, replicated("w")))
         )
+
+    @pytest.mark.parametrize("side", ["client", "server"])
+    def test_an_unchanged_file_can_be_applied_again(
+        self, run, sample, control_plane, cluster, side
+    ):
+        def apply(manifest):
+            where = f"--kubeconfig={control_plane.kubeconfig}", f"--namespace={cluster.namespace}"
+            how = f"--server-side={side == 'server'}", "--validate=false", "-f-", "-ojson"
+            command = [find_programs()["kubectl"], "apply", *where, *how]
+            done = subprocess.run(
+                command, input=json.dumps(manifest), capture_output=True, text=True
+            )
+            return json.loads(done.stdout) if done.returncode == 0 else done.stderr
+
+        manifest = sample("single-pvc")
+        manifest["spec"]["failurePolicy"] = {"rules": [{"action": "FailJobSet"}]}
+        first, again = apply(manifest), apply(manifest)
+        assert not isinstance(again, str), again
+        assert (again["metadata"]["generation"], again["spec"]) == (1, first["spec"])
+        manifest["spec"]["failurePolicy"]["rules"][0]["action"] = "RestartJobSet"
+        assert "immutable" in apply(manifest)
 
     def test_an_alpha_action_is_refused(self, run, sample):
         assert "RestartJob needs the alpha gate" in refusal(

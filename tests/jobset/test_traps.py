@@ -74,7 +74,7 @@ def test_g10_no_edit_of_a_tenants_keeps_a_jobset_from_being_suspended(fleet, clu
     with admission_off(fleet, cluster):
         for name, edit in edits.items():
             user.patch(JobSet, name, edit)
-    with pytest.raises(ApiError, match="InPlaceRestart, which is not supported"):
+    with pytest.raises(ApiError, match="InPlaceRestart, which is off"):
         user.patch(JobSet, "checked", edits["unsupported"])
     for name in edits:
         cluster.patch(JobSet, name, {"spec": {"suspend": True}})

@@ -84,7 +84,7 @@ BOMB = "a: &a [x, x, x, x, x, x, x, x]\n" + "".join(
             "config.yaml: metrics.bindAdress: unknown key; did you mean bindAddress?",
         ),
         (HEADER + "featureGates: {Nonsense: true}", "featureGates: unknown gate Nonsense"),
-        (HEADER + "featureGates: {ElasticJobSet: true}", "ElasticJobSet is not supported"),
+        ("controllers: {jobset: {feature_gates: {Elastic: true}}}", "feature_gates"),
         (HEADER + "featureGates: {TLSOptions: false}", "locked to true"),
         (HEADER + "tls: {minVersion: VersionTLS11}", "tls.minVersion"),
         (HEADER.replace("kind: Configuration", "webhook: {}"), "config.yaml: kind: Field required"),
@@ -121,6 +121,21 @@ def test_upstreams_file_applies_and_only_given_flags_override_it(load):
     assert (config.health.address, config.health.readiness_path) == (":9", "/ready")
     assert (config.metrics.address, config.metrics.secure) == (":8443", True)
     assert (config.webhook.port, str(config.webhook.cert_dir)) == (9000, "/certs")
+
+
+def test_gates_come_from_either_file_and_a_flag_overrides_only_those_it_names(load):
+    def gates(content, **flags):
+        return load(content, **flags).controllers["jobset"].settings.gates
+
+    assert gates(HEADER) == set()
+    both = "{RestartJob: true, ElasticJobSet: true}"
+    for content in (
+        f"{HEADER}featureGates: {both}",
+        f"controllers: {{jobset: {{feature_gates: {both}}}}}",
+    ):
+        assert gates(content) == gates(content, kube_api_qps="5") == {"RestartJob", "ElasticJobSet"}
+        flag = "RestartJob=false,InPlaceRestart=true"
+        assert gates(content, feature_gates=flag) == {"ElasticJobSet", "InPlaceRestart"}
 
 
 def test_an_empty_operator_config_gives_upstreams_defaults(load):

@@ -9,7 +9,6 @@ from trimtab.controllers.jobset import JobSet
 from trimtab.controllers.jobset.children import job_for, resumption
 from trimtab.controllers.jobset.placement import topology
 from trimtab.controllers.jobset.plan import MAX_CREATES_PER_PASS, decide
-from trimtab.controllers.jobset.validation import unsupported_features
 from trimtab.kube.conditions import timestamp
 from trimtab.kube.merge_patch import merged
 
@@ -157,7 +156,7 @@ def test_the_first_rule_wins_even_for_a_later_failure():
 def test_each_alpha_feature_that_slipped_past_admission_is_named():
     policy = {"restartStrategy": "InPlaceRestart", "rules": [{"action": "RestartJob"}]}
     js = stored(jobset("a", replicated("w"), failurePolicy=policy))
-    strategy, action = map(str, unsupported_features(js))
+    strategy, action = str(decide(js, [], NOW).refusal).partition("waits: ")[2].split("; ")
     assert strategy.startswith("spec.failurePolicy.restartStrategy: InPlaceRestart needs")
     assert action.startswith("spec.failurePolicy.rules[0].action: RestartJob needs")
 

@@ -20,41 +20,62 @@ from trimtab.controllers.jobset.models import (
     SuccessPolicy,
 )
 from trimtab.controllers.jobset.policies import named_rules
+from trimtab.controllers.jobset.settings import JobSetSettings
 from trimtab.controllers.jobset.validation import creation_faults, update_faults, with_final_name
 
-_IMMUTABLE = ("network", "success_policy", "failure_policy", "volume_claim_policies")
+_IMMUTABLE = (
+    "network",
+    "success_policy",
+    "startup_policy",
+    "failure_policy",
+    "volume_claim_policies",
+)
+_COMPLETION_MODE, _RESTART_POLICY = "Indexed", "OnFailure"
 
 
 @jobsets.mutate(JobSet, "mjobset.kb.io", operations=["CREATE", "UPDATE"])
-def mutate(jobset: JobSet, review: Review[JobSet]) -> JobSet | None:
-    return with_stored_spelling(jobset, review.old) if review.old else with_defaults(jobset)
+def mutate(jobset: JobSet, review: Review[JobSet]) -> JobSet:
+    return as_stored(jobset, review.old) if review.old else with_defaults(jobset)
 
 
 @jobsets.validate(JobSet, "vjobset.kb.io", permissions=[Permission(PersistentVolumeClaim, "get")])
 def validate(jobset: JobSet, review: Review[JobSet]) -> None:
+    gates = review.settings(JobSetSettings).gates
     if review.old:
-        faults = list(update_faults(jobset, review.old))
+        faults = list(update_faults(jobset, review.old, gates))
     else:
         jobset = with_final_name(jobset)
         names = {claim_name(jobset.name, template) for template, _ in claim_templates(jobset)}
         found = (
             review.get(PersistentVolumeClaim, name) for name in filter(is_dns_subdomain, names)
         )
-        faults = list(creation_faults(jobset, {claim.name: claim for claim in found if claim}))
+        claims = {claim.name: claim for claim in found if claim}
+        faults = list(creation_faults(jobset, claims, gates))
     if faults:
         raise Invalid(faults)
 
 
-def with_stored_spelling(submitted: JobSet, old: JobSet) -> JobSet | None:
-    """The CRD's rules of immutability compare JSON, and would refuse a Go client's spelling."""
-    respelled = {}
+def as_stored(submitted: JobSet, old: JobSet) -> JobSet:
+    """With the stored spelling and defaults of what cannot change, where it means the same.
+
+    The CRD's rules of immutability compare JSON. They would refuse a Go client's spelling, and the
+    file that made the JobSet, which lacks the defaults.
+    """
+    jobset, defaulted = submitted.model_copy(deep=True), with_defaults(submitted)
     for name in _IMMUTABLE:
         declared = JobSetSpec.model_fields[name].annotation
-        stored, given = getattr(old.spec, name), getattr(submitted.spec, name)
-        if as_json(stored) != as_json(given) and same_meaning(stored, given, declared):
-            respelled[name] = stored
-    spec = submitted.spec.model_copy(update=respelled)
-    return submitted.model_copy(update={"spec": spec}) if respelled else None
+        stored, *readings = (getattr(each.spec, name) for each in (old, submitted, defaulted))
+        is_respelled = as_json(stored) != as_json(readings[0])
+        if is_respelled and any(same_meaning(stored, each, declared) for each in readings):
+            setattr(jobset.spec, name, stored)
+    before = {each.name: each for each in old.spec.replicated_jobs}
+    for replicated in (each for each in jobset.spec.replicated_jobs if each.name in before):
+        job, pod, was = replicated.template.spec, replicated.pod.spec, before[replicated.name]
+        if not job.completion_mode and was.template.spec.completion_mode == _COMPLETION_MODE:
+            job.completion_mode = _COMPLETION_MODE
+        if not pod.restart_policy and was.pod.spec.restart_policy == _RESTART_POLICY:
+            pod.restart_policy = _RESTART_POLICY
+    return jobset
 
 
 def with_defaults(submitted: JobSet) -> JobSet:
@@ -67,8 +88,8 @@ def with_defaults(submitted: JobSet) -> JobSet:
     network.publish_not_ready_addresses = network.publish_not_ready_addresses is not False
     for replicated in spec.replicated_jobs:
         job, pod = replicated.template.spec, replicated.pod.spec
-        job.completion_mode = job.completion_mode or "Indexed"
-        pod.restart_policy = pod.restart_policy or "OnFailure"
+        job.completion_mode = job.completion_mode or _COMPLETION_MODE
+        pod.restart_policy = pod.restart_policy or _RESTART_POLICY
     if spec.failure_policy and spec.failure_policy.rules:
         spec.failure_policy.rules = named_rules(spec.failure_policy.rules)
     for policy in spec.volume_claim_policies:

@@ -4,7 +4,9 @@ import hashlib
 from collections.abc import Iterator, Sequence
 
 from trimtab import JSON, Job, PersistentVolumeClaim, Service, as_json, canonical
-from trimtab.controllers.jobset import keys
+from trimtab.controllers.jobset import job_ttl, keys
+from trimtab.controllers.jobset.gates import NO_GATES, Gate, Gates
+from trimtab.controllers.jobset.job_restarts import restarts_of
 from trimtab.controllers.jobset.models import JobSet, ReplicatedJob, VolumeClaimPolicy
 from trimtab.controllers.jobset.templates import ClaimTemplate, Named
 from trimtab.kinds import JobSpec, PodSchedulingGate, Toleration
@@ -31,11 +33,11 @@ def claim_templates(jobset: JobSet) -> Iterator[tuple[ClaimTemplate, VolumeClaim
             yield template, policy
 
 
-def job_for(jobset: JobSet, replicated: ReplicatedJob, index: int) -> Job:
+def job_for(jobset: JobSet, replicated: ReplicatedJob, index: int, gates: Gates = NO_GATES) -> Job:
     name = job_name(jobset.name, replicated.name, index)
     template = replicated.template.model_copy(deep=True)
     pod = template.spec.template
-    identity = _identity(jobset, replicated, index)
+    identity = _identity(jobset, replicated, index, gates)
     placement = _placement_annotations(jobset, replicated)
     for metadata in (template.metadata, pod.metadata):
         metadata.labels |= identity
@@ -56,6 +58,8 @@ def job_for(jobset: JobSet, replicated: ReplicatedJob, index: int) -> Job:
             pod.spec.volumes.append(Named.model_validate({"name": claim.name, **source}))
 
     spec: JobSpec = as_json(template.spec)
+    if job_ttl.is_ttl(spec.get("ttlSecondsAfterFinished")):  # The server refuses any other.
+        del spec["ttlSecondsAfterFinished"]
     return Job(
         metadata={
             "name": name,
@@ -66,10 +70,13 @@ def job_for(jobset: JobSet, replicated: ReplicatedJob, index: int) -> Job:
     )
 
 
-def _identity(jobset: JobSet, replicated: ReplicatedJob, index: int) -> dict[str, str]:
+def _identity(
+    jobset: JobSet, replicated: ReplicatedJob, index: int, gates: Gates
+) -> dict[str, str]:
     everyone = jobset.spec.replicated_jobs
     group = [each for each in everyone if each.group_name == replicated.group_name]
     full_name = f"{jobset.namespace}/{job_name(jobset.name, replicated.name, index)}"
+    restarts = restarts_of(jobset.status, replicated.name, index)
     values = {
         keys.JOBSET_NAME: jobset.name,
         keys.JOBSET_UID: jobset.uid,
@@ -83,6 +90,7 @@ def _identity(jobset: JobSet, replicated: ReplicatedJob, index: int) -> dict[str
         keys.JOB_GROUP_INDEX: _replicas_before(replicated, group) + index,
         keys.JOB_KEY: hashlib.sha1(full_name.encode(), usedforsecurity=False).hexdigest(),
         keys.RESTART_ATTEMPT: jobset.attempt,
+        keys.JOB_RESTART_ATTEMPT: restarts if restarts or Gate.RESTART_JOB in gates else None,
         keys.COORDINATOR: coordinator_address(jobset),
     }
     return {key: str(value) for key, value in values.items() if value is not None}

@@ -17,6 +17,8 @@ GROUP_REPLICAS = _STABLE + "group-replicas"
 JOB_GROUP_INDEX = _STABLE + "job-group-index"
 JOB_KEY = _STABLE + "job-key"
 RESTART_ATTEMPT = _STABLE + "restart-attempt"
+JOB_RESTART_ATTEMPT = _STABLE + "job-restart-attempt"
+IN_PLACE_RESTART_ATTEMPT = _STABLE + "in-place-restart-attempt"
 COORDINATOR = _STABLE + "coordinator"
 PRIORITY = _STABLE + "priority"
 

@@ -17,7 +17,6 @@ Action = Literal[
     "RestartJob",
     "RestartJobAndIgnoreMaxRestarts",
 ]
-ALPHA_ACTIONS = ("RestartJob", "RestartJobAndIgnoreMaxRestarts")
 
 
 class Dependency(Model):
@@ -146,6 +145,9 @@ class ReplicatedJobStatus(Model):
     failed: Int32
     active: Int32
     suspended: Int32
+    job_restarts: list[Int32] = Field(default_factory=list, max_length=1024)
+    """By index, how often each Job was restarted alone."""
+    job_restarts_count_towards_max: list[Int32] = Field(default_factory=list, max_length=1024)
 
 
 class JobSetStatus(Model):
@@ -157,6 +159,10 @@ class JobSetStatus(Model):
     replicated_jobs_status: Annotated[list[ReplicatedJobStatus], KeyedBy("name")] = Field(
         default_factory=list
     )
+    previous_in_place_restart_attempt: Count | None = None
+    """A pod at this attempt or an earlier one must restart."""
+    current_in_place_restart_attempt: Count | None = None
+    """All pods have reached this attempt, and may run."""
 
 
 class JobSet(Resource, group="jobset.x-k8s.io", version="v1alpha2"):
@@ -186,3 +192,6 @@ class JobSet(Resource, group="jobset.x-k8s.io", version="v1alpha2"):
         """The condition that says it has completed or failed."""
         final = (each for each in self.status.conditions if each.type in ("Completed", "Failed"))
         return next((each for each in final if each.status == "True"), None)
+
+    def condition(self, type: str) -> Condition | None:
+        return next((each for each in self.status.conditions if each.type == type), None)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import re2
 
 from trimtab import Condition, Job
+from trimtab.controllers.jobset import job_restarts
 from trimtab.controllers.jobset.child_jobs import is_targeted
 from trimtab.controllers.jobset.models import FailureRule, JobSet, SuccessPolicy
 from trimtab.controllers.jobset.status import StatusDraft
@@ -24,10 +25,13 @@ def has_succeeded(jobset: JobSet, succeeded: Sequence[Job]) -> bool:
     return bool(succeeded) and sum(is_targeted(job, targets) for job in succeeded) >= needed
 
 
-def apply_failure_policy(jobset: JobSet, failed: Sequence[Job], draft: StatusDraft) -> None:
+def apply_failure_policy(
+    jobset: JobSet, failed: Sequence[Job], draft: StatusDraft, *, may_restart: bool
+) -> None:
     policy = jobset.spec.failure_policy
     rule, matching = _first_matching_rule(policy.rules if policy else [], failed)
-    blame = f" (first failed job: {min(matching, key=_failed_at).name})"
+    first = min(matching, key=_failed_at)
+    blame = f" (first failed job: {first.name})"
     if policy is None:
         return draft.fail("FailedJobs", "jobset failed due to one or more job failures" + blame)
 
@@ -36,10 +40,14 @@ def apply_failure_policy(jobset: JobSet, failed: Sequence[Job], draft: StatusDra
     if action == "FailJobSet":
         return draft.fail("FailJobSetFailurePolicyAction", message)
 
-    counted = action == "RestartJobSet"
-    if counted and (jobset.status.restarts_count_towards_max or 0) >= policy.max_restarts:
-        exhausted = "jobset failed due to reaching max number of restarts"
-        return draft.fail("ReachedMaxRestarts", exhausted + blame)
+    counted = action in ("RestartJobSet", "RestartJob")
+    if counted and job_restarts.counted_restarts(jobset.status) >= policy.max_restarts:
+        return draft.run_out_of_restarts(blame)
+    if not may_restart:
+        return None
+    if action in job_restarts.ACTIONS:
+        job_restarts.count_restart(jobset, first, draft.status, counted=counted)
+        return draft.announce(action, message)
     reason = f"FailurePolicy_{rule.name}" if rule else "DefaultFailurePolicy"
     return draft.restart(action, reason, message, counted=counted)
 

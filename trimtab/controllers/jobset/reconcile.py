@@ -6,51 +6,84 @@ from contextlib import suppress
 from trimtab import (
     JSON,
     AlreadyExists,
+    ApiError,
+    Conflict,
     Context,
     Job,
     PersistentVolumeClaim,
     Requeue,
     Service,
-    TerminalError,
 )
+from trimtab.controllers.jobset import deadline, in_place
 from trimtab.controllers.jobset.children import claim_for, claim_templates, service_for
-from trimtab.controllers.jobset.controller import jobsets
+from trimtab.controllers.jobset.controller import jobsets, pods_by_jobset
+from trimtab.controllers.jobset.gates import Gate
 from trimtab.controllers.jobset.metrics import ENDINGS
 from trimtab.controllers.jobset.models import JobSet
 from trimtab.controllers.jobset.plan import Plan, decide
 from trimtab.controllers.jobset.settings import JobSetSettings
-from trimtab.controllers.jobset.validation import unsupported_features
+
+RETRY_SECONDS = 10
+_HOUR = 3600
 
 
 @jobsets.reconcile
 def reconcile(jobset: JobSet, ctx: Context) -> Requeue | None:
-    if not ctx.settings(JobSetSettings).manages(jobset.spec.managed_by):
+    settings = ctx.settings(JobSetSettings)
+    if not settings.manages(jobset.spec.managed_by):
         return None
-    if not jobset.ending and (lacking := "; ".join(map(str, unsupported_features(jobset)))):
-        if jobset.spec.suspend:  # Or its author could keep it from being preempted.
-            _suspend(ctx.owned(Job), ctx)
-        problem = f"JobSet {jobset.key} is left untouched: {lacking}"
-        raise TerminalError(problem, reason="UnsupportedFeature")
-    plan = decide(jobset, ctx.owned(Job), ctx.now)
+    jobs, gates = ctx.owned(Job), settings.gates
+    follows_pods = Gate.IN_PLACE_RESTART in gates and in_place.is_used_by(jobset)
+    pods = ctx.find(pods_by_jobset, jobset.name) if follows_pods else ()
+    plan = decide(jobset, jobs, ctx.now, gates, pods)
+    if plan.refusal and not (jobs or jobset.status.replicated_jobs_status):
+        raise plan.refusal
 
-    _write_children(jobset, plan, ctx)
+    try:
+        _write_children(jobset, plan, ctx)
+    except ApiError as error:
+        is_stopping = jobset.spec.suspend or deadline.seconds_of(jobset)
+        if isinstance(error, Conflict) or jobset.ending or not is_stopping:
+            raise
+        # A child that cannot be written must hold up neither an eviction nor the deadline.
+        plan = decide(jobset, jobs, ctx.now, gates, only_stop=True)
+        _suspend(plan.suspend, ctx)
+        _write_status(jobset, plan, ctx)
+        if plan.deadline_in is None:
+            raise
+        ctx.event(jobset, "ReconcileFailed", str(error), warning=True, once_per=300)
+        return Requeue(after=min(plan.deadline_in, RETRY_SECONDS))
+    return _wake(_write_status(jobset, plan, ctx), plan, ctx)
+
+
+def _write_status(jobset: JobSet, plan: Plan, ctx: Context) -> JobSet:
     updated = ctx.set_status(jobset, plan.draft.status)
     for reason, message, warning in plan.draft.events:
         ctx.event(updated, reason, message, warning=warning)
+    for reason, message in plan.warnings.items():
+        ctx.event(updated, reason, message, warning=True, once_per=_HOUR)
     if updated.ending and not jobset.ending:
         ctx.count(ENDINGS[updated.ending.type], jobset_name=jobset.name, namespace=jobset.namespace)
+    return updated
 
-    if plan.expires_in is None:
+
+def _wake(jobset: JobSet, plan: Plan, ctx: Context) -> Requeue | None:
+    if plan.refusal and not jobset.ending:
+        if plan.deadline_in is None:
+            raise plan.refusal
+        ctx.event(jobset, plan.refusal.reason, str(plan.refusal), warning=True, once_per=_HOUR)
+    if plan.expires_in is not None and plan.expires_in <= 0:
+        ctx.delete(jobset, propagation="Foreground")
         return None
-    if plan.expires_in > 0:
-        return Requeue(after=plan.expires_in)
-    ctx.delete(updated, propagation="Foreground")
-    return None
+    wait = plan.deadline_in or plan.expires_in
+    return Requeue(after=wait) if wait else None
 
 
 def _write_children(jobset: JobSet, plan: Plan, ctx: Context) -> None:
     _suspend(plan.suspend, ctx)  # First, so that no child that cannot be made holds it up.
     ctx.parallel(lambda job: ctx.delete(job, propagation="Foreground"), plan.delete)
+    for patches in (plan.ttls, plan.resize):
+        ctx.parallel(lambda change: ctx.patch(*change), patches)
     if plan.needs_service_and_claims:
         _create_missing(jobset, plan, ctx)
     ctx.parallel(lambda change: _resume(*change, ctx), plan.resume)

@@ -7,14 +7,13 @@ from pydantic import AfterValidator, Field, model_validator
 
 from trimtab import JSON, Fault, Invalid, LeaderElection, Settings, go, is_dns_subdomain
 from trimtab.controllers.jobset import keys
+from trimtab.controllers.jobset.gates import Gate, Gates
 
 FILE_KEYS = ("leaderElection", "clientConnection", "internalCertManagement", "featureGates")
 """By these a file that lacks its `kind` is still known to be the operator's."""
 FLAGS = ("metrics-bind-address", "leader-elect", "kube-api-qps", "kube-api-burst", "feature-gates")
 
-_GATES = go.FeatureGates(
-    always_on=["TLSOptions"], unsupported=["InPlaceRestart", "RestartJob", "ElasticJobSet"]
-)
+_GATES = go.FeatureGates(supported=list(Gate), always_on=["TLSOptions"])
 _DEFAULT_CERT_DIR = "/tmp/k8s-webhook-server/serving-certs"
 
 
@@ -33,6 +32,11 @@ class JobSetSettings(Settings):
     )
     managed_by: Annotated[str, AfterValidator(_controller_name)] = keys.CONTROLLER
     """With a name of your own, only JobSets that ask for it are run, beside the operator."""
+    feature_gates: dict[Gate, bool] = Field(default_factory=dict)
+
+    @property
+    def gates(self) -> Gates:
+        return frozenset(gate for gate, is_on in self.feature_gates.items() if is_on)
 
     @property
     def is_trial(self) -> bool:
@@ -97,10 +101,10 @@ def translate(document: JSON | None, flags: Mapping[str, str]) -> JSON:
 
 
 def _from_file(file: _Configuration) -> JSON:
-    _GATES.check(file.feature_gates, "featureGates")
+    gates = _GATES.check(file.feature_gates, "featureGates")
     certificates = file.internal_cert_management
     return {
-        **_section(file.client_connection, file.leader_election.election()),
+        **_section(file.client_connection, file.leader_election.election(), gates),
         "metrics": _metrics(file.metrics.bind_address) | go.given(cert_dir=file.metrics.cert_dir),
         "health": file.health.served_at(file.health.health_probe_bind_address),
         "webhook": go.given(
@@ -116,18 +120,19 @@ def _from_file(file: _Configuration) -> JSON:
 
 def _from_flags(flags: Mapping[str, str]) -> JSON:
     elect = go.boolean(flags["leader-elect"], "--leader-elect") if "leader-elect" in flags else None
-    _GATES.check(flags.get("feature-gates", ""))
+    gates = _GATES.check(flags.get("feature-gates", ""))
     limits = {name: flags.get(f"kube-api-{name}") for name in ("qps", "burst")}
     try:
         client = go.ClientConnection.read(limits)
     except Invalid as error:
         raise Invalid(Fault(f"--kube-api-{f.field}", f.problem) for f in error.faults) from None
     metrics = _metrics(flags.get("metrics-bind-address"))
-    return {**_section(client, go.given(enabled=elect)), "metrics": metrics}
+    return {**_section(client, go.given(enabled=elect), gates), "metrics": metrics}
 
 
-def _section(client: go.ClientConnection, election: JSON) -> JSON:
-    return {"controllers": {"jobset": client.limits() | {"leader_election": election}}}
+def _section(client: go.ClientConnection, election: JSON, gates: JSON) -> JSON:
+    section = client.limits() | {"leader_election": election, "feature_gates": gates}
+    return {"controllers": {"jobset": section}}
 
 
 def _metrics(address: str | None) -> JSON:

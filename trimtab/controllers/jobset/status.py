@@ -28,7 +28,10 @@ class StatusDraft:
         self.status = jobset.status.model_copy(deep=True)
         self.status.restarts = jobset.attempt
         if ordered := sorted(counts, key=lambda each: each.name, reverse=True):
-            self.status.replicated_jobs_status = ordered
+            stored = {each.name: each for each in self.status.replicated_jobs_status}
+            self.status.replicated_jobs_status = [
+                stored.get(each.name, each).model_copy(update=each.to_json()) for each in ordered
+            ]
         self.events: list[PendingEvent] = []
         self._now = now
 
@@ -42,6 +45,13 @@ class StatusDraft:
         self._set("Failed", True, reason, message)
         self._set(RESTARTING, False, "JobSetFailed", "jobset failed")
 
+    def run_out_of_restarts(self, blame: str = "") -> None:
+        message = "jobset failed due to reaching max number of restarts"
+        self.fail("ReachedMaxRestarts", message + blame)
+
+    def run_out_of_time(self) -> None:
+        self.fail("DeadlineExceeded", "jobset was active for longer than its deadline")
+
     def restart(self, action: str, reason: str, message: str, *, counted: bool) -> None:
         self.status.restarts = (self.status.restarts or 0) + 1
         if counted:
@@ -49,6 +59,9 @@ class StatusDraft:
                 self.status.restarts_count_towards_max or 0
             ) + 1
         self._set(RESTARTING, True, reason, message)
+        self.announce(action, message)
+
+    def announce(self, action: str, message: str) -> None:
         self.events.append(PendingEvent(f"{action}FailurePolicyAction", message, warning=True))
 
     def all_ready(self) -> None:
@@ -68,6 +81,15 @@ class StatusDraft:
         for condition in self.status.conditions:
             if condition.type == other:
                 condition.status = "False"
+
+    def note(self, type: str, condition: Condition | None) -> None:
+        """Set or remove a condition in which Trimtab keeps a fact. It makes no Event."""
+        conditions = self.status.conditions
+        if condition and condition.last_transition_time is None:
+            self.status.conditions = with_condition(conditions, condition, self._now)
+        elif condition not in conditions and (condition or any(c.type == type for c in conditions)):
+            others = [each for each in conditions if each.type != type]
+            self.status.conditions = [*others, condition] if condition else others
 
     def _set(self, type: str, holds: bool, reason: str, message: str) -> None:
         old = next((each for each in self.status.conditions if each.type == type), None)

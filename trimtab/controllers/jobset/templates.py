@@ -21,7 +21,7 @@ class Named(Model, open=True):
     name: str
 
 
-class Container(Named):
+class Container(Named, go.Container):
     volume_mounts: list[Named] = Field(default_factory=list)
 
 
@@ -50,6 +50,10 @@ class JobSpec(Model, like=kinds.JobSpec):
     completions: Int32 | None = None
     completion_mode: str | None = None
     template: PodTemplate = Field(default_factory=PodTemplate)
+
+    def other(self, field: str) -> object:
+        """A field that is left untyped, so that a JobSet with a wrong value can still be read."""
+        return (self.model_extra or {}).get(field)
 
 
 class JobTemplate(Model):

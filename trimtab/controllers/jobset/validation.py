@@ -5,14 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from trimtab import (
     Fault,
+    Invalid,
     PersistentVolumeClaim,
+    TerminalError,
     is_dns_label,
     is_dns_subdomain,
     is_label_value,
     same_meaning,
 )
+from trimtab.controllers.jobset import deadline, elastic, in_place, job_restarts
 from trimtab.controllers.jobset.children import claim_name, coordinator_address, job_name
-from trimtab.controllers.jobset.models import ALPHA_ACTIONS, JobSet, ReplicatedJob
+from trimtab.controllers.jobset.gates import NO_GATES, Gate, Gates
+from trimtab.controllers.jobset.models import JobSet, ReplicatedJob
 from trimtab.controllers.jobset.templates import ClaimTemplate
 from trimtab.kinds import PersistentVolumeClaimSpec
 
@@ -40,7 +44,9 @@ def with_final_name(jobset: JobSet) -> JobSet:
     return jobset.model_copy(update={"metadata": jobset.metadata | {"name": name}})
 
 
-def creation_faults(jobset: JobSet, existing_claims: Mapping[str, PersistentVolumeClaim]) -> Faults:
+def creation_faults(
+    jobset: JobSet, existing_claims: Mapping[str, PersistentVolumeClaim], gates: Gates = NO_GATES
+) -> Faults:
     spec = jobset.spec
     names = [each.name for each in spec.replicated_jobs]
     for index, replicated in enumerate(spec.replicated_jobs):
@@ -58,42 +64,76 @@ def creation_faults(jobset: JobSet, existing_claims: Mapping[str, PersistentVolu
         yield from _target_faults(
             spec.success_policy.target_replicated_jobs, names, "spec.successPolicy"
         )
-    yield from unsupported_features(jobset)
+    yield from _feature_faults(jobset, gates)
     yield from _failure_policy_faults(jobset, names)
     yield from _coordinator_faults(jobset)
     yield from _claim_faults(jobset, existing_claims)
 
 
-def unsupported_features(jobset: JobSet) -> Faults:
-    """Upstream may have admitted these, with its gates on, before we took over."""
-    if (policy := jobset.spec.failure_policy) is None:
-        return
-    if policy.restart_strategy == "InPlaceRestart":
-        problem = "InPlaceRestart needs the alpha gate InPlaceRestart, which is not supported"
-        yield Fault("spec.failurePolicy.restartStrategy", problem)
-    for index, rule in enumerate(policy.rules):
-        if rule.action in ALPHA_ACTIONS:
-            problem = f"{rule.action} needs the alpha gate RestartJob, which is not supported"
-            yield Fault(f"spec.failurePolicy.rules[{index}].action", problem)
-
-
-def update_faults(new: JobSet, old: JobSet) -> Faults:
-    may_reschedule = bool(old.spec.suspend or new.spec.suspend)
+def update_faults(new: JobSet, old: JobSet, gates: Gates = NO_GATES) -> Faults:
+    may_reschedule, may_resize = bool(old.spec.suspend or new.spec.suspend), Gate.ELASTIC in gates
     before, after = (
-        [_frozen_part(each, may_reschedule) for each in jobset.spec.replicated_jobs]
+        [_frozen_part(each, may_reschedule, may_resize) for each in jobset.spec.replicated_jobs]
         for jobset in (old, new)
     )
     if not same_meaning(before, after, list[ReplicatedJob]):
         yield Fault("spec.replicatedJobs", "field is immutable")
     if new.spec.managed_by != old.spec.managed_by:
         yield Fault("spec.managedBy", "field is immutable")
-    # The CRD's rule of immutability does not keep an absent policy from being added.
-    stored = set(unsupported_features(old))
-    yield from (fault for fault in unsupported_features(new) if fault not in stored)
+    if may_resize:
+        yield from elastic.resize_faults(new, old)
+    # The CRD's rule of immutability does not keep an absent policy from being added. A fault that
+    # is stored already must not keep the JobSet from being suspended.
+    stored = {fault.field for fault in _changeable_faults(old, gates)}
+    yield from (fault for fault in _changeable_faults(new, gates) if fault.field not in stored)
 
 
-def _frozen_part(replicated: ReplicatedJob, may_reschedule: bool) -> ReplicatedJob:
+def refusal_of(jobset: JobSet, gates: Gates) -> TerminalError | None:
+    """Why it cannot run. It may have been admitted under other gates, or by no webhook."""
+    if lacking := "; ".join(map(str, _gate_faults(jobset, gates))):
+        return TerminalError(f"JobSet {jobset.key} waits: {lacking}", reason="UnsupportedFeature")
+    faults = list(_fatal_faults(jobset))
+    return Invalid(faults, subject=f'JobSet "{jobset.name}"') if faults else None
+
+
+def _changeable_faults(jobset: JobSet, gates: Gates) -> Faults:
+    yield from _feature_faults(jobset, gates)
+    if Gate.ELASTIC in gates:
+        yield from _coordinator_faults(jobset)
+        for index, replicated in enumerate(jobset.spec.replicated_jobs):
+            yield from _replicated_job_faults(
+                jobset.name, replicated, f"spec.replicatedJobs[{index}]"
+            )
+
+
+def _feature_faults(jobset: JobSet, gates: Gates) -> Faults:
+    yield from _gate_faults(jobset, gates)
+    yield from _fatal_faults(jobset)
+    yield from in_place.template_faults(jobset)
+
+
+def _gate_faults(jobset: JobSet, gates: Gates) -> Faults:
+    if in_place.is_used_by(jobset) and Gate.IN_PLACE_RESTART not in gates:
+        problem = f"InPlaceRestart needs the alpha gate {Gate.IN_PLACE_RESTART}, which is off"
+        yield Fault("spec.failurePolicy.restartStrategy", problem)
+    if Gate.RESTART_JOB not in gates:
+        for index, action in job_restarts.rules_in(jobset).items():
+            problem = f"{action} needs the alpha gate {Gate.RESTART_JOB}, which is off"
+            yield Fault(f"spec.failurePolicy.rules[{index}].action", problem)
+
+
+def _fatal_faults(jobset: JobSet) -> Faults:
+    yield from job_restarts.size_faults(jobset)
+    yield from in_place.size_faults(jobset)
+    yield from deadline.faults(jobset)
+
+
+def _frozen_part(
+    replicated: ReplicatedJob, may_reschedule: bool, may_resize: bool
+) -> ReplicatedJob:
     frozen = replicated.model_copy(deep=True)
+    if may_resize and elastic.is_elastic(frozen):
+        frozen.template.spec.parallelism = frozen.template.spec.completions = None
     if may_reschedule:
         metadata, spec = frozen.pod.metadata, frozen.pod.spec
         metadata.labels, metadata.annotations = {}, {}
