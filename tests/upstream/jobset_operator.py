@@ -62,7 +62,7 @@ def await_admission(plane):
 
 
 class JobSetOperator(Operator):
-    def __init__(self, plane, directory):
+    def __init__(self, plane, directory, gates=None):
         self._whole, self._port = Cluster(plane.api, ""), free_port()
         now, day = datetime.now(UTC), timedelta(days=1)
         self._authority = new_authority("jobset", now, day)
@@ -77,6 +77,7 @@ class JobSetOperator(Operator):
             "metrics": {"bindAddress": "0"},
             "health": {"healthProbeBindAddress": loopback()},
             "leaderElection": {"leaderElect": True, "resourceNamespace": HOME},
+            "featureGates": gates or {},
         }
         path = directory / "operator.yaml"
         path.write_text(yaml.safe_dump(config))

@@ -6,6 +6,7 @@ import pytest
 
 from tests.jobset import manifests
 from tests.upstream.differences import ABSENT, Deliberate, assert_alike, undocumented
+from tests.upstream.jobset_gate_stories import STORIES as GATE_STORIES
 from tests.upstream.jobset_operator import JobSetOperator, await_admission, jobset_plane
 from tests.upstream.jobset_stories import NEED_ALPHA_GATES, STORIES, WATCHED, describe
 from tests.upstream.stories import lasting_namespace, record, told
@@ -35,13 +36,28 @@ DELIBERATE = [
         r".*\.Events\.Warning JobCreationFailed",
         lambda theirs, ours: ours == ABSENT and theirs.endswith("already exists"),
     ),
+    Deliberate(
+        "gets its `ttlSecondsAfterFinished` only once",
+        r"started\.Job/[^.]*\.spec\.ttlSecondsAfterFinished",
+        lambda theirs, ours: ours == ABSENT,
+    ),
+    Deliberate(
+        "the condition `trimtab/JobsSucceeded`",
+        r".*\.JobSet/[^.]*\.status\.conditions\[trimtab/JobsSucceeded\]",
+        lambda theirs, ours: theirs == ABSENT,
+    ),
 ]
 
 
-def play_all(plane):
+def play_samples(plane):
     await_admission(plane)
     records = record(plane.api, STORIES, WATCHED, describe)
     return records | {"refusals": {sample: refusal(plane, sample) for sample in NEED_ALPHA_GATES}}
+
+
+def play_gates(plane):
+    await_admission(plane)
+    return record(plane.api, GATE_STORIES, WATCHED, describe)
 
 
 def refusal(plane, sample):
@@ -51,38 +67,58 @@ def refusal(plane, sample):
         return str(error)
 
 
-@pytest.fixture(scope="module")
-def theirs(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("theirs")
-    with jobset_plane(folder) as plane, JobSetOperator(plane, folder) as operator:
+def under_the_operator(folder, play, gates):
+    with jobset_plane(folder) as plane, JobSetOperator(plane, folder, gates) as operator:
         operator.start().await_working()
         operator.register_webhooks()
-        return play_all(plane)
+        return play(plane)
 
 
-@pytest.fixture(scope="module")
-def ours(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("ours")
-    with jobset_plane(folder) as plane, Fleet(plane, folder, controllers=["jobset"]) as fleet:
+def under_trimtab(folder, play, gates):
+    config = {"controllers": {"jobset": {"feature_gates": gates}}}
+    with (
+        jobset_plane(folder) as plane,
+        Fleet(plane, folder, controllers=["jobset"], config=config) as fleet,
+    ):
         fleet.install()
         fleet.start("watch", "worker", "webhook")
         fleet.await_serving()
-        return play_all(plane)
+        return play(plane)
+
+
+def under_both(folders, play, gates):
+    return [run(folders.mktemp("run"), play, gates) for run in (under_the_operator, under_trimtab)]
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    return under_both(tmp_path_factory, play_samples, {})
+
+
+@pytest.fixture(scope="module")
+def gated(tmp_path_factory):
+    return under_both(tmp_path_factory, play_gates, manifests.ALL_GATES)
 
 
 @pytest.mark.slow
 @manifests.needs_upstream
 @pytest.mark.parametrize("story", STORIES)
-def test_children_status_and_events_are_alike(theirs, ours, story):
-    assert_alike(told(theirs, story), told(ours, story), DELIBERATE)
+def test_children_status_and_events_are_alike(samples, story):
+    assert_alike(*(told(records, story) for records in samples), DELIBERATE)
+
+
+@pytest.mark.slow
+@manifests.needs_upstream
+@pytest.mark.parametrize("story", GATE_STORIES)
+def test_they_are_alike_with_the_gates_on(gated, story):
+    assert_alike(*(told(records, story) for records in gated), DELIBERATE)
 
 
 @pytest.mark.slow
 @manifests.needs_upstream
 @pytest.mark.parametrize(("sample", "gate"), NEED_ALPHA_GATES.items())
-def test_both_refuse_a_sample_that_needs_an_alpha_gate(theirs, ours, sample, gate):
-    assert gate in theirs["refusals"][sample]
-    assert gate in ours["refusals"][sample]
+def test_both_refuse_a_sample_that_needs_an_alpha_gate(samples, sample, gate):
+    assert all(gate in records["refusals"][sample] for records in samples)
 
 
 def test_each_deliberate_difference_is_documented():

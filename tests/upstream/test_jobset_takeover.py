@@ -1,10 +1,11 @@
-"""From JobSet's operator to Trimtab and back, with every sample running and one suspended."""
+"""From JobSet's operator to Trimtab and back, with every sample running and each gate in use."""
 
 import pytest
 
-from tests.jobset.manifests import needs_upstream
+from tests.jobset.manifests import ALL_GATES, needs_upstream
 from tests.plan.support import plan_of, reader
-from tests.upstream.handover import Handover, identities, within
+from tests.upstream.handover import Handover, comings_and_goings, identities, within
+from tests.upstream.jobset_gate_stories import IN_FLIGHT
 from tests.upstream.jobset_operator import HOME, JobSetOperator, await_admission, jobset_plane
 from tests.upstream.jobset_stories import RUNNABLE, set_suspended, start
 from tests.upstream.stories import all_at_once, lasting_namespace
@@ -40,22 +41,33 @@ class Workloads:
         eventually(lambda: self.restarted.status["restarts"] == 2)
 
 
+def start_work(api):
+    return list(all_at_once(lambda begin: begin(lasting_namespace(api)), IN_FLIGHT).values())
+
+
+def see_through(endings):
+    all_at_once(lambda end: end(), endings)
+
+
 def test_plan_take_over_and_roll_back(tmp_path):
+    config = {"controllers": {"jobset": {"feature_gates": ALL_GATES}}}
     with (
         jobset_plane(tmp_path) as plane,
-        JobSetOperator(plane, tmp_path) as operator,
-        Fleet(plane, tmp_path, controllers=["jobset"]) as fleet,
+        JobSetOperator(plane, tmp_path, ALL_GATES) as operator,
+        Fleet(plane, tmp_path, controllers=["jobset"], config=config) as fleet,
     ):
         operator.start().await_working()
         operator.register_webhooks()
         await_admission(plane)
         theirs = Workloads(plane.api)
+        for_us, for_them = start_work(plane.api), start_work(plane.api)
         before = identities(plane.api, CHILDREN)
 
         account = reader(plane, lasting_namespace(plane.api), tmp_path)
-        plan = plan_of(account, "--controllers", "jobset")
+        plan = plan_of(account, "--controllers", "jobset", "--config", tmp_path / "config.yaml")
         assert plan["objects"] >= len(RUNNABLE) + 3
-        assert (plan["writes"], plan["errors"], plan["warnings"]) == ([], [], [])
+        assert (comings_and_goings(plan), plan["errors"], plan["warnings"]) == ([], [], [])
+        assert {write["reconciling"]["name"] for write in plan["writes"]} == {"timed"}
 
         handover = Handover(plane, operator, fleet, "jobset", HOME)
         fleet.install()
@@ -65,10 +77,13 @@ def test_plan_take_over_and_roll_back(tmp_path):
         handover.take_over()
         assert identities(plane.api, CHILDREN) == before
 
+        see_through(for_us)
         ours = Workloads(plane.api)
+        for_them += start_work(plane.api)
         handover.restart_operator()
         both = identities(plane.api, CHILDREN)
-        assert both > before
+        lasting = {js.cluster.namespace for js in theirs.samples.values()}
+        assert within(lasting, before) == within(lasting, both)
         print(f"{len(before)} children were taken over, and {len(both)} handed back.")
         operator.register_webhooks()
         handover.roll_back()
@@ -78,5 +93,6 @@ def test_plan_take_over_and_roll_back(tmp_path):
 
         theirs.go_on()
         ours.go_on()
+        see_through(for_them)
         untouched = {js.cluster.namespace for w in (theirs, ours) for js in w.samples.values()}
         assert within(untouched, identities(plane.api, CHILDREN)) == within(untouched, both)
