@@ -89,6 +89,17 @@ def unaccounted_children(records, audit):
         yield f"surplus writes: {done[name]} to children of {name}, which asked for {asked[name]}"
 
 
+def miscounted_jobs(expected, audit):
+    made = Counter(
+        entry.name
+        for entry in audit
+        if (entry.verb, entry.resource) == ("create", "jobs") and entry.status < 300
+    )
+    for name, count in expected.items():
+        if made[name] != count:
+            yield f"Job {name} was created {made[name]} times, and not {count}"
+
+
 def end_state(cluster, directory):
     """With generated names and times left out."""
 
@@ -119,7 +130,10 @@ def end_state(cluster, directory):
             for status in [each.get("status", {})]
         },
         "jobs": {
-            name(each): each["metadata"]["labels"]["jobset.sigs.k8s.io/restart-attempt"]
+            name(each): [
+                each["metadata"]["labels"][f"jobset.sigs.k8s.io/{label}"]
+                for label in ("restart-attempt", "job-restart-attempt")
+            ]
             for each in cluster.list(Job)
         },
         "services": cluster.names(Service),

@@ -5,6 +5,7 @@ import signal
 import time
 from contextlib import contextmanager
 from functools import partial
+from itertools import cycle
 from typing import ClassVar
 
 from tests.chaos import checker, herds, memory
@@ -25,14 +26,37 @@ JOBSET_EVERY = 8
 JOBSET_STEPS = (1, 6)
 """Odd steps come before a fault, and even ones while it lasts."""
 
+MAX_RESTARTS = 2
+_AT_ONCE = {"ttlSecondsAfterFinished": 0}
+
+
+def _scripted(name, annotations):
+    pod = {"metadata": {"annotations": annotations}}
+    return merged(replicated(name), {"template": {"spec": {"template": pod}}})
+
 
 def _failing(name):
-    pod = {"metadata": {"annotations": {"trimtab/exit-code": "1"}}}
-    job = merged(replicated("w"), {"template": {"spec": {"template": pod}}})
-    return jobset(name, job, failurePolicy={"maxRestarts": 2})
+    job = _scripted("w", {"trimtab/exit-code": "1"})
+    return jobset(name, job, failurePolicy={"maxRestarts": MAX_RESTARTS})
+
+
+def _failing_alone(name):
+    jobs = (
+        _scripted("w", {"trimtab/exit-code": "1"}),
+        _scripted("by", {"trimtab/run-seconds": "3600"}),
+    )
+    policy = {"maxRestarts": MAX_RESTARTS, "rules": [{"action": "RestartJob"}]}
+    return jobset(name, *jobs, failurePolicy=policy)
+
+
+def _fleeting(name):
+    second = replicated("b", job=_AT_ONCE, dependsOn=after("a", "Complete"))
+    return jobset(name, replicated("a", job=_AT_ONCE), second)
 
 
 JOBSETS = {
+    "alone": _failing_alone,
+    "fleeting": _fleeting,
     "plain": lambda name: jobset(name, replicated("w", 2, replicas=2)),
     "chained": lambda name: jobset(
         name, replicated("a"), replicated("b", dependsOn=after("a", "Complete"))
@@ -91,12 +115,12 @@ class HerdsAndJobSets(Subject):
     def __init__(self, run):
         super().__init__(run)
         self._made = self._steps = 0
-        self._paused = []
+        self._paused, self._shapes = [], cycle(JOBSETS)
         self.sizes = {}
 
     def settings(self):
         team = {"directory": str(self.run.directory), "concurrency": TEAM_LIMIT}
-        return {"jobset": {}, "east": team, "west": team}
+        return {"jobset": {"feature_gates": {"RestartJob": True}}, "east": team, "west": team}
 
     def prepare(self):
         (self.run.directory / "outside").mkdir()
@@ -136,6 +160,8 @@ class HerdsAndJobSets(Subject):
             if "expiring" in name or not (paused or "terminalState" in status):
                 return False
         owners = {job["metadata"]["ownerReferences"][0]["name"] for job in self.cluster.list(Job)}
+        if any(job.startswith("fleeting") or "-by-" in job for job in self.cluster.names(Job)):
+            return False
         children = len(self.cluster.list(ConfigMap, "herd"))
         return owners <= names and children == sum(self.sizes.values())
 
@@ -148,6 +174,18 @@ class HerdsAndJobSets(Subject):
         yield from checker.limits_passed(records, FLEET_LIMIT, TEAM_LIMIT)
         yield from checker.unseen_writes(records, self.run.blind_spells)
         yield from checker.unaccounted_children(records, self.run.writes())
+        yield from checker.miscounted_jobs(self._expected_creations(), self.run.writes())
+
+    def _expected_creations(self):
+        """One failure is one restart of one Job, and a Job that its TTL removes is run once."""
+        times = {"alone": {"w": MAX_RESTARTS + 1, "by": 1}, "fleeting": {"a": 1, "b": 1}}
+        return {
+            f"{name}-{job}-0": count
+            for each in self.cluster.list(JobSet)
+            if "terminalState" in each.get("status", {})
+            for name in [each["metadata"]["name"]]
+            for job, count in times.get(name.rstrip("0123456789"), {}).items()
+        }
 
     def facts(self):
         passes = checker.tenures(checker.read_records(self.run.directory))
@@ -172,7 +210,7 @@ class HerdsAndJobSets(Subject):
             self.insist(
                 self.cluster.patch, JobSet, self._paused.pop(), {"spec": {"suspend": False}}
             )
-        shape = self.random.choice(sorted(JOBSETS))
+        shape = next(self._shapes)
         name = f"{shape}{self._steps}"
         self.insist(self.cluster.create, JOBSETS[shape](name))
         if shape == "paused":
