@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from trimtab.aio.portal import blocking
 from trimtab.engine.listers import Lister, well_formed
 from trimtab.errors import Fault
+from trimtab.kube.builtin import NetworkPolicyPeer
 from trimtab.kube.discovery import Discovery
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import Object, ObjectT, View, view_of
@@ -42,6 +43,10 @@ class Reader:
         Threads and passes share it. If `make` is async, await the result.
         """
         return clients.client(make, self._lister.spec.settings)
+
+    def workers(self) -> NetworkPolicyPeer:
+        """Selects the pods that run this controller's reconciles, for a policy to let them in."""
+        return self._lister.spec.home.workers(self._lister.spec.root)
 
     @blocking
     def kind(self, api_version: str, name: str) -> type[View]:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from trimtab.kube.builtin import NetworkPolicyPeer
 from trimtab.kube.kinds import Key
 
 
@@ -13,3 +14,16 @@ class Home(NamedTuple):
 
     def key(self, part: str) -> Key:
         return Key(self.namespace, f"{self.installation}-{part}")
+
+    def workers(self, controller: str) -> NetworkPolicyPeer:
+        """The shared ones, and the controller's own pool. Only `install` knows which it has."""
+        app, pools = "app.kubernetes.io", ["worker", f"worker-{controller}"]
+        return {
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": self.namespace}},
+            "podSelector": {
+                "matchLabels": {f"{app}/name": "trimtab", f"{app}/instance": self.installation},
+                "matchExpressions": [
+                    {"key": f"{app}/component", "operator": "In", "values": pools}
+                ],
+            },
+        }
