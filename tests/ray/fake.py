@@ -24,6 +24,7 @@ class Dashboard:
     def __init__(self):
         self.jobs, self.applications, self.calls = {}, {}, []
         self.config = {}
+        self.drivers = "INACTIVE"
         self.token = None
         self.failure = None
         """If set, `trouble()` gives the status and body of every reply."""
@@ -52,6 +53,10 @@ class Dashboard:
             return self._deploy(request) if method == "PUT" else self._describe()
         if (method, path) == ("POST", "/api/jobs/"):
             return self._submit(request["submission_id"])
+        if (method, path) == ("GET", "/api/jobs/"):
+            return _json(list(self.jobs.values()))
+        if path == "/api/component_activities":
+            return _json({"driver": {"is_active": self.drivers, "last_activity_at": None}})
         quoted, stop = _JOB.fullmatch(path).groups()
         job_id = unquote(quoted)
         if job_id not in self.jobs:

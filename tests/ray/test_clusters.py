@@ -416,12 +416,12 @@ def test_a_head_that_runs_with_our_token_keeps_it_and_so_do_new_workers(run, clu
     assert writes(run, "DELETE") == []
 
 
-def test_anothers_cluster_and_an_unsupported_one_are_left_untouched(run, base, cluster):
+def test_anothers_cluster_and_one_whose_gate_is_off_are_left_untouched(run, base, cluster):
     script_pods(cluster, manual="true")
     theirs = run(merged(base, {"spec": {"managedBy": "kueue.x-k8s.io/multikueue"}}))
-    auth = {"authOptions": {"mode": "token", "enableK8sTokenAuth": True}}
-    later = run(merged(merged(base, FAULT_TOLERANT), {"metadata": {"name": "later"}, "spec": auth}))
-    assert "enableK8sTokenAuth" in later.await_event("UnsupportedFeature")["note"]
+    tls = {"tlsOptions": {"enabled": True}}
+    later = run(merged(merged(base, FAULT_TOLERANT), {"metadata": {"name": "later"}, "spec": tls}))
+    assert "RayClusterMTLS" in later.await_event("InvalidRayClusterSpec")["note"]
     theirs.settle()
     assert [write.path for write in writes(run) if not write.path.count("/events")] == []
 

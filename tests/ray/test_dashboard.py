@@ -1,11 +1,13 @@
 """What is sent on the direct path, and where to. No call leaves the process."""
 
 import base64
+import json
 
 import pytest
 
 from tests.ray.building import DEFAULTS, ago, running, stored
 from tests.ray.manifests import C, head_of, ray_cluster
+from tests.ray.options import KUBERNETES_TOKENS
 from trimtab import ConfigMap, Pod, Secret, merged
 from trimtab.controllers.ray.dashboard import Dashboard, Unanswered
 from trimtab.controllers.ray.pods.build import head_pod
@@ -58,7 +60,7 @@ def dashboard_of(ctx, **spec):
 def test_nothing_in_ray_is_changed_without_asking(sent, allows, changes):
     ctx = Context(allows=allows)
     dashboard = dashboard_of(ctx)
-    dashboard.applications()
+    dashboard.serve()
     dashboard.submit({"submission_id": "one"})
     dashboard.stop("one")
     dashboard.deploy({})
@@ -128,3 +130,65 @@ def test_a_token_of_the_users_own_is_sent_unless_it_is_written_out(sent, variabl
     ctx.objects[ConfigMap, "mine"] = ConfigMap(data={"k": "sesame\n"})
     dashboard_of(ctx).job("a")
     assert sent[0][2] == header
+
+
+def test_g10_a_head_that_takes_kubernetes_tokens_is_never_called(sent):
+    with pytest.raises(Unanswered, match="never sends its own token"):
+        dashboard_of(Context(ray_cluster(**KUBERNETES_TOKENS))).job("one")
+    assert sent == []
+
+
+SERVE, PARTS, JOBS = "serve/applications/", "component_activities", "jobs/"
+ENDED = {"status": "FAILED", "start_time": 1000, "end_time": 2000}
+QUIET = {SERVE: {"applications": {}}, PARTS: {"driver": {"is_active": "INACTIVE"}}, JOBS: [ENDED]}
+
+
+@pytest.fixture
+def activity(monkeypatch):
+    def activity(changes):
+        def send(method, url, **_):
+            reply = (QUIET | changes)[url.partition("/api/")[2]]
+            return (reply, b"") if isinstance(reply, int) else (200, json.dumps(reply).encode())
+
+        monkeypatch.setattr("trimtab.controllers.ray.dashboard.http_call", send)
+        return dashboard_of(Context()).activity()
+
+    return activity
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {SERVE: {"applications": {"shop": {"status": "DEPLOY_FAILED"}}}},
+        {PARTS: {"driver": {"is_active": "ACTIVE"}}},
+        {PARTS: QUIET[PARTS] | {"notebook": {"is_active": "ACTIVE"}}},
+        {JOBS: [ENDED, {"status": "PENDING"}]},
+        {JOBS: [{"status": "RUNNING", "end_time": 0}]},
+    ],
+    ids=str,
+)
+def test_any_work_makes_a_cluster_busy(activity, changes):
+    assert (activity({}).is_busy, activity(changes).is_busy) == (False, True)
+
+
+def test_work_that_came_and_went_between_two_calls_shows_in_the_history(activity):
+    deleted_since = {PARTS: {"driver": {"is_active": "INACTIVE", "last_activity_at": 3.5}}}
+    replies = {}, {}, {JOBS: [ENDED, ENDED]}, {JOBS: [ENDED | {"end_time": 3000}]}, deleted_since
+    assert len({activity(each).history for each in replies}) == 4
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        *({path: status} for path in QUIET for status in (404, 500)),
+        {SERVE: {}},
+        {PARTS: {}},
+        {PARTS: {"driver": {"is_active": "ERROR"}}},
+        {JOBS: {}},
+        {JOBS: [{"status": "PAUSED"}]},
+    ],
+    ids=str,
+)
+def test_a_doubtful_answer_never_says_idle(activity, changes):
+    with pytest.raises(Unanswered):
+        activity(changes)

@@ -7,11 +7,16 @@ from typing import Literal
 from trimtab import Pod, Secret
 from trimtab.controllers.ray import keys, names
 from trimtab.controllers.ray.models.cluster import ClusterSpec, RayCluster
-from trimtab.kinds import EnvVar, EnvVarSource
+from trimtab.kinds import Container, EnvVar, EnvVarSource
 
 TOKEN_KEY = "auth_token"
 PREFIX = "RAY_AUTH_"
 MODE, TOKEN = "RAY_AUTH_MODE", "RAY_AUTH_TOKEN"
+BY_KUBERNETES = "RAY_ENABLE_K8S_TOKEN_AUTH"
+NEVER_CALLED = (
+    "takes only Kubernetes tokens (enableK8sTokenAuth). Trimtab cannot call it, because it never "
+    "sends its own token to a pod"
+)
 
 
 def mode_of(spec: ClusterSpec) -> Literal["token", "disabled"] | None:
@@ -29,7 +34,8 @@ def secret_name(cluster: RayCluster) -> str:
 
 
 def needs_our_secret(cluster: RayCluster) -> bool:
-    return mode_of(cluster.spec) == "token" and not _users_secret(cluster)
+    has_other = _users_secret(cluster) or cluster.spec.uses_kubernetes_tokens
+    return mode_of(cluster.spec) == "token" and not has_other
 
 
 def new_secret(cluster: RayCluster) -> Secret:
@@ -43,6 +49,8 @@ def variables(cluster: RayCluster) -> list[EnvVar]:
     mode = mode_of(cluster.spec)
     if mode is None:
         return []
+    if cluster.spec.uses_kubernetes_tokens:
+        return [{"name": MODE, "value": mode}, {"name": BY_KUBERNETES, "value": "true"}]
     source: EnvVarSource = {"secretKeyRef": {"name": secret_name(cluster), "key": TOKEN_KEY}}
     token: list[EnvVar] = [{"name": TOKEN, "valueFrom": source}]
     return [{"name": MODE, "value": mode}, *(token if mode == "token" else [])]
@@ -53,6 +61,17 @@ def of_head(head: Pod) -> list[EnvVar]:
     by_name = {each["name"]: each for each in head.spec["containers"][0].get("env", [])}
     mode, token = by_name.get(MODE), by_name.get(TOKEN, {})
     return [each for each in (mode, token if "valueFrom" in token else None) if each]
+
+
+def takes_kubernetes_tokens(head: Pod) -> bool:
+    return {"name": BY_KUBERNETES, "value": "true"} in head.spec["containers"][0].get("env", [])
+
+
+def equip_client(container: Container, cluster: RayCluster, head: Pod | None = None) -> None:
+    """For one that calls the dashboard. It gets no key for mTLS, which does not cover that."""
+    present = {each["name"] for each in container.setdefault("env", [])}
+    needed = of_head(head) if head else variables(cluster)
+    container["env"] += (each for each in needed if each["name"] not in present)
 
 
 def _users_secret(cluster: RayCluster) -> str | None:

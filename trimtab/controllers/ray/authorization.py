@@ -3,20 +3,25 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from trimtab import JSON, Denied, Reader, Resource, Review, canonical
-from trimtab.controllers.ray.kinds import Route, has_routes
+from trimtab import JSON, Denied, Reader, Resource, Review, canonical, merged
+from trimtab.controllers.ray import idleness
+from trimtab.controllers.ray.kinds import Certificate, Issuer, Route, is_served
 from trimtab.controllers.ray.models import RayCluster, RayJob, RayService
 from trimtab.controllers.ray.models.cluster import ClusterSpec
 from trimtab.controllers.ray.models.templates import ServiceTemplate
 from trimtab.controllers.ray.settings import RaySettings
-from trimtab.kinds import Ingress
+from trimtab.kinds import Ingress, NetworkPolicy
 
 RayObject = RayCluster | RayJob | RayService
 
 _AUTOSCALER, _INGRESS = "enableInTreeAutoscaling", "enableIngress"
 _HEAD_SERVICE, _SERVE_SERVICE = "headService", "serveService"
 _GATEWAY = "upgradeStrategy"
+_POLICY, _TLS, _STORAGE = "networkPolicy", "tlsOptions", "gcsFaultToleranceOptions.storage"
 _CREATES = {
+    _POLICY: [NetworkPolicy.kind.resource],
+    _TLS: [Issuer.kind.resource, Certificate.kind.resource],
+    _STORAGE: ["persistentvolumeclaims"],
     _GATEWAY: ["gateways.gateway.networking.k8s.io", "httproutes.gateway.networking.k8s.io"],
 }
 _ADDRESSES = ("type", "externalIPs", "externalName", "loadBalancerIP")
@@ -36,6 +41,8 @@ def asked_by(obj: RayObject) -> JSON | None:
         asked |= _exposure(_SERVE_SERVICE, obj.spec.serve_service, None, {})
     if isinstance(obj, RayService) and obj.spec.is_incremental:
         asked[_GATEWAY] = {"gatewayClassName": obj.spec.gateway_class}
+    if isinstance(obj, RayCluster) and idleness.action_of(obj) == idleness.DELETE:
+        asked[idleness.ACTION] = {"after": obj.annotations.get(idleness.TIMEOUT, "")}
     return asked or None
 
 
@@ -76,8 +83,12 @@ def _rights_for(field: str, reader: Reader) -> Iterator[tuple[str, str]]:
         yield from ((verb, "pods") for verb in ("get", "list", "watch", "patch"))
         yield from ((verb, RayCluster.kind.resource) for verb in ("get", "patch"))
     elif field == _INGRESS:
-        by_route = not reader.settings(RaySettings).ingress_on_openshift and has_routes(reader)
+        by_route = not reader.settings(RaySettings).ingress_on_openshift and is_served(
+            Route, reader
+        )
         yield "create", (Route if by_route else Ingress).kind.resource
+    elif field == idleness.ACTION:
+        yield "delete", RayCluster.kind.resource
     else:
         yield from (("create", resource) for resource in _CREATES.get(field, ["services"]))
 
@@ -92,6 +103,12 @@ def _asked_for_cluster(obj: RayObject) -> JSON:
     if head.enable_ingress:
         passed_on = {k: v for k, v in obj.annotations.items() if not k.startswith(_BOOKKEEPING)}
         asked[_INGRESS] = _given(canonical(head.ingress_options) | {"annotations": passed_on})
+    if spec.network_policy:
+        asked[_POLICY] = canonical(spec.network_policy)
+    if spec.uses_tls:
+        asked[_TLS] = True
+    if (storage := spec.embedded_storage) and not storage.claim_name:
+        asked[_STORAGE] = merged(canonical(storage), {"subPath": None})
     given = head.head_service or ServiceTemplate()
     # Other Services take this type if they name none.
     by_type = _exposure("serviceType", ServiceTemplate(), head.service_type, {})

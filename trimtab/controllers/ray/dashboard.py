@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Literal, TypeVar
 from urllib.parse import quote
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, RootModel, ValidationError
 
 from trimtab import (
     JSON,
@@ -26,6 +26,7 @@ from trimtab import (
     is_dns_subdomain,
 )
 from trimtab.controllers.ray import auth
+from trimtab.controllers.ray.idleness import Activity
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.networking import dashboard_port_on
 from trimtab.controllers.ray.ownership import is_head_of
@@ -65,6 +66,19 @@ class ApplicationReport(DeploymentReport):
 class ServeReport(BaseModel):
     applications: dict[str, ApplicationReport]
     target_capacity: float | None = Field(default=None, ge=0, le=100)
+
+
+class _Jobs(RootModel[list[JobReport]]):
+    """Submitted ones, and drivers that connected by themselves."""
+
+
+class _Component(BaseModel):
+    is_active: Literal["ACTIVE", "INACTIVE", "ERROR"]
+    last_activity_at: float | None = None
+
+
+class _Components(RootModel[dict[str, _Component]]):
+    """Ray's drivers, and whatever its `RAY_CLUSTER_ACTIVITY_HOOK` adds."""
 
 
 class Unanswered(Exception):
@@ -130,8 +144,20 @@ class Dashboard:
         found.applications = {name or "default": each for name, each in found.applications.items()}
         return found
 
-    def applications(self) -> dict[str, ApplicationReport]:
-        return self.serve().applications
+    def activity(self) -> Activity:
+        """The list of jobs has those that wait for a driver, but forgets those that are deleted."""
+        if _parsed(ServeReport, self._call("GET", "/api/serve/applications/")).applications:
+            return Activity(is_busy=True)
+        parts = _parsed(_Components, self._call("GET", "/api/component_activities")).root
+        if any(each.is_active == "ACTIVE" for each in parts.values()):
+            return Activity(is_busy=True)
+        if "driver" not in parts or any(each.is_active == "ERROR" for each in parts.values()):
+            raise Unanswered("Ray cannot tell whether its components are active")
+        jobs = _parsed(_Jobs, self._call("GET", "/api/jobs/")).root
+        last_end = max((job.end_time or 0 for job in jobs), default=0)
+        last_use = max(each.last_activity_at or 0 for each in parts.values())
+        is_busy = any(job.status in ("PENDING", "RUNNING") for job in jobs)
+        return Activity(is_busy, f"{len(jobs)} {last_end} {last_use}")
 
     def deploy(self, config: JSON) -> None:
         self._change("deploy Serve's config", "PUT", "/api/serve/applications/", config)
@@ -194,6 +220,8 @@ class Dashboard:
         elif reference := source.get("configMapKeyRef"):
             found, kind = self._ctx.get(ConfigMap, reference["name"]), "ConfigMap"
             token = (found.data.get(reference["key"], "") if found else "").encode()
+        elif auth.takes_kubernetes_tokens(head):
+            raise Unanswered(f"RayCluster {self._cluster.name} {auth.NEVER_CALLED}")
         else:
             return {}
         if (token := token.strip()) and token.isascii() and token.decode().isprintable():

@@ -7,9 +7,17 @@ class Route(View, group="route.openshift.io", version="v1"):
     pass
 
 
-def has_routes(reader: Reader) -> bool:
+class Issuer(View, group="cert-manager.io", version="v1"):
+    pass
+
+
+class Certificate(View, group="cert-manager.io", version="v1"):
+    pass
+
+
+def is_served(kind: type[View], reader: Reader) -> bool:
     try:
-        reader.kind(Route.kind.api_version, Route.kind.name)
+        reader.kind(kind.kind.api_version, kind.kind.name)
     except NotFound:
         return False
     return True

@@ -10,7 +10,7 @@ from trimtab.controllers.ray.validation import refuse_bad_names
 clusters.authorize(
     "rayclusters.ray.io",
     fields=authorization.asked_by,
-    begun=lambda cluster: bool(cluster.status.conditions or cluster.status.state),
+    begun=lambda cluster: cluster.status.is_written,
     describe=authorization.described,
     inherits=authorization.origin_of,
     manual=True,  # One that waits for approval must still be suspended and deleted.

@@ -5,7 +5,7 @@ from contextlib import suppress
 from trimtab import AlreadyExists, Context, NotFound, ServiceAccount, Unapproved
 from trimtab.controllers.ray import networking
 from trimtab.controllers.ray.cluster.rbac import for_autoscaler
-from trimtab.controllers.ray.kinds import has_routes
+from trimtab.controllers.ray.kinds import Route, is_served
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.scheduling import Gang, pod_groups
 from trimtab.controllers.ray.settings import RaySettings
@@ -47,7 +47,7 @@ def _authorize_autoscaler(cluster: RayCluster, writes: Writes, ctx: Context) -> 
 
 
 def _open_dashboard(cluster: RayCluster, writes: Writes, ctx: Context) -> None:
-    if not ctx.settings(RaySettings).ingress_on_openshift and has_routes(ctx):
+    if not ctx.settings(RaySettings).ingress_on_openshift and is_served(Route, ctx):
         writes.ensure(networking.route(cluster), privileged=True)
         return
     wanted = networking.ingress(cluster)

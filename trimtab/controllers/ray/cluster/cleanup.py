@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from trimtab import JSON, Job, Pod, merged
 from trimtab.controllers.ray import auth, keys, names
 from trimtab.controllers.ray.models import RayCluster
+from trimtab.controllers.ray.pods import tls
 from trimtab.controllers.ray.pods.build import head_template
 from trimtab.controllers.ray.pods.containers import add_missing, bash, fixed_size, plain
 from trimtab.controllers.ray.settings import RaySettings
@@ -84,6 +85,7 @@ def _job(cluster: RayCluster, given: JSON, spec: PodSpec, settings: RaySettings)
         "env": [each for each in ray["env"] if each["name"] not in (auth.MODE, auth.TOKEN)],
     }
     add_missing(ray["env"], plain(_CONNECTING))
+    tls.do_without(spec)
     pod: PodTemplateSpec = {
         "metadata": metadata,
         "spec": spec | {"containers": [ray], "restartPolicy": "Never"},

@@ -19,7 +19,7 @@ _REMEMBER_SECONDS = 90 * 24 * 3600
 def leaves_state_in_redis(cluster: RayCluster, ctx: Context) -> bool:
     """Whether its spec says so, and can be believed."""
     settings = ctx.settings(RaySettings)
-    wanted = cluster.fault_tolerant and settings.clean_up_redis and is_ours(cluster)
+    wanted = cluster.uses_redis and settings.clean_up_redis and is_ours(cluster)
     return wanted and not rejection_of(cluster, settings)
 
 
@@ -28,7 +28,8 @@ def remember_head(cluster: RayCluster, pods: Sequence[Pod], ctx: Context) -> Non
     if keys.CLEANUP_FINALIZER not in cluster.finalizers:
         return
     for head in filter(is_head, pods):
-        if keys.is_on(head.annotations, keys.FAULT_TOLERANT):
+        has_redis = keys.STORAGE_NAMESPACE in head.annotations
+        if has_redis and keys.is_on(head.annotations, keys.FAULT_TOLERANT):
             job = cleanup.job_like(head, cluster, ctx.settings(RaySettings))
             ctx.share(_memory_of(cluster), job.to_json(), seconds=_REMEMBER_SECONDS)
 
@@ -67,7 +68,7 @@ def _cleanup_job(cluster: RayCluster, pods: Sequence[Pod], ctx: Context) -> Job 
         remember_head(cluster, pods, ctx)
         if remembered := ctx.shared(_memory_of(cluster)):
             return Job(**remembered)
-    can_tell = cluster.fault_tolerant and cluster.spec.head.template.spec.containers
+    can_tell = cluster.uses_redis and cluster.spec.head.template.spec.containers
     return cleanup.cleanup_job(cluster, settings) if can_tell else None
 
 

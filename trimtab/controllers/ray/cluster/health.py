@@ -2,6 +2,7 @@
 
 from trimtab import Pod
 from trimtab.controllers.ray import keys
+from trimtab.controllers.ray.pods.tls import is_secured
 from trimtab.kinds import ContainerStatus, PodCondition
 
 
@@ -43,7 +44,7 @@ def what_matters(pod: Pod) -> object:
     """Of all that changes while a pod starts, what a reconcile reads."""
     health = pod.phase, is_dead(pod), is_ready(pod)
     if not is_head(pod):
-        return pod.labels, health
+        return pod.labels, health, is_secured(pod) and pod.status.get("podIP")
     return pod.labels, health, pod.annotations, pod.status.get("podIP"), why_not_ready(pod)
 
 

@@ -7,10 +7,10 @@ from trimtab import Pod, canonical
 from trimtab.controllers.ray import keys, migration
 from trimtab.controllers.ray.cluster.health import is_dead, is_head
 from trimtab.controllers.ray.cluster.scaling import NewWorker, scale
-from trimtab.controllers.ray.cluster.status import PROVISIONED, SUSPENDED, SUSPENDING
+from trimtab.controllers.ray.cluster.status import is_provisioned, is_stopped
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.pods.build import head_pod, recreate_stamp, worker_pod
-from trimtab.controllers.ray.settings import RaySettings
+from trimtab.controllers.ray.settings import Gate, RaySettings
 from trimtab.kinds import Container, ResourceRequirements
 
 
@@ -29,7 +29,7 @@ class Plan:
 
 
 def decide(cluster: RayCluster, pods: Sequence[Pod], settings: RaySettings) -> Plan:
-    if cluster.status.holds(SUSPENDING) or cluster.status.holds(SUSPENDED):
+    if is_stopped(cluster, with_conditions=settings.has(Gate.STATUS_CONDITIONS)):
         return Plan(clear=pods)
     if cluster.spec.suspend:
         return Plan()  # The status goes first, so that a teardown that has begun will finish.
@@ -51,23 +51,30 @@ def decide(cluster: RayCluster, pods: Sequence[Pod], settings: RaySettings) -> P
         plan.restamp += upgrade.restamp
 
     plan.delete_heads = [pod for pod in living if is_dead(pod)]
-    plan.create_head = not heads and _may_start_head(cluster)
+    plan.create_head = not heads and _may_start_head(cluster, settings)
     surplus = not cluster.spec.autoscaled or settings.delete_surplus_under_autoscaler
+    indexed = settings.has(Gate.MULTI_HOST_INDEXING)
     for group in cluster.spec.worker_group_specs:
         members = _members(pods, group.group_name)
-        delete, create = scale(cluster, group, members, delete_surplus=surplus)
+        delete, create = scale(cluster, group, members, delete_surplus=surplus, indexed=indexed)
         plan.delete_workers += delete
         plan.create_workers += create
     return plan
+
+
+def suspended_workers(cluster: RayCluster, pods: Sequence[Pod]) -> list[Pod]:
+    groups = (each for each in cluster.spec.worker_group_specs if each.suspend)
+    return [pod for group in groups for pod in _members(pods, group.group_name)]
 
 
 def _is_ours(head: Pod) -> bool:
     return head.annotations.get(keys.STAMPED_BY) == keys.VERSION
 
 
-def _may_start_head(cluster: RayCluster) -> bool:
+def _may_start_head(cluster: RayCluster, settings: RaySettings) -> bool:
     forbidden = keys.is_on(cluster.annotations, keys.NO_HEAD_RESTART)
-    return not (forbidden and cluster.status.holds(PROVISIONED))
+    with_conditions = settings.has(Gate.STATUS_CONDITIONS)
+    return not (forbidden and is_provisioned(cluster, with_conditions=with_conditions))
 
 
 def _members(pods: Sequence[Pod], group: str) -> list[Pod]:

@@ -32,7 +32,9 @@ class _Replica:
 
     @property
     def index(self) -> int:
-        text = self.pods[0].labels.get(keys.REPLICA_INDEX, "")
+        first = self.pods[0]
+        slot = first.annotations.get(keys.SLOT, "").partition("/")[2].partition("@")[0]
+        text = first.labels.get(keys.REPLICA_INDEX, slot)
         return int(text) if text.isdecimal() else -1
 
     def is_intact(self, size: int, listed: Collection[str]) -> bool:
@@ -41,11 +43,17 @@ class _Replica:
 
 
 def scale(
-    cluster: RayCluster, group: WorkerGroup, pods: Sequence[Pod], *, delete_surplus: bool
+    cluster: RayCluster,
+    group: WorkerGroup,
+    pods: Sequence[Pod],
+    *,
+    delete_surplus: bool,
+    indexed: bool = True,
 ) -> tuple[list[Pod], list[NewWorker]]:
+    """Unless `indexed`, pods get no labels for their place, and each comes and goes alone."""
     listed = set(group.scale_strategy.workers_to_delete)
     # An operator that labelled no replicas leaves us only pods to count.
-    size = group.hosts if all(keys.REPLICA_INDEX in pod.labels for pod in pods) else 1
+    size = group.hosts if indexed and all(keys.REPLICA_INDEX in pod.labels for pod in pods) else 1
     target = group.wanted_replicas * group.hosts // size
     replicas = _replicas(pods, size)
 
@@ -60,9 +68,8 @@ def scale(
     taken = {each.index for each in present}
     free = (index for index in count() if index not in taken)
     missing = min(max(target - len(present), 0), max(MAX_CREATES // size, 1))
-    return delete, [
-        o for at in islice(free, missing) for o in _new_workers(cluster, group, at, size)
-    ]
+    create = [o for at in islice(free, missing) for o in _new_workers(cluster, group, at, size)]
+    return delete, create if indexed else [each._replace(labels={}) for each in create]
 
 
 def _replicas(pods: Sequence[Pod], size: int) -> list[_Replica]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from trimtab import Condition, Pod, Service, with_condition
+from trimtab import Condition, Pod, Service, merged, with_condition
 from trimtab.controllers.ray.amounts import TPU, Amount, is_gpu, pods_of, total
 from trimtab.controllers.ray.cluster.health import is_head, is_ready, why_not_ready
 from trimtab.controllers.ray.models.cluster import (
@@ -40,6 +40,8 @@ def status_of(
     service: Service | None,
     failure: Failure | None,
     now: datetime,
+    *,
+    with_conditions: bool = True,
 ) -> ClusterStatus:
     old, spec = cluster.status, cluster.spec
     head = min(filter(is_head, pods), key=lambda pod: pod.terminating, default=None)
@@ -57,17 +59,19 @@ def status_of(
     new = changed(old, conditions=conditions, **_sizes(spec, pods), **_addresses(head, service))
 
     state = old.state
-    if not pods and (spec.suspend or new.holds(SUSPENDED)):
+    if not pods and (spec.suspend or (with_conditions and new.holds(SUSPENDED))):
         state = "suspended"
     elif complete and not failure:
         state = "ready"
     if state and state != old.state:
         times = old.state_transition_times | {state: now.replace(microsecond=0)}
         new = changed(new, state=state, state_transition_times=times, reason=None)
-    return stamped(new, old, cluster, now)
+    return stamped(new if with_conditions else _without_conditions(new), old, cluster, now)
 
 
-def while_stopping(cluster: RayCluster, pods: Sequence[Pod], now: datetime) -> ClusterStatus:
+def while_stopping(
+    cluster: RayCluster, pods: Sequence[Pod], now: datetime, *, with_conditions: bool = True
+) -> ClusterStatus:
     """Reads nothing of the spec but `suspend`, so that no edit can hold a suspension up."""
     old = cluster.status
     conditions = old.conditions
@@ -85,7 +89,29 @@ def while_stopping(cluster: RayCluster, pods: Sequence[Pod], now: datetime) -> C
             available_worker_replicas=None,
             ready_worker_replicas=None,
         )
-    return stamped(new, old, cluster, now)
+    return stamped(new if with_conditions else _without_conditions(new), old, cluster, now)
+
+
+def is_stopped(cluster: RayCluster, *, with_conditions: bool) -> bool:
+    """Whether it is to have no pods. A condition makes a teardown that has begun finish."""
+    if not with_conditions:
+        return bool(cluster.spec.suspend)
+    return cluster.status.holds(SUSPENDING) or cluster.status.holds(SUSPENDED)
+
+
+def is_suspending(cluster: RayCluster, *, with_conditions: bool) -> bool:
+    if not with_conditions:
+        return bool(cluster.spec.suspend and cluster.status.head.pod_name)
+    return cluster.status.holds(SUSPENDING)
+
+
+def is_provisioned(cluster: RayCluster, *, with_conditions: bool) -> bool:
+    """The state stays `ready` until the cluster is suspended."""
+    return cluster.status.holds(PROVISIONED) if with_conditions else cluster.status.state == "ready"
+
+
+def _without_conditions(status: ClusterStatus) -> ClusterStatus:
+    return ClusterStatus.model_validate(merged(status.to_json(), {"conditions": None}))
 
 
 def _replica_failure(old: ClusterStatus, failure: Failure | None) -> Iterator[Condition]:

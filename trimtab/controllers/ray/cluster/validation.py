@@ -15,7 +15,8 @@ from trimtab import (
     is_label_value,
     parse_quantity,
 )
-from trimtab.controllers.ray import keys
+from trimtab.controllers.ray import idleness, keys
+from trimtab.controllers.ray.cluster import gated
 from trimtab.controllers.ray.models.cluster import ClusterSpec, Group, RayCluster, WorkerGroup
 from trimtab.controllers.ray.models.templates import EnvironmentSource, ServiceTemplate
 from trimtab.controllers.ray.networking import serve_ports
@@ -33,23 +34,17 @@ _NEEDS_V2 = "needs version 2 of the autoscaler"
 
 
 def rejection_of(cluster: RayCluster, settings: RaySettings) -> TerminalError | None:
-    return rejection(cluster, unsupported(cluster.spec), _faults_of(cluster, settings))
+    return rejection(cluster, (), _faults_of(cluster, settings))
 
 
 def unsupported(spec: ClusterSpec) -> Iterator[str]:
-    tolerance, auth = spec.gcs_fault_tolerance_options, spec.auth_options
-    in_use = {
-        "authOptions.enableK8sTokenAuth": auth and auth.enable_k8s_token_auth,
-        "networkPolicy": spec.network_policy is not None,
-        "tlsOptions": spec.tls_options is not None,
-        "historyServerOptions": spec.history_server_options is not None,
-        "the rocksdb backend": tolerance and tolerance.backend == "rocksdb",
-    }
-    return (feature for feature, used in in_use.items() if used)
+    yield from ()
 
 
-def spec_faults(spec: ClusterSpec, annotations: Mapping[str, str], path: str) -> Iterator[Fault]:
-    groups = dict(_groups(spec, path))
+def spec_faults(
+    spec: ClusterSpec, annotations: Mapping[str, str], path: str, settings: RaySettings
+) -> Iterator[Fault]:
+    groups = dict(spec.groups_at(path))
     if empty := [at for at, group in groups.items() if not group.template.spec.containers]:
         yield from (Fault(f"{at}.template.spec.containers", "needs a container") for at in empty)
         return
@@ -62,12 +57,8 @@ def spec_faults(spec: ClusterSpec, annotations: Mapping[str, str], path: str) ->
     yield from _autoscaler_faults(spec, path)
     yield from _redis_faults(spec, annotations, path)
     yield from service_faults(spec.head.head_service, f"{path}.headGroupSpec.headService")
-    secret = spec.auth_options.secret_name if spec.auth_options else None
-    if secret and not is_dns_subdomain(secret):
-        yield Fault(f"{path}.authOptions.secretName", "must be the name of a Secret")
-    wants_token = spec.auth_options is not None and spec.auth_options.mode == "token"
-    if wants_token and not spec.ray_is_at_least(2, 52):
-        yield Fault(f"{path}.rayVersion", "must be 2.52.0 or later for token authentication")
+    yield from _auth_faults(spec, path)
+    yield from gated.faults(spec, path, settings)
 
 
 def embedded_faults(
@@ -75,7 +66,13 @@ def embedded_faults(
 ) -> Iterator[Fault]:
     """For the cluster of a job or a service."""
     yield from scheduler_of(settings).faults(holder)
-    yield from spec_faults(spec, holder.annotations, path)
+    yield from spec_faults(spec, holder.annotations, path, settings)
+    yield from idleness.misplaced(holder)
+    if spec.uses_kubernetes_tokens:
+        problem = (
+            f"cannot be set in a {holder.kind.name}: Trimtab never sends its own token to a pod"
+        )
+        yield Fault(f"{path}.authOptions.enableK8sTokenAuth", problem)
     if spec.upgrade_strategy.type:
         yield Fault(f"{path}.upgradeStrategy", f"cannot be set in a {holder.kind.name}")
 
@@ -95,7 +92,7 @@ def duplicate_groups(spec: ClusterSpec, path: str) -> Iterator[Fault]:
 def _faults_of(cluster: RayCluster, settings: RaySettings) -> Iterator[Fault]:
     spec = cluster.spec
     yield from scheduler_of(settings).faults(cluster)
-    yield from spec_faults(spec, cluster.annotations, "spec")
+    yield from spec_faults(spec, cluster.annotations, "spec", settings)
     if spec.upgrade_strategy.type and cluster.origin_kind != "RayCluster":
         yield Fault("spec.upgradeStrategy", f"cannot be set in a {cluster.origin_kind}'s cluster")
     has_head = spec.head.template.spec.containers
@@ -103,10 +100,22 @@ def _faults_of(cluster: RayCluster, settings: RaySettings) -> Iterator[Fault]:
         yield Fault("spec.headGroupSpec", f"{keys.WANTS_SERVE_SERVICE} needs a port named serve")
 
 
-def _groups(spec: ClusterSpec, path: str) -> Iterator[tuple[str, Group]]:
-    yield f"{path}.headGroupSpec", spec.head
-    for position, group in enumerate(spec.worker_group_specs):
-        yield f"{path}.workerGroupSpecs[{position}]", group
+def _auth_faults(spec: ClusterSpec, path: str) -> Iterator[Fault]:
+    options, at = spec.auth_options, f"{path}.authOptions"
+    if options is None:
+        return
+    if options.secret_name and not is_dns_subdomain(options.secret_name):
+        yield Fault(f"{at}.secretName", "must be the name of a Secret")
+    if options.mode == "token" and not spec.ray_is_at_least(2, 52):
+        yield Fault(f"{path}.rayVersion", "must be 2.52.0 or later for token authentication")
+    if not options.enable_k8s_token_auth:
+        return
+    if options.mode != "token":
+        yield Fault(f"{at}.mode", "must be token for enableK8sTokenAuth")
+    if options.secret_name:
+        yield Fault(f"{at}.secretName", "cannot be set beside enableK8sTokenAuth")
+    if not spec.ray_is_at_least(2, 55):
+        yield Fault(f"{path}.rayVersion", "must be 2.55.0 or later for enableK8sTokenAuth")
 
 
 def _group_faults(group: Group, at: str) -> Iterator[Fault]:
@@ -187,7 +196,7 @@ def _redis_faults(spec: ClusterSpec, annotations: Mapping[str, str], path: str) 
         for name in (keys.FAULT_TOLERANT, keys.STORAGE_NAMESPACE):
             if annotations.get(name):
                 yield Fault(f"metadata.annotations.{name}", _USE_OPTIONS)
-        if options.storage is not None:
+        if options.storage is not None and options.backend != "rocksdb":
             yield Fault(f"{path}.gcsFaultToleranceOptions.storage", "is not for the redis backend")
     elif head.ray.variable("RAY_REDIS_ADDRESS") and not keys.is_on(
         annotations, keys.FAULT_TOLERANT

@@ -1,7 +1,7 @@
-"""RayCluster. Fields that are plain JSON belong to features that we report as unsupported."""
+"""RayCluster."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -10,6 +10,13 @@ from pydantic.alias_generators import to_snake
 
 from trimtab import JSON, Column, Condition, KeyedBy, Model, Resource, Rule, go, kinds
 from trimtab.controllers.ray import keys
+from trimtab.controllers.ray.models.options import (
+    CollectorOptions,
+    EmbeddedStorage,
+    HistoryOptions,
+    NetworkOptions,
+    TLSOptions,
+)
 from trimtab.controllers.ray.models.templates import (
     Container,
     Mount,
@@ -134,7 +141,7 @@ class FaultTolerance(Model):
     redis_username: Credential | None = None
     redis_password: Credential | None = None
     external_storage_namespace: str | None = None
-    storage: JSON | None = None
+    storage: EmbeddedStorage | None = None
 
 
 class AuthOptions(Model):
@@ -159,9 +166,9 @@ class ClusterSpec(Model):
     autoscaler_options: AutoscalerOptions = Field(default_factory=AutoscalerOptions)
     gcs_fault_tolerance_options: FaultTolerance | None = None
     auth_options: AuthOptions | None = None
-    network_policy: JSON | None = None
-    tls_options: JSON | None = None
-    history_server_options: JSON | None = None
+    network_policy: NetworkOptions | None = None
+    tls_options: TLSOptions | None = None
+    history_server_options: HistoryOptions | None = None
 
     @property
     def head(self) -> HeadGroup:
@@ -178,6 +185,32 @@ class ClusterSpec(Model):
     @property
     def autoscaled(self) -> bool:
         return bool(self.enable_in_tree_autoscaling)
+
+    @property
+    def uses_kubernetes_tokens(self) -> bool:
+        return bool(self.auth_options and self.auth_options.enable_k8s_token_auth)
+
+    @property
+    def uses_tls(self) -> bool:
+        return bool(self.tls_options and self.tls_options.enabled)
+
+    @property
+    def embedded_storage(self) -> EmbeddedStorage | None:
+        options = self.gcs_fault_tolerance_options
+        if options is None or options.backend != "rocksdb":
+            return None
+        return options.storage or EmbeddedStorage()
+
+    @property
+    def collector(self) -> CollectorOptions | None:
+        options = self.history_server_options
+        return options.collector_options if options else None
+
+    def groups_at(self, path: str) -> Iterator[tuple[str, Group]]:
+        """The head's and the workers', each with its place under the spec's own `path`."""
+        yield f"{path}.headGroupSpec", self.head
+        for position, group in enumerate(self.worker_group_specs):
+            yield f"{path}.workerGroupSpecs[{position}]", group
 
     def ray_is_at_least(self, major: int, minor: int) -> bool:
         match = _VERSION.match(self.ray_version or "")
@@ -208,6 +241,10 @@ class ClusterStatus(Conditioned):
     desired_tpu: Quantity | None = Field(default=None, alias="desiredTPU")
     observed_generation: int | None = None
     last_update_time: datetime | None = None
+
+    @property
+    def is_written(self) -> bool:
+        return bool(self.conditions or self.state or self.last_update_time)
 
 
 class RayCluster(Resource, group="ray.io", version="v1"):
@@ -245,6 +282,10 @@ class RayCluster(Resource, group="ray.io", version="v1"):
     def fault_tolerant(self) -> bool:
         by_annotation = keys.is_on(self.annotations, keys.FAULT_TOLERANT)
         return by_annotation or self.spec.gcs_fault_tolerance_options is not None
+
+    @property
+    def uses_redis(self) -> bool:
+        return self.fault_tolerant and self.spec.embedded_storage is None
 
 
 class AlphaRayCluster(RayCluster, group="ray.io", version="v1alpha1", kind="RayCluster"):

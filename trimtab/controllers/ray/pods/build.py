@@ -7,8 +7,8 @@ from trimtab.controllers.ray import auth, keys, names
 from trimtab.controllers.ray.hashes import containers_hash, spec_hash
 from trimtab.controllers.ray.models.cluster import Group, HeadGroup, RayCluster, WorkerGroup
 from trimtab.controllers.ray.networking import head_host
-from trimtab.controllers.ray.pods import injected
-from trimtab.controllers.ray.pods.containers import add_missing, bash, mount_empty_dir
+from trimtab.controllers.ray.pods import collector, gcs_storage, injected, tls
+from trimtab.controllers.ray.pods.containers import add_missing, bash, mount, mount_empty_dir
 from trimtab.controllers.ray.pods.environment import (
     add_environment,
     head_address,
@@ -18,10 +18,20 @@ from trimtab.controllers.ray.pods.probes import probes
 from trimtab.controllers.ray.pods.start import script, start_command
 from trimtab.controllers.ray.ports import METRICS_PORT
 from trimtab.controllers.ray.scheduling import Gang, scheduler_of
-from trimtab.controllers.ray.settings import RaySettings
-from trimtab.kinds import ContainerPort, EmptyDirVolumeSource, EnvVar, PodSpec, PodTemplateSpec
+from trimtab.controllers.ray.settings import Gate, RaySettings
+from trimtab.kinds import (
+    Container,
+    ContainerPort,
+    EmptyDirVolumeSource,
+    EnvVar,
+    PodSpec,
+    PodTemplateSpec,
+    Volume,
+    VolumeMount,
+)
 
 _METRICS: ContainerPort = {"name": "metrics", "containerPort": METRICS_PORT}
+_TOKEN_FOLDER = "/var/run/secrets/ray.io/serviceaccount"
 
 
 def head_pod(
@@ -47,8 +57,9 @@ def worker_pod(
     prefix = names.pod_name(f"{cluster.name}-{group.group_name}", keys.WORKER)
     metadata["generateName"] = f"{prefix}-"
     metadata["labels"] |= place
-    spec = _spec(cluster, group, _or_default(auth_variables, cluster), settings)
-    spec["containers"] += as_json(settings.worker_sidecars)
+    auth_variables = _or_default(auth_variables, cluster)
+    spec = _spec(cluster, group, auth_variables, settings)
+    _add_sidecars(spec, cluster, group, auth_variables, settings)
     return _finished(cluster, metadata, spec, settings)
 
 
@@ -58,7 +69,7 @@ def head_template(
     head = cluster.spec.head
     metadata = _metadata(cluster, head, keys.HEAD, keys.HEAD_GROUP, settings)
     metadata["annotations"][keys.FAULT_TOLERANT] = str(cluster.fault_tolerant).lower()
-    if cluster.fault_tolerant:
+    if cluster.uses_redis:
         metadata["annotations"][keys.STORAGE_NAMESPACE] = storage_namespace(cluster)
     spec = _spec(cluster, head, auth_variables, settings)
     ray, *sidecars = spec["containers"]
@@ -67,10 +78,12 @@ def head_template(
         add_missing(submitter.setdefault("env", []), shared)
     if cluster.spec.autoscaled:
         spec["serviceAccountName"] = autoscaler_account(cluster)
-        spec["containers"].append(injected.autoscaler(cluster, auth_variables, settings))
-        for container in (spec["containers"][0], spec["containers"][-1]):
+        autoscaler = injected.autoscaler(cluster, auth_variables, settings)
+        spec["containers"].append(autoscaler)
+        _add_credentials(spec, autoscaler, cluster)
+        for container in (ray, autoscaler):
             mount_empty_dir(spec, container, "ray-logs", "/tmp/ray", {})
-    spec["containers"] += as_json(settings.head_sidecars)
+    _add_sidecars(spec, cluster, head, auth_variables, settings)
     return metadata, spec
 
 
@@ -126,6 +139,11 @@ def _spec(
         alive, ready = probes(cluster, group)
         ray["livenessProbe"] = ray.get("livenessProbe") or alive
         ray["readinessProbe"] = ray.get("readinessProbe") or ready
+    if isinstance(group, HeadGroup) and (storage := cluster.spec.embedded_storage):
+        gcs_storage.add_volume(spec, ray, cluster, storage)
+    _add_credentials(spec, ray, cluster)
+    if cluster.spec.uses_tls:
+        tls.add_certificate(spec, cluster, group)
     if "plasma-directory" not in group.ray_start_params:
         size = (group.ray.resources.requests | group.ray.resources.limits).get("memory")
         options: EmptyDirVolumeSource = {"medium": "Memory"}
@@ -136,11 +154,48 @@ def _spec(
     if settings.inject_init_container and not isinstance(group, HeadGroup):
         waiting = injected.wait_for_head(cluster, group, host, auth_variables, settings)
         spec.setdefault("initContainers", []).append(waiting)
+        _add_credentials(spec, waiting, cluster)
     for container in spec.get("initContainers", []):
         container.setdefault("env", []).extend(head_address(host))
     if cluster.spec.autoscaled and cluster.spec.autoscaler_options.version == "v2":
         spec["restartPolicy"] = "Never"
     return spec
+
+
+def _add_credentials(spec: PodSpec, container: Container, cluster: RayCluster) -> None:
+    """The files that a container needs in order to talk to the GCS."""
+    _add_account_token(spec, container, cluster)
+    if cluster.spec.uses_tls:
+        tls.equip(container)
+
+
+def _add_account_token(spec: PodSpec, container: Container, cluster: RayCluster) -> None:
+    """That of the pod's own service account."""
+    if cluster.spec.uses_kubernetes_tokens:
+        volume: Volume = {
+            "name": "ray-token",
+            "projected": {"sources": [{"serviceAccountToken": {"path": "token"}}]},
+        }
+        at: VolumeMount = {"name": volume["name"], "mountPath": _TOKEN_FOLDER, "readOnly": True}
+        mount(spec, container, volume, at)
+
+
+def _add_sidecars(
+    spec: PodSpec,
+    cluster: RayCluster,
+    group: Group,
+    auth_variables: list[EnvVar],
+    settings: RaySettings,
+) -> None:
+    if options := cluster.spec.collector:
+        sidecar = collector.sidecar(cluster, options, group, head_host(cluster, settings))
+        spec["containers"].append(sidecar)
+        add_missing(sidecar["env"], auth_variables)
+        _add_account_token(spec, sidecar, cluster)
+    is_head = isinstance(group, HeadGroup)
+    spec["containers"] += as_json(settings.head_sidecars if is_head else settings.worker_sidecars)
+    if settings.has(Gate.HISTORY_SERVER):
+        collector.connect(spec)
 
 
 def _finished(cluster: RayCluster, metadata: JSON, spec: PodSpec, settings: RaySettings) -> Pod:

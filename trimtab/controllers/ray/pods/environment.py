@@ -3,6 +3,7 @@
 from trimtab import as_json
 from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.models.cluster import Group, HeadGroup, RayCluster
+from trimtab.controllers.ray.pods import gcs_storage, tls
 from trimtab.controllers.ray.pods.containers import add_missing, from_fields, plain
 from trimtab.controllers.ray.ports import gcs_port
 from trimtab.controllers.ray.settings import RaySettings
@@ -55,7 +56,7 @@ def add_environment(
     tags = f"kuberay_version={keys.VERSION};kuberay_crd={cluster.origin_kind}"
     variables = container.setdefault("env", [])
     add_missing(variables, _for_fault_tolerance(cluster, is_head))
-    add_missing(variables, auth_variables)
+    add_missing(variables, auth_variables + tls.variables(cluster.spec))
     add_missing(variables, as_json(settings.default_env))
     variables.extend(_for_autoscaler(cluster) if is_head else head_address(host))
     variables.extend(from_fields(CLUSTER_FIELDS | _NODE_FIELDS))
@@ -76,6 +77,8 @@ def _for_fault_tolerance(cluster: RayCluster, is_head: bool) -> list[EnvVar]:
         return []
     if not is_head:
         return plain({"RAY_gcs_rpc_server_reconnect_timeout_s": "600"})
+    if not cluster.uses_redis:
+        return plain(gcs_storage.VARIABLES)
     variables = plain({"RAY_external_storage_namespace": storage_namespace(cluster)})
     options, params = cluster.spec.gcs_fault_tolerance_options, cluster.spec.head.ray_start_params
     if options is None:
