@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from trimtab import JSON, Model, kinds
+from trimtab import JSON, Model, go, kinds
 
 Quantity = int | str
 
@@ -49,7 +49,7 @@ class Resources(Model, like=kinds.ResourceRequirements):
     limits: dict[str, Quantity] = Field(default_factory=dict)
 
 
-class Container(Model, open=True):
+class Container(go.Container):
     name: str
     image: str | None = None
     image_pull_policy: str | None = None
