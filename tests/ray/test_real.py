@@ -5,13 +5,16 @@ import http.client
 import json
 import os
 import socket
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 import yaml
 
 from tests.ray import fake
-from tests.ray.driver import World, name_of
+from tests.ray.cron_jobs import GATE_ON, CronDriver, ray_cron_job
+from tests.ray.driver import JobDriver, World, name_of
+from tests.ray.endings import SIDECAR, SUBMITTER, rule, rules
 from tests.ray.manifests import (
     IMAGE,
     cluster_spec,
@@ -22,7 +25,7 @@ from tests.ray.manifests import (
     ray_service,
 )
 from tests.test_docs import CHECKOUT
-from trimtab import ConfigMap, Pod, Secret, Service, merged
+from trimtab import ConfigMap, Job, Pod, Secret, Service, merged
 from trimtab.controllers.ray import RayCluster
 from trimtab.sandbox.control_plane import ControlPlane
 from trimtab.sandbox.pods.settings import ProcessPods
@@ -71,7 +74,7 @@ def plane(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["direct"])
 def fleet(plane, tmp_path_factory, request):
-    settings = {
+    settings = GATE_ON | {
         "default_env": [{"name": name, "value": value} for name, value in QUIET.items()],
         "use_kubernetes_proxy": request.param == "proxied",
     }
@@ -114,9 +117,9 @@ def real_spec(*groups, **fields):
     return cluster_spec(*groups, ports=ports, rayVersion="2.61.0", headGroupSpec=head) | fields
 
 
-def log_of(plane, pod):
+def log_of(plane, pod, container=None):
     path = Pod.kind.path(pod["metadata"]["namespace"], name_of(pod), "log")
-    container = pod["spec"]["containers"][0]["name"]
+    container = container or pod["spec"]["containers"][0]["name"]
     return plane.api.transport.send(
         "GET", f"{path}?container={container}", {}, None, 30
     ).data.decode()
@@ -183,6 +186,40 @@ def test_jobs_get_their_text_as_typed_in_both_modes(plane, run):
     eventually(lambda: run.cluster.get(Pod, "again")["status"]["phase"] == "Succeeded", PATIENCE)
     assert "['a']" in log_of(plane, run.cluster.get(Pod, "again"))
     assert len(json.loads(ask("GET", "/api/jobs/")[1])) == 2
+
+
+def test_a_sidecar_runs_the_job_and_rules_then_take_its_cluster_apart(plane, run):
+    task = "import ray; print(ray.get(ray.remote(resources={'rare': 1})(lambda: 6 * 7).remote()))"
+    spec = real_spec(group(resources={"cpu": "1", "rare": "1"}))
+    staged = rules(rule("DeleteWorkers"), rule("DeleteCluster", 3600))
+    job = run(ray_job(**SIDECAR, **staged, entrypoint=f'python -c "{task}"', rayClusterSpec=spec))
+    await_end(job)
+    assert "42" in log_of(plane, job.ray.head(), SUBMITTER).split()
+    assert run.cluster.list(Job) == []
+
+    eventually(lambda: job.ray.pods("worker") == [], PATIENCE)
+    _, reply = dashboard_of(plane, job.ray)("GET", f"/api/jobs/{job.status['jobId']}")
+    assert json.loads(reply)["status"] == "SUCCEEDED"
+    job.patch(**rules(rule("DeleteCluster")))
+    eventually(lambda: run.cluster.list(Pod) == [], PATIENCE)
+
+
+def test_a_sidecars_job_that_fails_is_the_applications_failure(run):
+    job = run(ray_job(**SIDECAR, entrypoint="false", rayClusterSpec=real_spec(workerGroupSpecs=[])))
+    eventually(lambda: job.status["jobDeploymentStatus"] == "Failed", PATIENCE)
+    assert (job.status["reason"], job.status["jobStatus"]) == ("AppFailed", "FAILED")
+
+
+def test_a_cron_job_launches_a_run_when_its_minute_comes(plane, run):
+    due = datetime.now(UTC) + timedelta(seconds=65)
+    template = {"entrypoint": "echo on-time", "rayClusterSpec": real_spec(workerGroupSpecs=[])}
+    cron = CronDriver.create(run, ray_cron_job(f"{due.minute} * * * *", template=template))
+    (name,) = eventually(cron.runs, PATIENCE)
+    job = JobDriver(run, name)
+    await_end(job)
+    assert "on-time" in submitters_log(plane, job).split()
+    assert cron.status["lastScheduleTime"] == f"{due:%Y-%m-%dT%H:%M:00Z}"
+    cron.delete()
 
 
 def token_of(ray):
@@ -256,6 +293,17 @@ def test_the_stand_in_answers_as_ray_does(plane, run):
     )
     assert "shop" in json.loads(ask("GET", described)[1])["applications"]
     eventually(lambda: compare("GET", described), PATIENCE)
+
+    # An incremental upgrade sends an old cluster its own config back, with another capacity.
+    def shop():
+        reply = json.loads(ask("GET", described)[1])
+        app = reply["applications"]["shop"]
+        replicas = [each["replica_id"] for each in app["deployments"]["Front"]["replicas"]]
+        return reply["target_capacity"], app["status"], replicas, app["deployed_app_config"]
+
+    *_, replicas, config = shop()
+    compare("PUT", fake.APPLICATIONS, {"applications": [config], "target_capacity": 50})
+    eventually(lambda: shop() == (50, "RUNNING", replicas, config), PATIENCE)
 
 
 def test_a_service_answers_every_request_through_an_upgrade(plane, run):

@@ -1,28 +1,26 @@
 """What each operator tells a gang scheduler. None runs here, so the story binds the pods."""
 
 import json
-from contextlib import suppress
 from functools import partial
 
-from tests.ray.driver import name_of
 from tests.ray.endings import SIDECAR
+from tests.ray.gangs import OPTED_IN, bind, labelled
 from tests.ray.manifests import group, ray_cluster, ray_job, template
 from tests.upstream.differences import Deliberate
 from tests.upstream.ray_stories import await_running, finish
-from trimtab import ApiError, Node, Pod, merged
+from trimtab import merged
 from trimtab.controllers.ray import RayCluster
 from trimtab.testing import eventually
 
-_OPTED_IN = {"ray.io/gang-scheduling-enabled": "true"}
 LABELS = {
     "volcano": {
         "volcano.sh/queue-name": "research",
         "volcano.sh/network-topology-mode": "soft",
         "volcano.sh/network-topology-highest-tier-allowed": "2",
     },
-    "yunikorn": _OPTED_IN | {"yunikorn.apache.org/app-id": "a", "yunikorn.apache.org/queue": "q"},
+    "yunikorn": OPTED_IN | {"yunikorn.apache.org/app-id": "a", "yunikorn.apache.org/queue": "q"},
     "kai-scheduler": {"kai.scheduler/queue": "research"},
-    "scheduler-plugins": _OPTED_IN,
+    "scheduler-plugins": OPTED_IN,
 }
 # KubeRay runs no RayJob under scheduler-plugins, and none with a submitter's Job under KAI.
 _MODES = {"volcano": [{}, SIDECAR], "yunikorn": [{}, SIDECAR], "kai-scheduler": [SIDECAR]}
@@ -30,26 +28,6 @@ _PLACED = {
     "nodeSelector": {"kubernetes.io/os": "linux"},
     "tolerations": [{"key": "example.invalid/gpu", "operator": "Exists"}],
 }
-
-
-def bind(cluster, count):
-    """As the scheduler would, once the namespace has so many pods."""
-    target = {"kind": "Node", "name": min(cluster.names(Node))}
-
-    def are_bound():
-        pods = cluster.list(Pod)
-        for pod in (each for each in pods if "nodeName" not in each["spec"]):
-            binding = {"kind": "Binding", "metadata": {"name": name_of(pod)}, "target": target}
-            path = Pod.kind.path(cluster.namespace, name_of(pod), "binding")
-            with suppress(ApiError):
-                cluster.api.request("POST", path, binding | {"apiVersion": "v1"})
-        return len(pods) == count and all("nodeName" in each["spec"] for each in pods)
-
-    eventually(are_bound)
-
-
-def labelled(manifest, labels):
-    return merged(manifest, {"metadata": {"labels": labels}})
 
 
 def _start_cluster(run, labels):
