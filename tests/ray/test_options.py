@@ -38,6 +38,7 @@ from trimtab.controllers.ray.hashes import spec_hash
 from trimtab.controllers.ray.pods.build import worker_pod
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.install.permissions import _to_reconcile, _to_watch
+from trimtab.kube.crd import version_schema
 from trimtab.sdk.controller import declaration_of
 from trimtab.spec.controller import specs_of
 from trimtab.spec.installation import Home
@@ -438,3 +439,16 @@ def test_without_conditions_a_head_that_must_not_restart_still_does_not():
     manifest = annotated(ray_cluster(), {"ray.io/disable-provisioned-head-restart": "true"})
     assert decide(stored(manifest), [], OFF).create_head
     assert not decide(stored(manifest, status={"state": "ready"}), [], OFF).create_head
+
+
+@pytest.mark.parametrize("manifest", in_each_kind({}), ids=lambda each: each["kind"])
+def test_the_crd_leaves_the_gated_fields_as_open_as_they_were(manifest):
+    spec = version_schema(type(stored(manifest)))["properties"]["spec"]["properties"]
+    inner = spec.get("rayClusterSpec") or spec.get("rayClusterConfig")
+    fields = inner["properties"] if inner else spec
+    storage = fields["gcsFaultToleranceOptions"]["properties"]["storage"]
+    for each in (
+        storage,
+        *map(fields.get, ("networkPolicy", "tlsOptions", "historyServerOptions")),
+    ):
+        assert each == {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
