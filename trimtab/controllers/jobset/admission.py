@@ -65,9 +65,12 @@ def as_stored(submitted: JobSet, old: JobSet) -> JobSet:
     for name in _IMMUTABLE:
         declared = JobSetSpec.model_fields[name].annotation
         stored, *readings = (getattr(each.spec, name) for each in (old, submitted, defaulted))
-        is_respelled = as_json(stored) != as_json(readings[0])
-        if is_respelled and any(same_meaning(stored, each, declared) for each in readings):
+        if as_json(stored) == as_json(readings[0]):
+            continue
+        if any(same_meaning(stored, each, declared) for each in readings):
             setattr(jobset.spec, name, stored)
+        elif stored and readings[0]:  # To be refused as a change, and not for a missing default.
+            setattr(jobset.spec, name, readings[1])
     before = {each.name: each for each in old.spec.replicated_jobs}
     for replicated in (each for each in jobset.spec.replicated_jobs if each.name in before):
         job, pod, was = replicated.template.spec, replicated.pod.spec, before[replicated.name]
