@@ -239,6 +239,8 @@ def test_a_retained_claim_outlasts_its_cluster_and_serves_the_next(run, cluster)
     run(ray_cluster(**rocksdb()))
     eventually(lambda: owners(cluster.get(PersistentVolumeClaim, CLAIM)) == [C])
     assert uids(cluster.list(PersistentVolumeClaim)) == uids([claim])
+    ray.patch(**rocksdb(claimName=CLAIM))
+    eventually(lambda: owners(cluster.get(PersistentVolumeClaim, CLAIM)) == [])
 
 
 @slow

@@ -81,7 +81,8 @@ def _serve(cluster: RayCluster, writes: Writes, ctx: Context) -> Sequence[float 
             plan = Plan()
         elif resting := suspended_workers(cluster, plan.delete_workers):
             writes.delete(resting, "WorkerPod")
-            plan.delete_workers = [pod for pod in plan.delete_workers if pod not in resting]
+            gone = {pod.name for pod in resting}
+            plan.delete_workers = [pod for pod in plan.delete_workers if pod.name not in gone]
         storage.retain(cluster, ctx)
         if any(is_head(pod) and pod.is_leftover_of(cluster) for pod in found):
             return ()  # New workers would join it.

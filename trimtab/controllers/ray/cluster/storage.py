@@ -14,8 +14,9 @@ _FAILED = "FailedToCreatePVC"
 def retain(cluster: RayCluster, ctx: Context) -> None:
     """A step of its own, so that no failure leaves a claim to be deleted against the spec."""
     storage = cluster.spec.embedded_storage
-    if storage and storage.deletion_policy == "Retain":
-        for claim in ctx.owned(PersistentVolumeClaim):
+    if storage and (storage.claim_name or storage.deletion_policy == "Retain"):
+        claim = ctx.get(PersistentVolumeClaim, claim_name(cluster, storage))
+        if claim and claim.owner_uid == cluster.uid:
             ctx.patch(claim, claims.owners(claim, cluster, owned=False))
 
 
