@@ -6,10 +6,12 @@ from datetime import timedelta
 from ipaddress import ip_address
 
 import pytest
+import yaml
 from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding
 
+from tests.deploy.test_manifests import printed
 from tests.ray.building import DEFAULTS, NOW, running, stored
 from tests.ray.driver import variables
 from tests.ray.manifests import C, annotated, group, ray_cluster, ray_job, ray_service, template
@@ -26,8 +28,9 @@ from tests.ray.options import (
 )
 from tests.ray.test_pods import head, worker
 from tests.ray.test_validation import VALIDATION
+from tests.test_docs import blocks_in
 from trimtab import merged
-from trimtab.controllers.ray import auth, authorization
+from trimtab.controllers.ray import auth, authorization, idleness
 from trimtab.controllers.ray.cluster import certificates, claims, network_policies
 from trimtab.controllers.ray.cluster.cleanup import cleanup_job
 from trimtab.controllers.ray.cluster.controller import clusters
@@ -452,3 +455,24 @@ def test_the_crd_leaves_the_gated_fields_as_open_as_they_were(manifest):
         *map(fields.get, ("networkPolicy", "tlsOptions", "historyServerOptions")),
     ):
         assert each == {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+
+
+@pytest.mark.parametrize(
+    ("flags", "workers"), [((), "worker"), (("--worker-pool=ray",), "worker-ray")]
+)
+def test_a_policy_admits_the_pods_that_reconcile_ray_and_no_other_of_ours(flags, workers):
+    peer, admitted = Home().workers("ray"), set()
+    labels, (among,) = peer["podSelector"]["matchLabels"], peer["podSelector"]["matchExpressions"]
+    for name, each in printed("--controllers=ray", *flags).items():
+        pod = each["spec"]["template"]["metadata"]["labels"] if "Deployment/" in name else {}
+        if labels.items() <= pod.items() and pod[among["key"]] in among["values"]:
+            admitted.add((each["metadata"]["namespace"], name))
+    (namespace,) = peer["namespaceSelector"]["matchLabels"].values()
+    assert admitted == {(namespace, f"Deployment/trimtab-{workers}")}
+
+
+def test_the_manuals_examples_are_valid():
+    config, *examples = map(yaml.safe_load, blocks_in("docs/ray-clusters.md", "yaml"))
+    assert RaySettings(**config["controllers"]["ray"]).feature_gates
+    assert [rejection(merged(ray_cluster(), each)) for each in examples] == [None] * 5
+    assert idleness.policy_of(stored(ray_cluster(), **examples[-1])) == (7200, "suspend")
