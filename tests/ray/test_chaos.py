@@ -1,4 +1,4 @@
-"""RayClusters that are resized, suspended, broken and deleted while the fleet is abused."""
+"""RayClusters are resized, suspended and broken, and RayServices upgraded, in an abused fleet."""
 
 from collections import Counter
 
@@ -8,6 +8,7 @@ from tests.chaos.run import survive
 from tests.chaos.subject import Subject
 from tests.ray.driver import label, name_of
 from tests.ray.manifests import group, ray_cluster
+from tests.ray.upgrades_under_chaos import IncrementalUpgrades, broken_promises
 from trimtab import Pod, Service
 from trimtab.controllers.ray import RayCluster
 
@@ -111,3 +112,19 @@ class RayClusters(Subject):
 def test_ray_clusters_survive(tmp_path):
     always = ["worker paused", "API reply lost", "watcher paused"]
     assert survive(RayClusters, tmp_path, count=20, always=always)["pods created"] > 50
+
+
+@pytest.mark.slow
+@pytest.mark.chaos
+@pytest.mark.timeout(1800)
+def test_incremental_upgrades_survive(tmp_path):
+    always = ["API slow", "worker killed", "API reply lost", "worker paused", "API 500"]
+    facts = survive(IncrementalUpgrades, tmp_path, count=20, always=always)
+    assert facts["forward"] > 0 < facts["back"]
+
+
+def test_traffic_beyond_a_clusters_capacity_is_a_violation():
+    configs = {"old": {"target_capacity": 50}, "new": {"target_capacity": 100}}
+    assert list(broken_promises({"old": 50, "new": 50}, configs)) == []
+    for weights in ({"old": 75, "new": 25}, {"new": 50, "gone": 50}, {"new": 90}):
+        assert len(list(broken_promises(weights, configs))) == 1
