@@ -4,8 +4,9 @@ from datetime import datetime
 
 import pytest
 
-from tests.ray.driver import label, name_of, uids
+from tests.ray.driver import HOLD, RELEASE, label, name_of, uids
 from tests.ray.fake import APPLICATIONS
+from tests.ray.gateways import incremental_service, strategy
 from tests.ray.manifests import SERVE_CONFIG, group, head_of, ray_service, workers_of
 from trimtab import Pod, Service
 from trimtab.controllers.ray import RayCluster
@@ -203,3 +204,113 @@ def test_a_service_goes_after_its_clusters(run, cluster, propagation, left):
     service.delete(propagation)
     service.await_gone()
     assert len(cluster.list(RayCluster)) == left
+
+
+def sizes(ray):
+    found = workers_of(ray.get()["spec"])
+    return found["replicas"], found["minReplicas"], found["maxReplicas"]
+
+
+@pytest.mark.parametrize("upgrades", ["NewCluster", "None"])
+def test_an_edit_of_a_size_reaches_the_cluster_and_reverts_nothing(run, cluster, upgrades):
+    service = run(ray_service(upgradeStrategy={"type": upgrades}))
+    ray = service.await_ready()
+    if upgrades == "None":
+        service.edit(new_image)
+    service.resize(replicas=2)
+    ray.await_ready(2)
+    ray.scale(3)
+    service.resize(maxReplicas=4)
+    eventually(lambda: sizes(ray) == (3, 1, 4))
+    await_polls(ray)
+    assert (sizes(ray), cluster.names(RayCluster)) == ((3, 1, 4), [ray.name])
+
+
+def test_during_an_upgrade_only_the_new_cluster_is_resized(run):
+    service = run(ray_service())
+    old = service.await_ready()
+    run.new_dashboards(new_application_status="DEPLOYING")
+    service.edit(new_image)
+    service.pending.await_ready(1)
+    service.resize(replicas=2)
+    service.pending.await_ready(2)
+    assert sizes(old) == (1, 1, 5)
+
+
+def test_a_size_that_is_refused_for_a_while_arrives_later_and_the_service_goes_on(run, fleet):
+    service = run(ray_service())
+    ray = service.await_ready()
+    await_polls(ray)
+    fleet.proxy.fault = lambda r: 422 if r.is_write and f"/{ray.name}?" in r.path else None
+    try:
+        service.resize(replicas=2)
+        service.await_event("FailedToUpdateRayCluster")
+        service.patch(excludeHeadPodFromServeSvc=True)
+        eventually(lambda: service.status["numServeEndpoints"] == 1)
+    finally:
+        fleet.proxy.fault = lambda request: None
+    ray.await_ready(2)
+
+
+UNSERVED = {
+    "invalid": {"upgradeStrategy": {"type": "Other"}},
+    "another's": {"managedBy": "kueue.x-k8s.io/multikueue"},
+}
+
+
+@pytest.mark.parametrize("edit", UNSERVED)
+def test_an_edit_stops_neither_a_suspension_nor_the_timeout(run, cluster, edit):
+    running = run(ray_service())
+    running.await_ready()
+    run.new_dashboards(new_application_status="DEPLOYING")
+    slow = run(ray_service("slow", rayClusterDeletionDelaySeconds=0))
+    slow.pending.await_ready()
+    for each in (running, slow):
+        each.patch(**UNSERVED[edit])
+        each.settle()
+    running.patch(suspend=True)
+    slow.annotate("ray.io/initializing-timeout", "8s")
+    running.await_condition("Suspended", "True")
+    slow.await_event("RayServiceInitializingTimeout")
+    eventually(lambda: not cluster.list(RayCluster))
+    slow.settle()
+    assert slow.condition("Ready")["reason"] == "InitializingTimeout"
+
+
+def test_a_suspension_that_has_begun_ends_before_the_service_resumes(run, cluster):
+    service = run(ray_service())
+    old = service.await_ready()
+    cluster.patch(RayCluster, old.name, HOLD)
+    service.patch(suspend=True)
+    service.await_condition("Suspending", "True", "SuspendInProgress")
+    service.patch(suspend=False)
+    service.settle()
+    assert (service.condition("Suspending")["status"], service.condition("Suspended")) == (
+        "True",
+        None,
+    )
+    cluster.patch(RayCluster, old.name, RELEASE)
+    assert service.await_ready().name != old.name
+
+
+def test_without_the_gateway_api_an_incremental_service_waits_and_no_other_asks(
+    run, cluster, fleet
+):
+    def asked_for_gateways():
+        return [r for r in fleet.proxy.requests[seen:] if "gateway.networking" in r.path]
+
+    seen, usual = len(fleet.proxy.requests), run(ray_service())
+    ray = usual.await_ready()
+    assert asked_for_gateways() == []
+    waiting = run(incremental_service("waits"))
+    assert "serves no Gateway" in waiting.await_event("FailedToCreateGateway")["note"]
+    assert "Gateway API" in waiting.await_condition("Ready", "False", "Initializing")["message"]
+
+    usual.edit(lambda spec: (new_image(spec), spec.update(upgradeStrategy=strategy())))
+    usual.patch(rayClusterConfig={"enableInTreeAutoscaling": True})
+    eventually(lambda: "Gateway API" in usual.condition("UpgradeInProgress")["message"])
+    await_polls(ray)
+    assert (cluster.names(RayCluster), usual.condition("Ready")["status"]) == ([ray.name], "True")
+    for each in (usual, waiting):
+        each.patch(suspend=True)
+        each.await_condition("Suspended", "True")

@@ -32,7 +32,8 @@ def advance(
     if plan.pending and serve.applications:
         label_head(service, plan.pending, writes, ctx)
 
-    takes_over = serve.is_ready and _can_take_requests(newest, own.get(selected or ""), ctx)
+    in_front = plan.active if shares else own.get(selected or "")
+    takes_over = serve.is_ready and _can_take_requests(newest, in_front, ctx)
     if takes_over or selected == newest.name:
         wanted = networking.serve_service(service, newest, service.spec.serve_service)
         if writes.point(wanted, newest):

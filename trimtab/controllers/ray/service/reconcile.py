@@ -119,9 +119,9 @@ def _write_clusters(service: RayService, plan: upgrade.Plan, writes: Writes, ctx
     if (current := plan.current) is None:
         return True
     if plan.edit:
-        with writes.reported("Update", "RayCluster", [current.name] if "spec" in plan.edit else []):
+        with writes.reported("Update", "RayCluster", [current.name] if plan.appends else []):
             current = ctx.patch(current, plan.edit)
-    if edit := sizes.edit(service, current, is_news=is_news(service)):
+    if edit := sizes.edit(service, current, is_news=is_news(service) or plan.appends):
         writes.confirm_current(service)
         try:
             with writes.reported("Update", "RayCluster", [current.name] if "spec" in edit else []):

@@ -41,8 +41,8 @@ def _between(service: RayService, active: RayCluster, pending: RayCluster, usual
         spec_hash(pending.spec) if was_rolling_back else wanted
     )
     is_reverted = of_active == wanted
-    if usual.edit and "spec" in usual.edit and not is_reverted:
-        return usual  # Worker groups were appended.
+    if usual.appends and not is_reverted:
+        return usual
     rolling_back = of_pending != wanted or (was_rolling_back and is_reverted)
     plan = Plan(active, pending, pending.name, rolling_back=rolling_back, is_reverted=is_reverted)
     marks = {

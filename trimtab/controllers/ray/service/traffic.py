@@ -68,9 +68,9 @@ def next_step(
         if since and (now - since).total_seconds() < options.interval_seconds:
             return Wait("")
         return Shift(min(gaining.weight + options.step_size_percent, gaining.capacity))
-    if not losing.can_scale:
-        return Wait(f"Waiting for Serve to answer on {losing.name}")
-    return Scale(losing.name, losing.capacity - min(options.max_surge_percent or ALL, surplus))
+    if losing.can_scale:
+        return Scale(losing.name, losing.capacity - min(options.max_surge_percent or ALL, surplus))
+    return Wait(f"Waiting for Serve to answer on {losing.name}") if losing.weight else Done()
 
 
 def split(

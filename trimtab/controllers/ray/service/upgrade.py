@@ -47,6 +47,11 @@ class Plan:
             return self.active if self.is_reverted else None
         return self.newest
 
+    @property
+    def appends(self) -> bool:
+        """Whether the edit adds worker groups."""
+        return "spec" in (self.edit or {})
+
     def promoted(self) -> "Plan":
         return Plan(active=self.newest)
 
