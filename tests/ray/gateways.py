@@ -17,11 +17,10 @@ OPTIONS = {
     "stepSizePercent": 25,
     "intervalSeconds": 3600,
 }
-_APPROVAL = {"metadata": {"annotations": {"api-approved.kubernetes.io": "unapproved, a stand-in"}}}
 
 
 def gateway_crds():
-    return [merged(foreign_crd(each.kind), _APPROVAL) for each in (Gateway, HTTPRoute)]
+    return [foreign_crd(each.kind) for each in (Gateway, HTTPRoute)]
 
 
 def strategy(**options):

@@ -63,7 +63,9 @@ def test_a_timeout_is_seconds_or_a_duration(text, seconds):
     assert (timeout.allowed_seconds(service), rejection_of(service, DEFAULTS)) == (seconds, None)
 
 
-@pytest.mark.parametrize("text", ["0", "0s", "-5m", "1.5", "1d", "1h30", " 5m", "\u0665", "9" * 400])
+@pytest.mark.parametrize(
+    "text", ["0", "0s", "-5m", "1.5", "1d", "1h30", " 5m", "\u0665", "9" * 400]
+)
 def test_another_timeout_is_invalid_metadata(text):
     found = rejection_of(starting(text), DEFAULTS)
     assert (found.reason, TIMEOUT in str(found)) == ("InvalidRayServiceMetadata", True)

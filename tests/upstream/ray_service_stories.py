@@ -125,6 +125,17 @@ def suspension_in_mid_upgrade(run):
     yield "resumed"
 
 
+def service_without_gates(run):
+    service = run(ray_service())
+    service.await_ready().await_ready()
+    yield "running"
+    service.patch(suspend=True)
+    service.await_condition("Suspended", "True", "SuspendComplete")
+    await_nothing_left(run, (RayCluster, Pod, Service))
+    yield "suspended"
+
+
+WITH_GATES_OFF = {service_without_gates.__name__: service_without_gates}
 STORIES = {
     story.__name__: story
     for story in (

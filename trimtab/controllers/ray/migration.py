@@ -19,7 +19,7 @@ def predates_an_edit(head: Pod, cluster: RayCluster) -> bool:
     """Whether 0.1.0 made this head from another spec than the present one."""
     stored = head.annotations.get(keys.RECREATE_HASH)
     is_former = head.annotations.get(keys.STAMPED_BY) == _VERSION
-    return is_former and stored != _former_hash(cluster.stored_json().get("spec", {}))
+    return is_former and stored not in _former_hashes(cluster.stored_json().get("spec", {}))
 
 
 def former_digest(pod: Pod) -> str:
@@ -37,7 +37,7 @@ def migrated_marks(service: RayService, cluster: RayCluster) -> dict[str, str | 
     fitting = (
         spec_hash(spec, groups)
         for groups in (None, len(cluster.spec.worker_group_specs))
-        if _former_hash(written.get("rayClusterConfig", {}), groups) == stored
+        if stored in _former_hashes(written.get("rayClusterConfig", {}), groups)
     )
     # Otherwise the cluster's own spec is the best record of what it was made from.
     current = next(fitting, None) or spec_hash(cluster.spec)
@@ -46,8 +46,19 @@ def migrated_marks(service: RayService, cluster: RayCluster) -> dict[str, str | 
     return {keys.ADOPTED_HASH: current, _ADOPTED_HASH: None}
 
 
-def _former_hash(spec: JSON, groups: int | None = None) -> str:
-    return digest(_essence(hashed_part(spec, groups)))
+def _former_hashes(spec: JSON, groups: int | None = None) -> set[str]:
+    """KubeRay's CRD gave `fileKeyRef.optional` a default then, and ours did not."""
+    essence = _essence(hashed_part(spec, groups))
+    return {digest(essence), digest(_without_file_defaults(essence))}
+
+
+def _without_file_defaults(value: Any, name: str = "") -> Any:
+    if isinstance(value, list):
+        return [_without_file_defaults(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    given = (f for f in value.items() if (name, *f) != ("fileKeyRef", "optional", False))
+    return {key: _without_file_defaults(item, key) for key, item in given}
 
 
 def _essence(value: Any) -> Any:
