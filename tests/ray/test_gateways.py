@@ -166,20 +166,28 @@ def test_if_the_old_cluster_is_deleted_the_new_one_takes_all(run):
     service.await_alone(new)
 
 
-def test_a_change_of_strategy_leaves_no_way_in_that_leads_nowhere(run, cluster):
+def test_a_cluster_behind_a_service_from_an_earlier_strategy_keeps_its_capacity(run):
     usual = ray_service(rayClusterConfig={"enableInTreeAutoscaling": True})
     service = GatewayDriver(run, run(usual).name)
-    service.await_ready()
-    service.patch(upgradeStrategy=strategy(), rayClusterDeletionDelaySeconds=0)
+    old = service.await_ready()
+    service.patch(upgradeStrategy=strategy(intervalSeconds=1), rayClusterDeletionDelaySeconds=0)
     eventually(service.weights)
     service.accept()
     service.set_image("-next")
-    new = service.pending
-    eventually(lambda: service.capacity_of(new.name) == 50)
-    await_polls(new)
-    service.skip_interval()
-    eventually(lambda: service.weights()[new.name] == 25)
+    service.await_alone(new := service.pending)
+    assert (service.selected(), sent(old)) == ({new.name}, [(None, None)])
 
+
+def test_under_another_strategy_an_upgrade_ends_at_once_and_the_route_still_leads_there(
+    run, cluster
+):
+    service = GatewayDriver.start(run)
+    service.accept()
+    service.set_image("-next")
+    service.await_shares((100, 100), (50, 0))
+    service.skip_interval()
+    service.await_shares((100, 75), (50, 25))
+    new = service.pending
     service.patch(upgradeStrategy={"type": "NewCluster"})
     eventually(lambda: cluster.names(RayCluster) == [new.name])
     assert (service.weights(), service.selected()) == ({"shop": 100}, {new.name})

@@ -224,7 +224,7 @@ def test_through_any_turns_and_edits_each_cluster_has_the_capacity_for_its_traff
         ({"is_ready": False}, {}, Wait),
         ({"capacity": 25, "is_ready": False}, {}, Wait),
         ({"capacity": 25}, {"can_scale": False}, Wait),
-        ({"capacity": 25}, {"can_scale": False, "is_lost": True}, Scale),
+        ({"capacity": 25}, {"can_scale": False, "shrinks": False}, Scale),
         ({"capacity": 100, "weight": 100}, {"weight": 0, "can_scale": False}, Done),
     ],
 )

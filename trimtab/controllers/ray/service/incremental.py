@@ -109,7 +109,7 @@ class Incremental:
         gaining, losing = self._side(active), self._side(pending)
         if plan.rolling_back:
             # The way back must not depend on the new cluster, which may be why it is taken.
-            losing = losing._replace(is_lost=losing.is_lost or not losing.can_scale)
+            losing = losing._replace(shrinks=losing.shrinks and losing.can_scale)
             gaining = gaining._replace(is_ready=gaining.is_ready or gaining.weight == ALL)
         else:
             gaining, losing = losing, gaining
@@ -131,6 +131,8 @@ class Incremental:
 
     def _side(self, cluster: RayCluster) -> Side:
         serve = self._serves[cluster.name]
+        # A Service from an earlier strategy cannot split its requests, so all of them come here.
+        takes_all = cluster is self._plan.active and stable_service(self._service, self._ctx)
         return Side(
             cluster.name,
             self._capacity(cluster.name),
@@ -138,7 +140,7 @@ class Incremental:
             self._service.status.of(cluster.name).last_traffic_migrated_time,
             is_ready=serve.is_ready and has_serving_pod(cluster, self._ctx),
             can_scale=serve.can_scale,
-            is_lost=serve.is_absent,
+            shrinks=not (serve.is_absent or takes_all),
         )
 
     def _is_recorded(self, side: Side) -> bool:
@@ -151,7 +153,6 @@ class Incremental:
             return
         if active is not self._plan.active or self._serves[active.name].is_ready:
             self._writes.point(networking.stable_head_service(service, active, settings), active)
-        if stable_service(service, self._ctx):  # From an earlier strategy. It cannot be split.
-            busiest = self._clusters[max(self._weights, key=self._weights.__getitem__)]
-            wanted = networking.serve_service(service, busiest, service.spec.serve_service)
-            self._writes.point(wanted, busiest)
+        if stable_service(service, self._ctx) and self._capacity(active.name) == ALL:
+            wanted = networking.serve_service(service, active, service.spec.serve_service)
+            self._writes.point(wanted, active)

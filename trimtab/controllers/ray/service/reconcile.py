@@ -24,7 +24,7 @@ from trimtab.controllers.ray.service.status import is_news, rejected, status_of
 from trimtab.controllers.ray.service.validation import rejection_of
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.controllers.ray.status import changed
-from trimtab.controllers.ray.validation import UNSUPPORTED, is_ours
+from trimtab.controllers.ray.validation import is_ours
 from trimtab.controllers.ray.writes import Writes
 
 
@@ -42,7 +42,7 @@ def reconcile(service: RayService, ctx: Context) -> Requeue | None:
     elif is_served:
         return _serve(service, writes, ctx)
     else:
-        if rejection and rejection.reason != UNSUPPORTED:
+        if rejection:
             service = ctx.set_status(service, rejected(service, str(rejection), ctx.now))
         has_deadline = may_stop and timeout.seconds_left(service, ctx.now) is not None
         again = Requeue(after=settings.poll_services) if has_deadline else None

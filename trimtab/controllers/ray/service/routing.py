@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
 
-from trimtab import AlreadyExists, ApiError, Conflict, Context, NotFound, Service, Unapproved, View
+from trimtab import AlreadyExists, ApiError, Conflict, Context, Service, Unapproved, View
 from trimtab.controllers.ray.authorization import is_exposed
+from trimtab.controllers.ray.kinds import is_served
 from trimtab.controllers.ray.models import RayCluster, RayService
 from trimtab.controllers.ray.ownership import taken
 from trimtab.controllers.ray.service import gateway
@@ -35,10 +36,12 @@ class Routing:
         except AlreadyExists as error:
             self.obstacle = str(error)
             return
-        if not (live and self.route) and (missing := self._missing_kind()):
-            self.obstacle = f"Waiting for the Gateway API: the cluster serves no {missing}"
-            self._writes.warn_throttled("FailedToCreateGateway", self.obstacle)
-            return
+        for kind, found in ((Gateway, live), (HTTPRoute, self.route)):
+            if found is None and not is_served(kind, self._ctx):
+                missing = f"{kind.kind.name} in {kind.kind.api_version}"
+                self.obstacle = f"Waiting for the Gateway API: the cluster serves no {missing}"
+                self._writes.warn_throttled("FailedToCreateGateway", self.obstacle)
+                return
         with self._surviving():
             if live is None or gateway.repair(live, wanted):
                 self._ctx.author(self._service)
@@ -90,14 +93,6 @@ class Routing:
             with self._writes.reported("Update", live.kind.name, [live.name]):
                 return self._ctx.patch(live, patch)
         return live
-
-    def _missing_kind(self) -> str:
-        for each in (Gateway.kind, HTTPRoute.kind):
-            try:
-                self._ctx.kind(each.api_version, each.name)
-            except NotFound:
-                return f"{each.name} in {each.api_version}"
-        return ""
 
     @contextmanager
     def _surviving(self) -> Iterator[None]:

@@ -22,8 +22,8 @@ class Side(NamedTuple):
     is_ready: bool = True
     """Its applications run at that capacity, and it has a pod that takes requests."""
     can_scale: bool = True
-    is_lost: bool = False
-    """It is not expected to answer, so nothing waits for it to give up capacity."""
+    shrinks: bool = True
+    """Otherwise nothing waits for it to give up capacity."""
 
 
 class Scale(NamedTuple):
@@ -51,7 +51,7 @@ def next_step(
     gaining: Side, losing: Side, options: UpgradeOptions, now: datetime, hold: str = ""
 ) -> Step:
     """`hold` is a reason to change nothing for now."""
-    surplus = 0 if losing.is_lost else losing.capacity - losing.weight
+    surplus = losing.capacity - losing.weight if losing.shrinks else 0
     if gaining.weight == ALL and surplus <= 0:
         return Done()
     if hold:
