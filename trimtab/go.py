@@ -18,6 +18,7 @@ from pydantic_core import CoreSchema
 
 from trimtab.errors import Fault, Invalid
 from trimtab.kube.codec import JSON
+from trimtab.kube.crd import INNER_DEFAULTS
 from trimtab.kube.models import Model
 from trimtab.spec.settings import Duration
 
@@ -133,18 +134,8 @@ class Container(Model, open=True):
     @classmethod
     def __get_pydantic_json_schema__(cls, core: CoreSchema, handler: GetJsonSchemaHandler) -> JSON:
         schema = super().__get_pydantic_json_schema__(core, handler)
-        for path, default in _CONTAINER_DEFAULTS.items():
-            _set_default(schema, path.split("."), default, handler)
+        handler.resolve_ref_schema(schema)[INNER_DEFAULTS] = _CONTAINER_DEFAULTS
         return schema
-
-
-def _set_default(node: JSON, path: list[str], value: object, handler: GetJsonSchemaHandler) -> None:
-    """A node that is added has no type, so the CRD goes on taking all that it took."""
-    for step in path:
-        node = handler.resolve_ref_schema(node)
-        below, name = (node, "items") if step == "*" else (node.setdefault("properties", {}), step)
-        node = below.setdefault(name, {})
-    node["default"] = value
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,6 +18,8 @@ from trimtab.kube.names import is_dns_subdomain
 from trimtab.kube.structural.nodes import PRESERVE, node_at, type_of
 
 MAX_SELECTABLE_FIELDS = 8
+INNER_DEFAULTS = "x-trimtab-inner-defaults"
+"""In a model's JSON schema: defaults by path, with `*` for each item, that only the CRD gets."""
 _HEAD = frozenset({"apiVersion", "kind", "metadata"})
 _KEPT_KEYWORDS = frozenset(
     {"type", "description", "default", "enum", "format", "pattern", "required", "multipleOf"}
@@ -183,6 +185,8 @@ class _Structural:
             schema["additionalProperties"] = self.convert(values, f"{path}.*", enclosing)
         elif values or "type" not in schema:
             schema[PRESERVE] = True
+        for inner, default in node.get(INNER_DEFAULTS, {}).items():
+            _node_below(schema, inner)["default"] = default
         return schema
 
     def _union(self, node: JSON, path: str, enclosing: tuple[str, ...]) -> JSON:
@@ -196,6 +200,14 @@ class _Structural:
         raise ConfigError(
             f"{path}: a CRD allows no union but int | str; use one optional field for each choice"
         )
+
+
+def _node_below(schema: JSON, path: str) -> JSON:
+    """A node that has to be added gets no type, so the CRD goes on taking all that it took."""
+    for step in path.split("."):
+        below = schema if step == "*" else schema.setdefault("properties", {})
+        schema = below.setdefault("items" if step == "*" else step, {PRESERVE: True})
+    return schema
 
 
 def _keywords(node: JSON) -> JSON:

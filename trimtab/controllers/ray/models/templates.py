@@ -18,11 +18,6 @@ class Variable(Model, like=kinds.EnvVar):
     value: str | None = None
 
 
-# `go.Container` writes defaults into the schema of its variables, which must not be a shared one.
-class ContainerVariable(Variable):
-    pass
-
-
 class Reference(Model, open=True):
     name: str | None = None
 
@@ -60,7 +55,7 @@ class Container(go.Container):
     image_pull_policy: str | None = None
     command: list[str] = Field(default_factory=list)
     args: list[str] = Field(default_factory=list)
-    env: list[ContainerVariable] = Field(default_factory=list)
+    env: list[Variable] = Field(default_factory=list)
     ports: list[ContainerPort] = Field(default_factory=list)
     resources: Resources = Field(default_factory=Resources)
     volume_mounts: list[Mount] = Field(default_factory=list)
