@@ -9,7 +9,8 @@ import pytest
 
 from tests.jobset.driver import script_pods
 from tests.ray.driver import label, uids, variables
-from tests.ray.manifests import C, ray_job
+from tests.ray.manifests import C, ray_cluster, ray_job
+from tests.ray.options import KUBERNETES_TOKENS
 from trimtab import Job, Pod, Secret, Service
 from trimtab.controllers.ray import RayCluster
 from trimtab.testing import eventually
@@ -208,3 +209,11 @@ def test_an_interactive_job_that_is_waiting_can_be_suspended(run, cluster):
     assert cluster.list(RayCluster) == []
     job.patch(suspend=False)
     job.await_state("Waiting")
+
+
+def test_a_job_is_not_submitted_to_a_cluster_that_we_may_not_call(run, cluster):
+    run(ray_cluster(**KUBERNETES_TOKENS)).await_ready()
+    job = run(ray_job(**BORROWING, preRunningDeadlineSeconds=3))
+    assert "never sends its own token" in job.await_event("DashboardUnavailable")["note"]
+    job.await_state("Failed", reason="PreRunningDeadlineExceeded")
+    assert cluster.list(Job) == []

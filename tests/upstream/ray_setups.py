@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tests.upstream import (
+    ray_cluster_stories,
     ray_cron_stories,
     ray_gang_stories,
     ray_job_stories,
+    ray_sample_stories,
     ray_service_stories,
     ray_stories,
 )
@@ -14,7 +16,7 @@ from tests.upstream.ray_differences import DELIBERATE as IN_GENERAL
 from trimtab.controllers.ray.scheduling import scheduler_of
 from trimtab.controllers.ray.settings import Gate, RaySettings
 
-_FEATURES = ray_job_stories, ray_cron_stories, ray_service_stories
+_FEATURES = ray_job_stories, ray_cron_stories, ray_service_stories, ray_cluster_stories
 
 
 class Setup(NamedTuple):
@@ -58,8 +60,11 @@ SETUPS = {
         _with_gates(True), _named("STORIES"), _listed("IN_FLIGHT"), _listed("CHILDREN")
     ),
     "gates-off": Setup(
-        _with_gates(False), _named("WITH_GATES_OFF"), _listed("IN_FLIGHT_GATES_OFF")
+        _with_gates(False),
+        _named("WITH_GATES_OFF") | ray_sample_stories.WITHOUT_ALPHA_GATES,
+        _listed("IN_FLIGHT_GATES_OFF"),
     ),
+    "all-samples": Setup(_with_gates(True), ray_sample_stories.STORIES, (), _listed("CHILDREN")),
     "submitter-restart": Setup(
         {"feature_gates": {Gate.SUBMITTER_RESTART.value: True}},
         ray_job_stories.by_name(ray_job_stories.sidecar_that_restarts),

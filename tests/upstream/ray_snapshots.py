@@ -1,6 +1,7 @@
 """All that an operator made in a namespace, ready to be compared."""
 
 import base64
+from itertools import groupby
 
 from tests.ray.driver import label, name_of
 from tests.ray.fleets import KINDS
@@ -17,7 +18,18 @@ _OWNERS = ("RayCluster", "RayJob", "RayService", "RayCronJob", "Job")
 def describe(bodies):
     made = [_without_chance(body) for body in bodies if _is_rays(body)]
     aliases = dict(pair for body in made for pair in _aliases(body))
+    aliases |= dict(_numbered_workers(made))
     return snapshot(made, aliases) | {"Events": _reasons(bodies)}
+
+
+def _numbered_workers(bodies):
+    """For those that have no index, because its gate is off."""
+    pods = (
+        each for each in bodies if each["kind"] == "Pod" and label(each, "node-type") == "worker"
+    )
+    names = sorted(name_of(pod) for pod in pods if not label(pod, "worker-group-replica-index"))
+    for prefix, alike in groupby(names, lambda name: name[:-5]):
+        yield from ((name, f"{prefix}<#{number}>") for number, name in enumerate(alike))
 
 
 def _is_rays(body):
@@ -46,6 +58,8 @@ def _aliases(body):
         yield name_of(body), f"{body['metadata'].get('generateName')}<{index or ''}{host or ''}>"
         if replica := label(body, "worker-group-replica-name"):
             yield replica, f"{replica[:-5]}<replica {index}>"
+    elif body["kind"] == "RayCluster":
+        yield f"ca-secret-{body['metadata']['uid'][:8]}", "ca-secret-<uid>"
     elif body["kind"] == "Service":
         for port in body["spec"].get("ports", []):
             if "nodePort" in port:

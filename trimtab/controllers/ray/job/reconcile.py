@@ -32,7 +32,7 @@ from trimtab.controllers.ray.models.job import HTTP, K8S_JOB, SIDECAR, JobStatus
 from trimtab.controllers.ray.scheduling import Gang, pod_groups
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.controllers.ray.status import changed
-from trimtab.controllers.ray.validation import UNSUPPORTED, is_ours
+from trimtab.controllers.ray.validation import is_ours
 from trimtab.controllers.ray.writes import Writes
 
 
@@ -47,7 +47,7 @@ def reconcile(job: RayJob, ctx: Context) -> Requeue | None:
         return _only_stop(job, writes, ctx)[1] if began_here else None
     if rejection := rejection_of(job, settings):
         job, wake = _only_stop(job, writes, ctx)
-        if rejection.reason != UNSUPPORTED and job.state in (states.NEW, states.INVALID):
+        if job.state in (states.NEW, states.INVALID):
             ctx.set_status(job, states.rejected(job, str(rejection)))
         if wake is None:
             raise rejection
@@ -115,7 +115,11 @@ def stop(job: RayJob, ctx: Context) -> None:
 def _initialize(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
     settings, cluster = ctx.settings(RaySettings), _cluster(job, writes, ctx)
     status = job.status
-    if cluster and _can_be_followed(job, cluster, ctx):
+    if cluster and cluster.spec.uses_kubernetes_tokens:  # We could neither follow nor stop the job.
+        writes.warn_throttled(
+            "DashboardUnavailable", f"RayCluster {cluster.name} {auth.NEVER_CALLED}"
+        )
+    elif cluster and _can_be_followed(job, cluster, ctx):
         _point_service(job, cluster, writes, ctx)
         if job.spec.mode == K8S_JOB and not ctx.owned(Job):
             _create_submitter(job, cluster, writes, ctx)

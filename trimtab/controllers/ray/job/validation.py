@@ -14,12 +14,7 @@ from trimtab.controllers.ray.validation import rejection
 
 
 def rejection_of(job: RayJob, settings: RaySettings) -> TerminalError | None:
-    return rejection(job, _unsupported(job), _faults(job, settings))
-
-
-def _unsupported(job: RayJob) -> Iterator[str]:
-    if job.spec.ray_cluster_spec and not job.borrows_cluster:
-        yield from of_cluster.unsupported(job.spec.ray_cluster_spec)
+    return rejection(job, (), _faults(job, settings))
 
 
 def _faults(job: RayJob, settings: RaySettings) -> Iterator[Fault]:
