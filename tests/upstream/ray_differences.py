@@ -52,6 +52,11 @@ DELIBERATE = [
         r".*\.Ray\w+/[^.]*\.(spec|status)\..*",
         lambda theirs, ours: ABSENT in (theirs, ours) and (theirs in _EMPTY or ours == ""),
     ),
+    Deliberate(  # A real CRD would drop a status that comes with a new object.
+        "Empty fields are neither added nor dropped",
+        r".*\.(Gateway|HTTPRoute|Issuer|Certificate)/[^.]*\.status",
+        lambda theirs, ours: theirs in ({}, {"parents": None}) and ours == ABSENT,
+    ),
     Deliberate(
         "`generation` does not rise",
         r".*\.observedGeneration",

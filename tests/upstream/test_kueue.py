@@ -220,5 +220,6 @@ def test_queued_admitted_preempted_readmitted_elsewhere_and_completed(fleet, kin
 
 
 def test_kueue_needs_each_group_to_have_start_parameters_as_the_manual_says(fleet):
+    cluster = Cluster.in_new_namespace(fleet.api)
     with pytest.raises(ApiError, match='rayStartParams: Invalid value: "null"'):
-        Cluster.in_new_namespace(fleet.api).create(manifests.ray_cluster())
+        cluster.create(Queue(cluster).enter(manifests.ray_cluster()))
