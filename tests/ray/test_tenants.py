@@ -172,7 +172,7 @@ def test_g10_without_admission_what_goes_beyond_pods_waits(run, user, cluster, f
 
 EDITS = {
     "invalid": NO_CONTAINER,
-    "gated": {"tlsOptions": {"enabled": True}},
+    "gated": {"tlsOptions": {"enabled": False}},
     "anothers": {"managedBy": "kueue.x-k8s.io/multikueue"},
     "failing": {"headGroupSpec": {"headService": {"metadata": {"name": "database"}}}},
 }
@@ -194,7 +194,7 @@ def test_g10_no_edit_of_a_cluster_defeats_its_suspension(run, user, cluster):
 def test_g10_no_edit_of_a_job_defeats_its_suspension(run, user, cluster):
     edits = {
         "invalid": {"shutdownAfterJobFinishes": False},
-        "gated": {"rayClusterSpec": {"tlsOptions": {"enabled": True}}},
+        "gated": {"rayClusterSpec": {"tlsOptions": {"enabled": False}}},
         "anothers": EDITS["anothers"],
         "waiting": {},
     }
