@@ -45,7 +45,7 @@ def provide(cluster: RayCluster, writes: Writes, ctx: Context) -> None:
     if owned and live.owner_uid is None:
         _adopt(live, cluster, writes, ctx)
     if fields := ", ".join(claims.differences(live, wanted)):
-        note = f"PersistentVolumeClaim {live.name} keeps its {fields}. Edit it, or delete it"
+        note = f"PersistentVolumeClaim {live.name} already exists, and keeps its {fields}"
         writes.warn_throttled(_FAILED, note)
 
 
