@@ -213,11 +213,6 @@ IN_FLIGHT = (
 
 DELIBERATE = [
     Deliberate(
-        "Empty fields are neither added nor dropped",
-        r".*\.(Gateway|HTTPRoute)/[^.]*\.status",
-        lambda theirs, ours: ours == ABSENT and not any(theirs.values()),
-    ),
-    Deliberate(
         "A pending cluster has no `ray.io/num-worker-groups`",
         r"(upgrading .*<pending>|rolling back\..*<active>)\..*\.ray\.io/num-worker-groups",
         lambda theirs, ours: ours == ABSENT,
