@@ -56,6 +56,12 @@ def test_a_failed_job_keeps_until_the_jobset_has_ended():
     assert decide(again(js, plan), [failed(js, 1)], NOW).ttls[0][1] == {"spec": {TTL: 0}}
 
 
+def test_no_write_to_a_job_stands_before_the_jobsets_own_deletion():
+    js = expiring(1, ttlSecondsAfterFinished=0)
+    plan = decide(again(js, decide(js, [failed(js, 1)], NOW)), [failed(js, 1)], NOW)
+    assert (plan.ttls, plan.expires_in) == ([], 0)
+
+
 def test_a_ttl_that_someone_else_gave_a_job_is_heeded_too():
     js = expiring(1)
     js = again(js, decide(js, [edited(succeeded(js), spec={TTL: 60})], NOW))

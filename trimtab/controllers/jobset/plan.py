@@ -54,12 +54,10 @@ def decide(
     counts = {each.name: children.count(each.name) for each in spec.replicated_jobs}
     draft = StatusDraft(jobset, counts.values(), now)
     if jobset.ending:
-        return Plan(
-            draft,
-            delete=children.running,
-            ttls=list(job_ttl.changes(jobset, children.finished)),
-            expires_in=_expires_in(jobset, now),
-        )
+        expires_in = _expires_in(jobset, now)
+        stays = expires_in is None or expires_in > 0
+        ttls = list(job_ttl.changes(jobset, children.finished)) if stays else []
+        return Plan(draft, delete=children.running, ttls=ttls, expires_in=expires_in)
 
     plan = Plan(
         draft,
