@@ -25,7 +25,7 @@ from tests.ray.options import (
 from tests.ray.test_clusters import writes
 from tests.ray.test_jobs import BORROWING
 from tests.support.tenants import without_admission
-from trimtab import ApiError, PersistentVolumeClaim, Pod, Secret, merged
+from trimtab import ApiError, Job, PersistentVolumeClaim, Pod, Secret, merged
 from trimtab.controllers.ray import RayCluster, RayJob, RayService
 from trimtab.controllers.ray.idleness import ACTION, TIMEOUT
 from trimtab.controllers.ray.kinds import Certificate, Issuer
@@ -322,3 +322,13 @@ def test_the_crd_takes_nonsense_which_stops_neither_suspension_nor_clean_up(run)
     ray.await_condition("RayClusterSuspended", "True")
     ray.delete()
     ray.await_event("CreatedRedisCleanupJob")
+
+
+@slow
+def test_g10_a_cluster_that_takes_kubernetes_tokens_gets_no_call_and_no_job(run, cluster):
+    ray = run(idle(ray_cluster(**KUBERNETES_TOKENS)))
+    job = run(ray_job(**BORROWING))
+    for each in (ray, job):
+        assert "never sends its own token" in each.await_event("DashboardUnavailable")["note"]
+    assert (job.status["jobDeploymentStatus"], cluster.list(Job)) == ("Initializing", [])
+    assert test_tenants.calls(run) == set()

@@ -171,7 +171,7 @@ def hosts_without_indexes(run):
     ray.await_ready(2)
     yield "running"
     gone, kept = ray.await_workers(2)
-    run.cluster.delete(Pod, name_of(gone))
+    ray.set_pod_status(gone, {"phase": "Failed"})
     assert uids([kept]) < uids(ray.await_workers(2, without=[gone]))
     yield "one host replaced"
 
