@@ -222,6 +222,29 @@ def test_a_cron_job_launches_a_run_when_its_minute_comes(plane, run):
     cron.delete()
 
 
+def test_a_cluster_is_suspended_only_after_its_job_and_its_driver_have_gone(plane, run):
+    spec = real_spec(workerGroupSpecs=[])
+    ray = run(ray_cluster(name="idle") | {"spec": spec})
+    eventually(lambda: ray.status["state"] == "ready", PATIENCE)
+    ask = dashboard_of(plane, ray)
+    # The driver is left behind by its job, so for its last half minute only it is at work.
+    driver = "import ray, time; ray.init(); open('/tmp/up', 'w'); time.sleep(30)"
+    detached = f'sleep 25; env -u RAY_JOB_CONFIG_JSON_ENV_VAR setsid -f python -c "{driver}"'
+    entrypoint = f"{detached} >/dev/null 2>&1; until [ -e /tmp/up ]; do sleep 1; done"
+    assert ask("POST", "/api/jobs/", {"entrypoint": entrypoint, "submission_id": "a"})[0] == 200
+    timeout = {"metadata": {"annotations": {"trimtab/idle-timeout": "10s"}}}
+    run.cluster.patch(RayCluster, ray.name, timeout)
+
+    def ends():
+        listed = json.loads(ask("GET", "/api/jobs/")[1])
+        return len(listed) >= 2 and all(e["end_time"] for e in listed) and listed
+
+    last = max(each["end_time"] for each in eventually(ends, PATIENCE)) / 1000
+    suspended = datetime.fromisoformat(ray.await_event("SuspendedIdleCluster")["eventTime"])
+    assert suspended.timestamp() - last >= 10
+    eventually(lambda: ray.pods() == [], PATIENCE)
+
+
 def token_of(ray):
     return base64.b64decode(ray.cluster.get(Secret, ray.name)["data"]["auth_token"]).decode()
 

@@ -6,7 +6,7 @@ from functools import partial
 from tests.ray.endings import SIDECAR
 from tests.ray.gangs import OPTED_IN, bind, labelled
 from tests.ray.manifests import group, ray_cluster, ray_job, template
-from tests.upstream.differences import Deliberate
+from tests.upstream.differences import ABSENT, Deliberate
 from tests.upstream.ray_stories import await_running, finish
 from trimtab import merged
 from trimtab.controllers.ray import RayCluster
@@ -97,6 +97,16 @@ def in_flight_for(scheduler):
 
 
 DELIBERATE = [
+    Deliberate(
+        "`CreatedPodGroup`",
+        r".*\.Events\.Ray\w+ CreatedPodGroup",
+        lambda theirs, ours: theirs == ABSENT,
+    ),
+    Deliberate(
+        "Empty fields are neither added nor dropped",
+        r"ended\.PodGroup/.*\.spec\.minMember",
+        lambda theirs, ours: (theirs, ours) == (ABSENT, 0),
+    ),
     Deliberate(
         "YuniKorn's task groups have their keys sorted",
         r".*\.yunikorn\.apache\.org/task-groups",
