@@ -112,7 +112,7 @@ test-real-ray: $(INSTALLED) $(RAY_VENV)/installed  ## Run clusters, jobs and ser
 	$(FETCH)
 	RAY_VENV=$(RAY_VENV) $(OFFLINE) $(PYTEST) tests/ray/test_real.py $(ARGS)
 
-test-upstream: $(INSTALLED)  ## Compare with the programs in JOBSET_OPERATOR and KUBERAY_OPERATOR
+test-upstream: $(INSTALLED)  ## Run the programs in JOBSET_OPERATOR, KUBERAY_OPERATOR and KUEUE
 	$(FETCH)
 	$(OFFLINE) $(PYTEST) tests/upstream $(ARGS)
 
