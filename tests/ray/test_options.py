@@ -225,12 +225,6 @@ def test_g10_a_job_or_a_service_cannot_use_kubernetes_tokens():
         assert "never sends its own token" in str(rejection(manifest))
 
 
-def test_a_client_gets_the_token_but_no_private_key():
-    manifest, client = ray_cluster(**TLS, rayVersion="2.61.0"), {"name": "client"}
-    auth.equip_client(client, stored(manifest), head(manifest, ON))
-    assert (list(variables(client)), mounts(client)) == (["RAY_AUTH_MODE", "RAY_AUTH_TOKEN"], {})
-
-
 def policies(manifest, pods=(), callers=None, **changes):
     found = network_policies.wanted(stored(manifest, **changes), pods, callers)
     return {each.name.removeprefix(f"{C}-"): each.spec for each in found}

@@ -7,7 +7,7 @@ from typing import Literal
 from trimtab import Pod, Secret
 from trimtab.controllers.ray import keys, names
 from trimtab.controllers.ray.models.cluster import ClusterSpec, RayCluster
-from trimtab.kinds import Container, EnvVar, EnvVarSource
+from trimtab.kinds import EnvVar, EnvVarSource
 
 TOKEN_KEY = "auth_token"
 PREFIX = "RAY_AUTH_"
@@ -65,13 +65,6 @@ def of_head(head: Pod) -> list[EnvVar]:
 
 def takes_kubernetes_tokens(head: Pod) -> bool:
     return {"name": BY_KUBERNETES, "value": "true"} in head.spec["containers"][0].get("env", [])
-
-
-def equip_client(container: Container, cluster: RayCluster, head: Pod | None = None) -> None:
-    """For one that calls the dashboard. It gets no key for mTLS, which does not cover that."""
-    present = {each["name"] for each in container.setdefault("env", [])}
-    needed = of_head(head) if head else variables(cluster)
-    container["env"] += (each for each in needed if each["name"] not in present)
 
 
 def _users_secret(cluster: RayCluster) -> str | None:

@@ -8,7 +8,6 @@ from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.models import RayCluster, RayJob, RayService
 from trimtab.controllers.ray.settings import RaySettings
 
-UNSUPPORTED = "UnsupportedFeature"
 # Room is left for the suffixes of Services, and of a job's or a service's clusters.
 _LONGEST_NAME = {"RayCluster": 53, "RayJob": 47, "RayService": 47}
 
@@ -26,14 +25,8 @@ def name_faults(obj: Resource) -> Iterator[Fault]:
         yield Fault("metadata.name", problem)
 
 
-def rejection(
-    obj: Resource, unsupported: Iterable[str], spec_faults: Iterable[Fault]
-) -> TerminalError | None:
-    """An unsupported object is never called invalid: KubeRay may serve it well."""
+def rejection(obj: Resource, spec_faults: Iterable[Fault]) -> TerminalError | None:
     subject = f"{obj.kind.name} {obj.key}"
-    if features := ", ".join(unsupported):
-        text = f"{subject} is left untouched: Trimtab does not support {features}"
-        return TerminalError(text, reason=UNSUPPORTED)
     for part, faults in (("Metadata", name_faults(obj)), ("Spec", spec_faults)):
         if listed := "; ".join(map(str, faults)):
             reason = f"Invalid{obj.kind.name}{part}"

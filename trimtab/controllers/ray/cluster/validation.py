@@ -34,11 +34,7 @@ _NEEDS_V2 = "needs version 2 of the autoscaler"
 
 
 def rejection_of(cluster: RayCluster, settings: RaySettings) -> TerminalError | None:
-    return rejection(cluster, (), _faults_of(cluster, settings))
-
-
-def unsupported(spec: ClusterSpec) -> Iterator[str]:
-    yield from ()
+    return rejection(cluster, _faults_of(cluster, settings))
 
 
 def spec_faults(

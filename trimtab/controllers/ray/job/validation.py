@@ -14,7 +14,7 @@ from trimtab.controllers.ray.validation import rejection
 
 
 def rejection_of(job: RayJob, settings: RaySettings) -> TerminalError | None:
-    return rejection(job, (), _faults(job, settings))
+    return rejection(job, _faults(job, settings))
 
 
 def _faults(job: RayJob, settings: RaySettings) -> Iterator[Fault]:

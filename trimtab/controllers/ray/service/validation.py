@@ -17,7 +17,7 @@ def rejection_of(service: RayService, settings: RaySettings) -> TerminalError | 
     if fault := timeout.fault(service):
         text = f"RayService {service.key} is invalid: {fault}"
         return TerminalError(text, reason="InvalidRayServiceMetadata")
-    return rejection(service, (), _faults(service, settings))
+    return rejection(service, _faults(service, settings))
 
 
 def _faults(service: RayService, settings: RaySettings) -> Iterator[Fault]:
