@@ -1,7 +1,7 @@
 import pytest
 
 from tests.ray import manifests
-from tests.ray.fleets import KINDS, ray_fleet, world_in
+from tests.ray.fleets import ray_fleet, world_in
 
 
 @pytest.fixture(
@@ -11,7 +11,7 @@ def crds(request):
     """Those to install first. Trimtab adds its own where there is none."""
     if request.param == "ours":
         return []
-    return [manifests.upstream(f"crds/ray.io_{kind.kind.plural}.yaml")[0] for kind in KINDS]
+    return manifests.upstream_crds()
 
 
 @pytest.fixture(scope="module")

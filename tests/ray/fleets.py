@@ -7,7 +7,7 @@ from tests.ray.driver import World
 from tests.ray.fake import Heads
 from tests.support.proxy import Proxy
 from trimtab import NotFound, merged
-from trimtab.controllers.ray import RayCluster, RayJob, RayService
+from trimtab.controllers.ray import RayCluster, RayCronJob, RayJob, RayService
 from trimtab.kube.builtin import CustomResourceDefinition
 from trimtab.kube.transport import Transport
 from trimtab.testing import Cluster, Fleet, eventually
@@ -55,7 +55,8 @@ def ray_fleet(plane, directory, crds=(), settings=None, roles=ROLES, beside=(), 
             assert "is forbidden: User" not in said
     finally:
         proxy.close()
-        names = {kind.kind.resource for kind in KINDS} | {crd["metadata"]["name"] for crd in crds}
+        names = {kind.kind.resource for kind in (*KINDS, RayCronJob)}
+        names |= {crd["metadata"]["name"] for crd in crds}
         remove_all(Cluster(plane.api, ""))
         for name in names:
             with suppress(NotFound):

@@ -1,16 +1,13 @@
 """JobSet's own operator, with its CRD and its four webhooks, on a control plane of its own."""
 
-import base64
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
 
 import yaml
 
 from tests.jobset.driver import PREFIX
 from tests.jobset.manifests import POOL, jobset, replicated, upstream_crd
-from tests.upstream.operators import Operator, binary, loopback
+from tests.upstream.operators import Operator, ServingCertificate, binary, loopback
 from trimtab import Node, Pod
-from trimtab.admission.certificates import issue, new_authority
 from trimtab.controllers.jobset import JobSet
 from trimtab.kube.builtin import (
     MutatingWebhookConfiguration,
@@ -19,7 +16,6 @@ from trimtab.kube.builtin import (
 )
 from trimtab.kube.discovery import await_served
 from trimtab.sandbox.node import node_manifest
-from trimtab.sandbox.ports import free_port
 from trimtab.testing import Cluster, eventually
 from trimtab.testing.plugin import running_control_plane
 
@@ -63,17 +59,12 @@ def await_admission(plane):
 
 class JobSetOperator(Operator):
     def __init__(self, plane, directory, gates=None):
-        self._whole, self._port = Cluster(plane.api, ""), free_port()
-        now, day = datetime.now(UTC), timedelta(days=1)
-        self._authority = new_authority("jobset", now, day)
-        pair = issue(self._authority, "jobset", now, day, hosts=["127.0.0.1"])
-        (directory / "tls.crt").write_bytes(pair.certificate_pem)
-        (directory / "tls.key").write_bytes(pair.key_pem)
+        self._whole, self._serving = Cluster(plane.api, ""), ServingCertificate("jobset", directory)
         config = {
             "apiVersion": "config.jobset.x-k8s.io/v1alpha1",
             "kind": "Configuration",
             "internalCertManagement": {"enable": False},
-            "webhook": {"host": "127.0.0.1", "port": self._port, "certDir": str(directory)},
+            "webhook": self._serving.settings,
             "metrics": {"bindAddress": "0"},
             "health": {"healthProbeBindAddress": loopback()},
             "leaderElection": {"leaderElect": True, "resourceNamespace": HOME},
@@ -110,8 +101,5 @@ class JobSetOperator(Operator):
             "sideEffects": "None",
             "rules": [rule],
             "objectSelector": {"matchExpressions": of_jobsets * is_pod},
-            "clientConfig": {
-                "url": f"https://127.0.0.1:{self._port}/{path}",
-                "caBundle": base64.b64encode(self._authority.certificate_pem).decode(),
-            },
+            "clientConfig": self._serving.client_config(f"/{path}"),
         }

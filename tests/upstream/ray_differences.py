@@ -55,7 +55,9 @@ DELIBERATE = [
     Deliberate(  # A real CRD would drop a status that comes with a new object.
         "Empty fields are neither added nor dropped",
         r".*\.(Gateway|HTTPRoute|Issuer|Certificate|PodGroup)/[^.]*\.status",
-        lambda theirs, ours: theirs in ({}, {"parents": None}, {"phase": "Pending"}) and ours == ABSENT,
+        lambda theirs, ours: (
+            theirs in ({}, {"parents": None}, {"phase": "Pending"}) and ours == ABSENT
+        ),
     ),
     Deliberate(
         "`generation` does not rise",
