@@ -133,7 +133,7 @@ class Handler(BaseHTTPRequestHandler):
     def relay(self):
         proxy = self.server.proxy
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))) or None
-        if self.headers.get("Authorization") != f"Bearer {proxy.token}":
+        if proxy.token and self.headers.get("Authorization") != f"Bearer {proxy.token}":
             return self.refuse(401)
         request = Request(time.monotonic(), self.command, self.path, self.headers["User-Agent"])
         proxy.requests.append(request)
@@ -164,7 +164,7 @@ class Handler(BaseHTTPRequestHandler):
             return None
         if request.is_watch and upstream.status == 200:
             return self.stream(upstream, request, proxy)
-        return self.reply(upstream.status, upstream.data)
+        return self.reply(upstream.status, upstream.data, upstream.headers.get("Content-Type"))
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay
 
@@ -172,6 +172,7 @@ class Handler(BaseHTTPRequestHandler):
         proxy.watches.add(upstream)
         try:
             self.send_response(200)
+            self.send_header("Content-Type", upstream.headers["Content-Type"])
             self.send_header("Transfer-Encoding", "chunked")
             self.end_headers()
             if request.at < proxy.cut_before:
@@ -192,8 +193,10 @@ class Handler(BaseHTTPRequestHandler):
     def refuse(self, status):
         self.reply(status, json.dumps({"code": status, "message": f"injected {status}"}).encode())
 
-    def reply(self, status, data):
+    def reply(self, status, data, content_type=None):
         self.send_response(status)
+        if content_type:
+            self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(data)))
         if status == 429:
             self.send_header("Retry-After", "1")

@@ -71,6 +71,7 @@ def kuberay(plane, directory, heads, setup):
         if RaySettings(**setup.settings).has(Gate.SUBMITTER_RESTART):
             # The operator asks for 1.35, though 1.34 has the same API behind a gate.
             newer.version, env["KUBECONFIG"] = "v1.35.0", str(newer.kubeconfig)
+            newer.token = None  # Go sends none over plain HTTP.
         try:
             with Operator(program, arguments, plane, directory, env) as operator:
                 yield operator

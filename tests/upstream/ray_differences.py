@@ -6,6 +6,7 @@ from tests.upstream.differences import ABSENT, Deliberate
 
 _NO_CLUSTER = {f"desired{each}": "0" for each in ("CPU", "GPU", "Memory", "TPU")} | {"head": {}}
 _EMPTY = {}, "", {"loadBalancer": {}}, _NO_CLUSTER, {"rayClusterStatus": _NO_CLUSTER}
+_NEW_STATUSES = {}, {"parents": None}, {"phase": "Pending"}, {"scheduleStartTime": None}
 _EARLY = "A job's head Service is made, and its cluster's status copied, as soon as"
 _HASH = "Our spec hash differs"
 
@@ -55,9 +56,7 @@ DELIBERATE = [
     Deliberate(  # A real CRD would drop a status that comes with a new object.
         "Empty fields are neither added nor dropped",
         r".*\.(Gateway|HTTPRoute|Issuer|Certificate|PodGroup)/[^.]*\.status",
-        lambda theirs, ours: (
-            theirs in ({}, {"parents": None}, {"phase": "Pending"}) and ours == ABSENT
-        ),
+        lambda theirs, ours: theirs in _NEW_STATUSES and ours == ABSENT,
     ),
     Deliberate(
         "`generation` does not rise",

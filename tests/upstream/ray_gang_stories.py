@@ -98,6 +98,11 @@ def in_flight_for(scheduler):
 
 DELIBERATE = [
     Deliberate(
+        "has the cluster as its controller",
+        r".*\.PodGroup/.*\.ownerReferences\[.*\]\.(controller|blockOwnerDeletion)",
+        lambda theirs, ours: (theirs, ours) == (ABSENT, True),
+    ),
+    Deliberate(
         "`CreatedPodGroup`",
         r".*\.Events\.Ray\w+ CreatedPodGroup",
         lambda theirs, ours: theirs == ABSENT,
