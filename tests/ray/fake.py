@@ -110,6 +110,10 @@ class Heads:
         vars(fresh).update(self.defaults[namespace])
         return self._dashboards.setdefault((namespace, service), fresh)
 
+    def serve(self, namespace, service, dashboard):
+        """For a head whose Service has a name of the user's."""
+        self._dashboards[namespace, service] = dashboard
+
     def __call__(self, request, headers, body):
         namespace, name, path = _PROXIED.fullmatch(request.path).groups()
         if path == "/-/healthz":

@@ -24,7 +24,8 @@ def _in_both(theirs, ours):
 
 
 def _ray_commands(script):
-    bare = re.sub(r" \d?> ?(/dev/null|&1)", "", script).replace('": ', '":')
+    bare = re.sub(r" \d?> ?(/dev/null|&1)", "", script)
+    bare = bare.replace('": ', '":').replace(', \\"', ',\\"')
     commands = re.findall(r"ray (?:job|health-check) [^;\n`]*|cleanup_redis_storage", bare)
     return {each.strip() for each in commands}
 
@@ -51,7 +52,9 @@ DELIBERATE = [
     Deliberate(
         "Empty fields are neither added nor dropped",
         r".*\.Ray\w+/[^.]*\.(spec|status)\..*",
-        lambda theirs, ours: ABSENT in (theirs, ours) and (theirs in _EMPTY or ours == ""),
+        lambda theirs, ours: (
+            ABSENT in (theirs, ours) and (theirs in _EMPTY or ours == "" or ours is False)
+        ),
     ),
     Deliberate(  # A real CRD would drop a status that comes with a new object.
         "Empty fields are neither added nor dropped",

@@ -10,7 +10,7 @@ from functools import partial
 
 from tests.ray import manifests
 from tests.ray.cron_jobs import CronDriver
-from tests.ray.driver import DRIVERS, JobDriver, ServiceDriver
+from tests.ray.driver import DRIVERS, ClusterDriver, JobDriver, ServiceDriver
 from tests.ray.gangs import bind_waiting
 from tests.ray.options import issue
 from tests.ray.test_samples import NEEDS_A_CLUSTER
@@ -34,7 +34,10 @@ def _documents(path):
     text = json.dumps(manifests.documents_in(path)).replace("$KSA_NAME", "reader")
     documents = json.loads(text)
     for each in documents:
-        each.get("metadata", {}).pop("namespace", None)
+        metadata = each.get("metadata", {})
+        metadata.pop("namespace", None)
+        if prefix := metadata.pop("generateName", None):
+            metadata["name"] = f"{prefix}sample"
     return documents
 
 
@@ -63,6 +66,10 @@ def _is_up(subject):
     bind_waiting(subject.cluster)
     issue(subject.cluster)
     if isinstance(subject, ServiceDriver):
+        if name := subject.status.get("pendingServiceStatus", {}).get("rayClusterName"):
+            ray = ClusterDriver(subject.world, name)
+            if ray.status["state"] == "ready":  # KubeRay copies that only as the service starts.
+                ray.dashboard.set_applications("RUNNING")
         return subject.status["serviceStatus"] == "Running"
     if isinstance(subject, JobDriver):
         return subject.status["jobDeploymentStatus"] in ("Waiting", "Running")
@@ -72,11 +79,14 @@ def _is_up(subject):
 def _story(path, run):
     documents = _documents(path)
     _provide(run.cluster, documents)
+    run.new_dashboards(new_application_status="DEPLOYING")
     if path.name in NEEDS_A_CLUSTER and "job" in path.name:
         documents.insert(0, manifests.ray_cluster(name=NEEDS_A_CLUSTER[path.name]))
     *_, subject = (_start(run, each) for each in documents if each["kind"] in _RAYS)
     eventually(lambda: _is_up(subject), 300)
     if isinstance(subject, JobDriver) and subject.status["jobDeploymentStatus"] == "Running":
+        service = subject.ray.status["head"]["serviceName"]
+        run.heads.serve(run.cluster.namespace, service, subject.ray.dashboard)
         await_running(subject)
     eventually(lambda: not bind_waiting(run.cluster))
     yield "waiting" if "interactive" in path.name else "running"

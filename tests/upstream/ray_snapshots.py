@@ -85,6 +85,11 @@ def _without_chance(body):
         return body | {"data": sizes}
     if body["kind"] == "Pod" and "nodeName" in body["spec"]:
         body["spec"]["nodeName"] = "<node>"
+        # A scheduler may still complain of a pod that the story has bound.
+        conditions = body["status"].get("conditions", [])
+        body["status"]["conditions"] = [e for e in conditions if e["type"] != "PodScheduled"]
+    if body["kind"] == "Certificate":  # How often it was issued depends on when pods got addresses.
+        body.pop("status", None)
     for port in body["spec"].get("ports", []) if body["kind"] == "Service" else []:
         if "nodePort" in port:
             port["nodePort"] = str(port["nodePort"])  # As in a cluster's status.
