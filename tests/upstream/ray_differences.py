@@ -26,6 +26,7 @@ def _in_both(theirs, ours):
 def _ray_commands(script):
     bare = re.sub(r" \d?> ?(/dev/null|&1)", "", script)
     bare = bare.replace('": ', '":').replace(', \\"', ',\\"')
+    bare = bare.replace(r"\\u003e", ">")  # Go's JSON escapes that.
     commands = re.findall(r"ray (?:job|health-check) [^;\n`]*|cleanup_redis_storage", bare)
     return {each.strip() for each in commands}
 
@@ -82,7 +83,7 @@ DELIBERATE = [
     Deliberate(
         "The ports that we add to a `headService` are sorted",
         r".*\.Service/.*\.spec\.ports\(order\)",
-        lambda theirs, ours: ours[1:] == sorted(theirs[1:]),
+        lambda theirs, ours: ours in (sorted(theirs), [theirs[0], *sorted(theirs[1:])]),
     ),
     Deliberate(
         "The clean-up Job's pod template has no",
