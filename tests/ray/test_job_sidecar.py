@@ -1,13 +1,16 @@
 """RayJobs whose submitter is a container of the head."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from tests.ray.building import DEFAULTS, NOW, ago, stored
 from tests.ray.driver import name_of, variables
 from tests.ray.endings import SIDECAR, SUBMITTER, exited, set_sidecar
-from tests.ray.manifests import group, ray_job
-from trimtab import Job, Pod
+from tests.ray.manifests import group, ray_cluster, ray_job
+from trimtab import Job, Pod, merged
 from trimtab.controllers.ray import RayCluster
+from trimtab.controllers.ray.job.lookups import submitter_of
 from trimtab.controllers.ray.job.own_cluster import new_cluster
 from trimtab.controllers.ray.job.submitter_state import Submitter, of_head
 from trimtab.controllers.ray.pods.build import head_pod
@@ -57,6 +60,24 @@ def test_the_sidecar_has_the_clusters_token():
 def test_how_a_sidecar_is_doing(settings, state, restarts, verdict):
     status = {"containerStatuses": [{"name": SUBMITTER, "state": state, "restartCount": restarts}]}
     assert of_head(Pod.from_json(head(settings) | {"status": status})) == verdict
+
+
+def test_a_cluster_that_only_the_cache_lacks_fails_no_job():
+    def owned_by(uid):
+        return {"ownerReferences": [{"uid": uid, "controller": True, "kind": "Any", "name": "a"}]}
+
+    job = stored(ray_job(**SIDECAR), status={"rayClusterName": "c"})
+    status = {"head": {"podName": "h"}}
+    live_objects = {
+        "c": stored(
+            ray_cluster(name="c"), metadata=owned_by(job.uid) | {"uid": "u2"}, status=status
+        ),
+        "h": Pod.from_json(merged(head(), {"metadata": owned_by("u2")})),
+    }
+    ctx = SimpleNamespace(get=lambda kind, name, live: live_objects.get(name) if live else None)
+    assert submitter_of(job, None, ctx) == Submitter()
+    del live_objects["h"]
+    assert submitter_of(job, None, ctx).head_is_lost
 
 
 @pytest.mark.slow

@@ -1,35 +1,35 @@
 """The RayJob reconcile: one step of its state machine."""
 
-from contextlib import suppress
-
 from trimtab import (
     ApiError,
     Conflict,
     Context,
-    Invalid,
     Job,
     Requeue,
     TerminalError,
-    is_dns_subdomain,
 )
 from trimtab.controllers.ray import auth, keys, networking
-from trimtab.controllers.ray.cluster.health import is_dead
 from trimtab.controllers.ray.dashboard import PATIENCE, Dashboard, Unanswered, explained, head_of
 from trimtab.controllers.ray.job import (
-    deletion,
     entrypoint,
     own_cluster,
     submission,
-    submitter_state,
+    teardown,
 )
 from trimtab.controllers.ray.job import status as states
 from trimtab.controllers.ray.job.controller import jobs
+from trimtab.controllers.ray.job.lookups import (
+    cluster_of,
+    has_children,
+    has_ended_early,
+    submitter_of,
+)
 from trimtab.controllers.ray.job.scheduled import record_launch
 from trimtab.controllers.ray.job.submitter_state import Submitter
 from trimtab.controllers.ray.job.validation import rejection_of
 from trimtab.controllers.ray.models import RayCluster
 from trimtab.controllers.ray.models.job import HTTP, K8S_JOB, SIDECAR, JobStatus, RayJob
-from trimtab.controllers.ray.scheduling import Gang, pod_groups
+from trimtab.controllers.ray.scheduling import pod_groups
 from trimtab.controllers.ray.settings import RaySettings
 from trimtab.controllers.ray.status import changed
 from trimtab.controllers.ray.validation import is_ours
@@ -43,7 +43,7 @@ def reconcile(job: RayJob, ctx: Context) -> Requeue | None:
         record_launch(job, ctx)
     if not is_ours(job):
         # An edit can add `managedBy` to a job that we have started.
-        began_here = keys.JOB_FINALIZER in job.finalizers or _has_children(ctx)
+        began_here = keys.JOB_FINALIZER in job.finalizers or has_children(ctx)
         return _only_stop(job, writes, ctx)[1] if began_here else None
     if rejection := rejection_of(job, settings):
         job, wake = _only_stop(job, writes, ctx)
@@ -69,9 +69,9 @@ def _only_stop(job: RayJob, writes: Writes, ctx: Context) -> tuple[RayJob, Reque
     if status := states.interrupted(job, ctx.now):
         job = ctx.set_status(job, status)
     if job.state in (states.SUSPENDING, states.RETRYING):
-        return _tear_down(job, writes, ctx), None
+        return teardown.end_attempt(job, writes, ctx), None
     if job.state in (states.COMPLETE, states.FAILED):
-        return job, _shut_down(job, writes, ctx)
+        return job, teardown.delete_what_is_due(job, writes, ctx)
     return job, _wake(job, ctx)
 
 
@@ -89,9 +89,9 @@ def _advance(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
         case states.RUNNING:
             return _follow(job, writes, ctx)
         case states.SUSPENDING | states.SUSPENDED | states.RETRYING:
-            _tear_down(job, writes, ctx)
+            teardown.end_attempt(job, writes, ctx)
         case states.COMPLETE | states.FAILED:
-            return _shut_down(job, writes, ctx)
+            return teardown.delete_what_is_due(job, writes, ctx)
         case _:
             ctx.set_status(job, states.started(job, ctx.now))
             if note := entrypoint.warning(job):
@@ -105,21 +105,17 @@ def _is_served(job: RayJob, ctx: Context) -> bool:
 
 @jobs.finalize(keys.JOB_FINALIZER, when=_is_served)
 def stop(job: RayJob, ctx: Context) -> None:
-    status = job.status
-    unfinished = status.dashboard_url and status.job_status not in states.RAY_ENDINGS
-    with suppress(Unanswered, Invalid):
-        if unfinished and status.job_id and (cluster := _find_cluster(job, ctx)):
-            Dashboard(cluster, ctx).stop(status.job_id)
+    teardown.stop_on_ray(job, ctx)
 
 
 def _initialize(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
     settings, cluster = ctx.settings(RaySettings), _cluster(job, writes, ctx)
     status = job.status
+    is_up = cluster and (cluster.status.state == "ready" or has_ended_early(job, cluster, ctx))
     if cluster and cluster.spec.uses_kubernetes_tokens:  # We could neither follow nor stop the job.
-        writes.warn_throttled(
-            "DashboardUnavailable", f"RayCluster {cluster.name} {auth.NEVER_CALLED}"
-        )
-    elif cluster and _can_be_followed(job, cluster, ctx):
+        note = f"RayCluster {cluster.name} {auth.NEVER_CALLED}"
+        writes.warn_throttled("DashboardUnavailable", note)
+    elif cluster and is_up and networking.has_dashboard_address(cluster):
         _point_service(job, cluster, writes, ctx)
         if job.spec.mode == K8S_JOB and not ctx.owned(Job):
             _create_submitter(job, cluster, writes, ctx)
@@ -129,22 +125,11 @@ def _initialize(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
     return _wake(job, ctx, settings.poll_jobs if is_unwatched else None)
 
 
-def _can_be_followed(job: RayJob, cluster: RayCluster, ctx: Context) -> bool:
-    """A sidecar does not wait for workers, and once it has ended the head is never ready."""
-    head = head_of(cluster, ctx) if job.spec.mode == SIDECAR else None
-    is_up = head is not None and not head.terminating and not is_dead(head)
-    sidecar = submitter_state.of_head(head) if is_up else None
-    is_late = sidecar is not None and sidecar.has_ended
-    return (cluster.status.state == "ready" or is_late) and networking.has_dashboard_address(
-        cluster
-    )
-
-
 def _follow(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
     settings = ctx.settings(RaySettings)
     # A sidecar in a new cluster would run the job again, and no retry would count that.
-    cluster = _find_cluster(job, ctx) if job.spec.mode == SIDECAR else _cluster(job, writes, ctx)
-    submitter = _submitter(job, cluster, ctx)
+    cluster = cluster_of(job, ctx) if job.spec.mode == SIDECAR else _cluster(job, writes, ctx)
+    submitter = submitter_of(job, cluster, ctx)
     answer: states.Answer = Unanswered(f"RayCluster {job.status.ray_cluster_name} does not exist")
     if submitter and submitter.head_is_lost:
         answer = None
@@ -154,13 +139,6 @@ def _follow(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
     status = states.followed(job, submitter, answer, settings, ctx.now)
     ctx.set_status(job, _mirroring(status, cluster))
     return _wake(job, ctx, settings.poll_jobs * (PATIENCE if isinstance(answer, Unanswered) else 1))
-
-
-def _submitter(job: RayJob, cluster: RayCluster | None, ctx: Context) -> Submitter | None:
-    if job.spec.mode != SIDECAR:
-        return next(map(submitter_state.of_job, ctx.owned(Job)), None)
-    head = (head_of(cluster, ctx) or head_of(cluster, ctx, live=True)) if cluster else None
-    return submitter_state.of_head(head)
 
 
 def _ask(
@@ -191,46 +169,9 @@ def _create_submitter(job: RayJob, cluster: RayCluster, writes: Writes, ctx: Con
     writes.create(wanted, "RayJobSubmitter")
 
 
-def _tear_down(job: RayJob, writes: Writes, ctx: Context) -> RayJob:
-    if job.borrows_cluster:
-        stop(job, ctx)
-    writes.delete(ctx.owned(RayCluster), "RayCluster")
-    writes.delete(ctx.owned(Job), "RayJobSubmitter")
-    if _has_children(ctx):
-        return job
-    _release_gang(job, None, ctx)
-    return ctx.set_status(job, states.cleared(job))
-
-
-def _has_children(ctx: Context) -> bool:
-    return bool(ctx.owned(RayCluster)) or bool(ctx.owned(Job))
-
-
-def _shut_down(job: RayJob, writes: Writes, ctx: Context) -> Requeue | None:
-    due, next_in = deletion.decide(job, ctx.settings(RaySettings), ctx.now)
-    if due == "DeleteSelf":
-        ctx.delete(job)
-        return None
-    if due == "DeleteCluster":
-        writes.delete(ctx.owned(RayCluster), "RayCluster")
-    for cluster in ctx.owned(RayCluster) if due == "DeleteWorkers" else ():
-        if cluster.spec.active_groups and not cluster.terminating:
-            with writes.reported("Update", "RayCluster", [cluster.name]):
-                ctx.patch(cluster, own_cluster.without_workers(cluster))
-    _release_gang(job, _find_cluster(job, ctx), ctx)
-    return None if next_in is None else Requeue(after=next_in)
-
-
-def _find_cluster(job: RayJob, ctx: Context) -> RayCluster | None:
-    name = job.status.ray_cluster_name or ""
-    if job.borrows_cluster:
-        return ctx.get(RayCluster, name) if is_dns_subdomain(name) else None
-    return next((each for each in ctx.owned(RayCluster) if each.name == name), None)
-
-
 def _cluster(job: RayJob, writes: Writes, ctx: Context) -> RayCluster | None:
     """The job's own is created if it is missing, and found by the next pass."""
-    cluster, spec = _find_cluster(job, ctx), job.spec.ray_cluster_spec
+    cluster, spec = cluster_of(job, ctx), job.spec.ray_cluster_spec
     name = job.status.ray_cluster_name
     if job.borrows_cluster or spec is None:
         if cluster is None:
@@ -249,12 +190,6 @@ def _point_service(job: RayJob, cluster: RayCluster, writes: Writes, ctx: Contex
     if not job.borrows_cluster and cluster.spec.head.template.spec.containers:
         wanted = networking.stable_head_service(job, cluster, ctx.settings(RaySettings))
         writes.point(wanted, cluster)
-
-
-def _release_gang(job: RayJob, cluster: RayCluster | None, ctx: Context) -> None:
-    if not job.borrows_cluster:
-        remains = cluster.spec if cluster and not cluster.terminating else None
-        pod_groups.release(Gang(job, remains), ctx)
 
 
 def _mirroring(status: JobStatus, cluster: RayCluster | None) -> JobStatus:
