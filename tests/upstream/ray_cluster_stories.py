@@ -15,6 +15,7 @@ from tests.ray.options import (
 )
 from tests.upstream.differences import ABSENT, Deliberate
 from tests.upstream.ray_stories import await_running, finish
+from tests.upstream.stories import by_name
 from trimtab import PersistentVolumeClaim, Pod, Secret, merged
 from trimtab.controllers.ray.kinds import Certificate, Issuer
 from trimtab.kinds import NetworkPolicy
@@ -276,11 +277,7 @@ def growing_without_indexes(run):
     return grow
 
 
-def _by_name(*stories):
-    return {each.__name__: each for each in stories}
-
-
-STORIES = _by_name(
+STORIES = by_name(
     cluster_with_kubernetes_tokens,
     misused_kubernetes_tokens,
     closed_cluster,
@@ -292,7 +289,7 @@ STORIES = _by_name(
     job_with_collectors,
     clusters_with_wrong_options,
 )
-WITH_GATES_OFF = _by_name(
+WITH_GATES_OFF = by_name(
     features_without_their_gates,
     cluster_without_conditions,
     hosts_without_indexes,

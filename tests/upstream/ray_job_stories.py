@@ -5,6 +5,7 @@ from tests.ray.endings import SIDECAR, by_outcome, exited, rule, rules, set_side
 from tests.ray.manifests import ray_job
 from tests.upstream.differences import Deliberate
 from tests.upstream.ray_stories import await_running, finish
+from tests.upstream.stories import by_name
 from trimtab import Job, Pod
 from trimtab.controllers.ray import RayCluster
 from trimtab.testing import eventually
@@ -114,10 +115,6 @@ def sidecar_between_restarts(run):
     await_running(job)
     set_sidecar(job.ray, CRASHING, restartCount=1, lastState=exited(1))
     return lambda: finish(job)
-
-
-def by_name(*stories):
-    return {each.__name__: each for each in stories}
 
 
 BY_DEFAULT = by_name(

@@ -13,6 +13,7 @@ from tests.upstream import (
     ray_stories,
 )
 from tests.upstream.ray_differences import DELIBERATE as IN_GENERAL
+from tests.upstream.stories import by_name
 from trimtab.controllers.ray.scheduling import scheduler_of
 from trimtab.controllers.ray.settings import Gate, RaySettings
 
@@ -67,7 +68,7 @@ SETUPS = {
     "all-samples": Setup(_with_gates(True), ray_sample_stories.STORIES, (), _listed("CHILDREN")),
     "submitter-restart": Setup(
         {"feature_gates": {Gate.SUBMITTER_RESTART.value: True}},
-        ray_job_stories.by_name(ray_job_stories.sidecar_that_restarts),
+        by_name(ray_job_stories.sidecar_that_restarts),
         [ray_job_stories.sidecar_between_restarts],
     ),
     **{name: _with_scheduler(name) for name in ray_gang_stories.LABELS},

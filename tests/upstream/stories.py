@@ -57,3 +57,7 @@ def told(records, name):
     if isinstance(records[name], Exception):
         raise records[name]
     return records[name]
+
+
+def by_name(*stories):
+    return {each.__name__: each for each in stories}
