@@ -1,10 +1,12 @@
 """What a RayJob deletes once it has ended."""
 
 import pytest
+import yaml
 
 from tests.ray.building import DEFAULTS, NOW, ago, stored
 from tests.ray.endings import by_outcome, rule, rules
 from tests.ray.manifests import C, group, ray_job
+from tests.test_docs import blocks_in
 from trimtab import Job
 from trimtab.controllers.ray import RayCluster
 from trimtab.controllers.ray.job import deletion
@@ -85,6 +87,11 @@ def test_a_wrong_strategy_is_named_deletes_nothing_and_stops_no_shutdown(spec, s
     assert (rejection.reason, fault in str(rejection)) == ("InvalidRayJobSpec", True), rejection
     shuts_down = spec.get("shutdownAfterJobFinishes")
     assert decided(spec, SUCCEEDED, 900, settings).due == (CLUSTER if shuts_down else None)
+
+
+def test_the_manuals_rules_keep_a_failed_jobs_head_for_an_hour():
+    *_, example = map(yaml.safe_load, blocks_in("docs/ray-jobs.md", "yaml"))
+    assert decided(example["spec"], FAILED) == (WORKERS, 3600)
 
 
 @pytest.mark.slow

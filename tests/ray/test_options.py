@@ -466,7 +466,6 @@ def test_a_policy_admits_the_pods_that_reconcile_ray_and_no_other_of_ours(flags,
 
 
 def test_the_manuals_examples_are_valid():
-    config, *examples = map(yaml.safe_load, blocks_in("docs/ray-clusters.md", "yaml"))
-    assert RaySettings(**config["controllers"]["ray"]).feature_gates
+    examples = list(map(yaml.safe_load, blocks_in("docs/ray-clusters.md", "yaml")))
     assert [rejection(merged(ray_cluster(), each)) for each in examples] == [None] * 5
     assert idleness.policy_of(stored(ray_cluster(), **examples[-1])) == (7200, "suspend")

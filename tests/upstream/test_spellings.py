@@ -14,7 +14,7 @@ from tests.ray.fleets import ray_fleet
 from tests.upstream.jobset_operator import JobSetOperator, await_admission, jobset_plane
 from tests.upstream.jobset_stories import RUNNABLE
 from tests.upstream.kuberay import POLLS, kuberay, ray_plane
-from tests.upstream.ray_stories import SUPPORTED, start_sample
+from tests.upstream.ray_stories import SAMPLES, start_sample
 from tests.upstream.stories import all_at_once, lasting_namespace
 from trimtab import Job, Pod, merged
 from trimtab.controllers.jobset import JobSet
@@ -102,7 +102,7 @@ def cluster_spec_in(sample):
     return None
 
 
-RAY_SAMPLES = list(filter(cluster_spec_in, SUPPORTED))
+RAY_SAMPLES = list(filter(cluster_spec_in, SAMPLES))
 
 
 @pytest.fixture(scope="module")
