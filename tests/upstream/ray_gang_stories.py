@@ -61,7 +61,7 @@ def _job_story(labels, mode, run):
     job = _start_job(run, labels, mode)
     yield "running"
     _end_job(run, job, mode)
-    yield "ended"
+    yield "sidecar ended" if mode else "ended"
 
 
 def _cluster_in_flight(labels, run):
@@ -109,7 +109,7 @@ DELIBERATE = [
     ),
     Deliberate(
         "Empty fields are neither added nor dropped",
-        r"ended\.PodGroup/.*\.spec\.minMember",
+        r"(sidecar )?ended\.PodGroup/.*\.spec\.minMember",
         lambda theirs, ours: (theirs, ours) == (ABSENT, 0),
     ),
     Deliberate(
