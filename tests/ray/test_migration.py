@@ -5,8 +5,8 @@ import pytest
 from tests.ray.building import stored
 from tests.ray.manifests import ray_cluster, template
 from trimtab import Pod
-from trimtab.controllers.ray.hashes import spec_hash
-from trimtab.controllers.ray.migration import predates_an_edit
+from trimtab.controllers.ray.hashes import digest, hashed_part, spec_hash
+from trimtab.controllers.ray.migration import _essence, predates_an_edit
 
 # What 0.1.0 computed for `cluster_with()`, under its own CRD and under KubeRay's.
 FORMER_HASHES = "PJP45494PS88VDOKB5RCTH7UEIKS92SE", "M4GBO4LK7U606MUJU8CG4PP2IF5FM15I"
@@ -35,3 +35,17 @@ def test_a_former_hash_fits_with_or_without_them(former):
     marks = {"ray.io/kuberay-version": "trimtab-1", "ray.io/upgrade-strategy-recreate-hash": former}
     head = Pod(metadata={"annotations": marks})
     assert (predates_an_edit(head, DEFAULTED), predates_an_edit(head, EDITED)) == (False, True)
+
+
+def test_no_pod_is_replaced_where_only_some_variables_had_the_default_written_out():
+    def cluster(*files):
+        env = [
+            {"name": f"V{n}", "valueFrom": {"fileKeyRef": {"key": "k"} | each}}
+            for n, each in enumerate(files)
+        ]
+        return stored(ray_cluster(headGroupSpec={"template": template(env=env)}))
+
+    written = {"optional": False}
+    former = digest(_essence(hashed_part(cluster(written, {}).stored_json()["spec"], None)))
+    marks = {"ray.io/kuberay-version": "trimtab-1", "ray.io/upgrade-strategy-recreate-hash": former}
+    assert not predates_an_edit(Pod(metadata={"annotations": marks}), cluster(written, written))

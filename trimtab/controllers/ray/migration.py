@@ -8,6 +8,7 @@ from typing import Any
 from trimtab import JSON, Pod
 from trimtab.controllers.ray import keys
 from trimtab.controllers.ray.hashes import digest, hashed_part, spec_hash
+from trimtab.controllers.ray.json_text import compact
 from trimtab.controllers.ray.models import RayCluster, RayService
 
 _VERSION = "trimtab-1"
@@ -19,7 +20,11 @@ def predates_an_edit(head: Pod, cluster: RayCluster) -> bool:
     """Whether 0.1.0 made this head from another spec than the present one."""
     stored = head.annotations.get(keys.RECREATE_HASH)
     is_former = head.annotations.get(keys.STAMPED_BY) == _VERSION
-    return is_former and stored not in _former_hashes(cluster.stored_json().get("spec", {}))
+    spec = cluster.stored_json().get("spec", {})
+    if not is_former or stored in _former_hashes(spec):
+        return False
+    # Of several, nothing tells any more which had `optional` written out. In doubt, the pods stay.
+    return compact(spec).count('"fileKeyRef":') < 2
 
 
 def former_digest(pod: Pod) -> str:

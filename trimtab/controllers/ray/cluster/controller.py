@@ -1,4 +1,4 @@
-"""The RayCluster controller, and what it watches. The other two are parts of it."""
+"""The RayCluster controller, and what it watches. The other three are parts of it."""
 
 from collections.abc import Iterable
 
