@@ -57,8 +57,9 @@ def _await_delivery(run):
 
 
 def _drop_ballast(run):
-    path = ConfigMap.kind.path(run.cluster.namespace)
-    run.cluster.api.request("DELETE", path, query={"labelSelector": "ballast"})
+    """On a busy machine, one request may time out before it has deleted them all."""
+    path, query = ConfigMap.kind.path(run.cluster.namespace), {"labelSelector": "ballast"}
+    run.subject.insist(lambda: run.cluster.api.request("DELETE", path, query=query))
 
 
 def _status(run):
