@@ -7,6 +7,7 @@ import pytest
 from tests.jobset import manifests
 from tests.jobset.driver import name_of, uid
 from tests.jobset.manifests import ALL_GATES, DEADLINE, after, in_place, jobset, replicated
+from tests.support.cache import the_cached
 from tests.upstream import jobset_gate_stories as stories
 from trimtab import ApiError, Job, Pod
 from trimtab.controllers.jobset import JobSet
@@ -76,6 +77,21 @@ def test_a_job_that_its_ttl_removes_is_not_run_again(run, cluster, settle, creat
     js.await_condition("Failed", "ReachedMaxRestarts")
     js.await_jobs(0)
     assert creations() == 4
+
+
+def test_an_outdated_copy_of_a_jobset_runs_no_job_again(run, cluster, fleet, settle, creations):
+    js = run(jobset("a", replicated("brief", job=AT_ONCE), replicated("long")))
+    js.await_jobs(2)
+    settle(js)
+    copy = the_cached(fleet.store.redis, JobSet, cluster.namespace, js.name)
+    outdated = copy.body
+    js.complete("brief")
+    js.await_gone("brief")
+    settle(js)
+
+    copy.replace_body(outdated)
+    settle(js)
+    assert creations() == 2
 
 
 def test_a_job_that_came_with_its_ttl_loses_it_while_it_runs(run, cluster):

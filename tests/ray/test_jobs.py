@@ -11,8 +11,9 @@ from tests.jobset.driver import script_pods
 from tests.ray.driver import label, uids, variables
 from tests.ray.manifests import C, ray_cluster, ray_job
 from tests.ray.options import KUBERNETES_TOKENS
+from tests.support.cache import the_cached
 from trimtab import Job, Pod, Secret, Service
-from trimtab.controllers.ray import RayCluster
+from trimtab.controllers.ray import RayCluster, RayJob
 from trimtab.testing import eventually
 
 pytestmark = pytest.mark.slow
@@ -56,6 +57,33 @@ def test_the_cluster_goes_after_the_ttl_and_the_submitter_stays(run, cluster):
     deleted = datetime.fromisoformat(job.await_event("DeletedRayCluster")["eventTime"])
     assert (deleted - ended).total_seconds() >= 10
     assert (cluster.names(RayCluster), cluster.names(Job)) == ([], ["train"])
+
+
+@pytest.mark.parametrize("gone", ["cluster", "submitter", "record"])
+def test_an_outdated_copy_of_a_job_that_has_ended_launches_nothing(run, cluster, fleet, gone):
+    job = run(ray_job(**HTTP) if gone == "record" else ray_job())
+    job.report("RUNNING")
+    job.await_state("Running", jobStatus="RUNNING")
+    job.settle()
+    copy = the_cached(fleet.store.redis, RayJob, cluster.namespace, job.name)
+    outdated = copy.body
+    job.report("SUCCEEDED")
+    if gone != "record":
+        job.end_submitter()
+    job.await_state("Complete")
+    job.ray.dashboard.jobs.clear()
+    if gone == "cluster":
+        job.ray.delete()
+        job.ray.await_gone()
+    elif gone == "submitter":
+        cluster.delete(Job, job.name)
+    job.settle()
+
+    before = uids(cluster.list(RayCluster) + cluster.list(Job))
+    copy.replace_body(outdated)
+    job.settle()
+    assert uids(cluster.list(RayCluster) + cluster.list(Job)) == before
+    assert job.ray.dashboard.jobs == {}
 
 
 def test_each_retry_has_a_new_cluster(run, cluster):

@@ -73,6 +73,22 @@ def test_a_deleted_owner_is_not_confirmed(cluster):
         harness.reconcile(cluster.create(mover()))
 
 
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_an_object_is_current_until_someone_else_changes_it(cluster, is_deleted):
+    def reconcile(obj, ctx):
+        child = ctx.create(ConfigMap(metadata={"name": "child"}))
+        ctx.patch(child, {"data": {"by": "us"}})
+        ctx.confirm_current(child)
+        if is_deleted:
+            cluster.delete(ConfigMap, "child")
+        else:
+            cluster.patch(ConfigMap, "child", {"data": {"by": "a rival"}})
+        with pytest.raises(Conflict, match=r"ConfigMap .*child has changed"):
+            ctx.confirm_current(child)
+
+    assert harness_of(cluster, reconcile).reconcile(cluster.create(mover())).writes
+
+
 @pytest.mark.parametrize("exists", [False, True])
 def test_a_ledger_takes_one_of_two_commits(cluster, exists):
     def reconcile(obj, ctx):

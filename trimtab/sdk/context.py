@@ -158,6 +158,19 @@ class Context(Reader):
         self._state.is_subject_confirmed = True
 
     @blocking
+    def confirm_current(self, obj: Object) -> None:
+        """Raise `Conflict` if someone else has changed or deleted `obj`. Always a live read.
+
+        Call this before a write to another object that an outdated `obj` would make harmful.
+        """
+        live = self.get(type(obj), obj.name, namespace=obj.namespace, live=True)
+        known = self._writer.latest(obj.stored_json())["metadata"].get("resourceVersion")
+        if live is None or live.resource_version != known:
+            raise Conflict(f"{obj.kind.name} {obj.key} has changed since it was read", 409)
+        if self._subject and live.uid == self._subject.uid and not live.terminating:
+            self._state.is_subject_confirmed = True
+
+    @blocking
     def apply(self, obj: ObjectT, *, owned: bool = True, adopt: bool = False) -> ObjectT:
         """Make a child match `obj` by server-side apply. Writes nothing if it already does.
 

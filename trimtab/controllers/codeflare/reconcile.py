@@ -5,7 +5,7 @@ Who is admitted is decided for all wrappers at once, in `queueing`.
 
 from collections.abc import Sequence
 
-from trimtab import Conflict, Context, Pod, Requeue, Unapproved
+from trimtab import Context, Pod, Requeue, Unapproved
 from trimtab.controllers.codeflare import children, keys
 from trimtab.controllers.codeflare.controller import pods_by_tie, wrappers
 from trimtab.controllers.codeflare.models import AppWrapper
@@ -49,9 +49,7 @@ def _require_approval(wrapper: AppWrapper, ctx: Context) -> None:
 
 def _dispatch(wrapper: AppWrapper, ctx: Context) -> Requeue | None:
     ctx.author(wrapper)
-    live = ctx.get(AppWrapper, wrapper.name, live=True)
-    if live is None or live.resource_version != wrapper.resource_version:
-        raise Conflict(f"AppWrapper {wrapper.key} may no longer be admitted")
+    ctx.confirm_current(wrapper)  # It may no longer be admitted.
     draft = Draft(wrapper, ctx.now.timestamp())
     try:
         if not children.create_all(wrapper, ctx):

@@ -98,7 +98,7 @@ def _create_missing(jobset: JobSet, plan: Plan, ctx: Context) -> None:
     claims = [(claim_for(jobset, template), policy) for template, policy in claim_templates(jobset)]
     claims = [each for each in claims if not ctx.get(PersistentVolumeClaim, each[0].name)]
     if needs_service or claims or plan.create:
-        ctx.confirm_wanted()
+        ctx.confirm_current(jobset)  # Only its latest status tells which Jobs have had their run.
 
     if needs_service:
         with ctx.warn_on_error(jobset, "HeadlessServiceCreationFailed"), suppress(AlreadyExists):

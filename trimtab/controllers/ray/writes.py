@@ -98,12 +98,6 @@ class Writes:
             self._ctx.patch(live, {"spec": spec})
         return True
 
-    def confirm_current(self, owner: Resource) -> None:
-        """Before a write that an outdated reading of the owner would make harmful."""
-        live = self._ctx.get(type(owner), owner.name, live=True)
-        if live is None or live.resource_version != owner.resource_version:
-            raise Conflict(f"{owner.kind.name} {owner.key} has changed since it was read")
-
     def warn_throttled(self, reason: str, note: str) -> None:
         """For a failure that every poll would report again."""
         self._ctx.event(self._owner, reason, note, warning=True, once_per=WARN_AGAIN_SECONDS)

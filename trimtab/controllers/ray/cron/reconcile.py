@@ -44,9 +44,7 @@ def reconcile(cron: RayCronJob, ctx: Context) -> Requeue | None:
 
 def _launch(cron: RayCronJob, moment: datetime, ctx: Context) -> None:
     # The cache may not show yet that the run was recorded, or the RayCronJob suspended or deleted.
-    live = ctx.get(RayCronJob, cron.name, live=True)
-    if live is None or live.resource_version != cron.resource_version:
-        raise Conflict(f"RayCronJob {cron.key} has changed since it was read", 409)
+    ctx.confirm_current(cron)
     job = ctx.ensure(ctx.for_author(job_for(cron, moment)))
     if job.owner_uid != cron.uid:
         raise AlreadyExists(taken(job, cron), 409)

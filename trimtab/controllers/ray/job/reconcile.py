@@ -151,7 +151,7 @@ def _ask(
         if not states.needs_submitting(job, submitter, report):
             return report
         if job.spec.mode == HTTP:
-            ctx.confirm_wanted()
+            ctx.confirm_current(job)
             dashboard.submit(submission.request(job))
             return None
     except Unanswered as error:
@@ -166,6 +166,7 @@ def _create_submitter(job: RayJob, cluster: RayCluster, writes: Writes, ctx: Con
     head = head_of(cluster, ctx)
     auth_variables = auth.of_head(head) if head else auth.variables(cluster)
     wanted = submission.submitter(job, cluster, auth_variables, ctx.settings(RaySettings))
+    ctx.confirm_current(job)
     writes.create(wanted, "RayJobSubmitter")
 
 
@@ -179,6 +180,7 @@ def _cluster(job: RayJob, writes: Writes, ctx: Context) -> RayCluster | None:
         return cluster
     if cluster is None:
         ctx.author(job)
+        ctx.confirm_current(job)  # It may have ended, and its cluster gone with it.
     wanted = cluster or own_cluster.new_cluster(job, spec, ctx.settings(RaySettings))
     pod_groups.reserve(submission.gang_of(job, wanted.spec), writes, ctx)
     if cluster is None:

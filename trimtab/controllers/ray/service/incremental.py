@@ -122,7 +122,7 @@ class Incremental:
             case _ if not (self._is_recorded(gaining) and self._is_recorded(losing)):
                 pass
             case Scale(name, capacity):
-                self._writes.confirm_current(self._service)
+                self._ctx.confirm_current(self._service)
                 self._serves[name].scale(capacity)
             case Shift(weight):
                 self._weights |= {gaining.name: weight, losing.name: ALL - weight}

@@ -122,7 +122,7 @@ def _write_clusters(service: RayService, plan: upgrade.Plan, writes: Writes, ctx
         with writes.reported("Update", "RayCluster", [current.name] if plan.appends else []):
             current = ctx.patch(current, plan.edit)
     if edit := sizes.edit(service, current, is_news=is_news(service) or plan.appends):
-        writes.confirm_current(service)
+        ctx.confirm_current(service)
         try:
             with writes.reported("Update", "RayCluster", [current.name] if "spec" in edit else []):
                 ctx.patch(current, edit)

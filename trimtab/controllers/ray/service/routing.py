@@ -85,11 +85,11 @@ class Routing:
     def _write(self, live: ViewT | None, wanted: ViewT) -> ViewT | None:
         if live is None:
             self._ctx.author(self._service)
-            self._writes.confirm_current(self._service)
+            self._ctx.confirm_current(self._service)
             with self._writes.reported("Create", wanted.kind.name, [wanted.name]):
                 return self._ctx.create(wanted)
         if patch := gateway.repair(live, wanted):
-            self._writes.confirm_current(self._service)
+            self._ctx.confirm_current(self._service)
             with self._writes.reported("Update", live.kind.name, [live.name]):
                 return self._ctx.patch(live, patch)
         return live

@@ -19,13 +19,13 @@ def suspend(service: RayService, writes: Writes, ctx: Context) -> Requeue | None
         if not service.spec.suspend:
             ctx.set_status(service, suspension.resumed(service, ctx.now))
             return Requeue(after=0)
-        _delete(service, ctx.owned(RayCluster), writes)  # One whose creation was answered late.
+        _delete(service, ctx.owned(RayCluster), writes, ctx)  # Its creation was answered late.
         return None
     if not service.status.holds(SUSPENDING):
         service = ctx.set_status(service, suspension.requested(service, ctx.now))
     watched = [*ctx.owned(RayCluster), *ctx.owned(Service)]
-    _delete(service, watched, writes)
-    _delete(service, unwatched := routing.owned_by(service, ctx), writes)
+    _delete(service, watched, writes, ctx)
+    _delete(service, unwatched := routing.owned_by(service, ctx), writes, ctx)
     if watched or unwatched:
         ctx.set_status(service, suspension.under_way(service, ctx.now))
         return Requeue(after=ctx.settings(RaySettings).poll_services)
@@ -56,16 +56,16 @@ def retire(service: RayService, idle: Sequence[RayCluster], writes: Writes, ctx:
     for cluster in idle:
         due = upgrade.deletion_time(service, cluster)
         if due is None and not cluster.terminating:
-            writes.confirm_current(service)
+            ctx.confirm_current(service)
             ctx.patch(
                 cluster, {"metadata": {"annotations": {keys.RETIRED_AT: ctx.now.isoformat()}}}
             )
         elif due and due <= ctx.now:
-            _delete(service, [cluster], writes)
+            _delete(service, [cluster], writes, ctx)
 
 
-def _delete(service: RayService, children: Sequence[Object], writes: Writes) -> None:
+def _delete(service: RayService, children: Sequence[Object], writes: Writes, ctx: Context) -> None:
     if living := [each for each in children if not each.terminating]:
-        writes.confirm_current(service)
+        ctx.confirm_current(service)
     for kind in dict.fromkeys(each.kind for each in living):
         writes.delete([each for each in living if each.kind == kind], kind.name)
