@@ -4,7 +4,8 @@ import pytest
 
 from tests.sdk import listener
 from tests.sdk.listener import Echo
-from trimtab import ApiError
+from trimtab import ApiError, ConfigError
+from trimtab.sandbox.processes import Process
 from trimtab.testing import Cluster, Fleet, eventually
 
 INBOXES = ("threaded", "awaited")
@@ -92,3 +93,11 @@ def test_sources_move_to_the_next_leader(scene):
     for inbox in INBOXES:
         scene.tell(inbox, "moved", inbox)
         scene.await_text("moved", inbox)
+
+
+def test_a_fleet_with_a_bad_config_leaves_no_redis_running(control_plane, tmp_path, monkeypatch):
+    started, start = [], Process.start
+    monkeypatch.setattr(Process, "start", lambda self: (started.append(self), start(self)))
+    with pytest.raises(ConfigError, match="lease"):
+        Fleet(control_plane, tmp_path, controllers=["jobset"], config={"lease": "soon"})
+    assert [each.exit_status is not None for each in started if each.role == "redis"] == [True]

@@ -58,10 +58,15 @@ class Fleet:
         options = Options(controllers, [str(each) for each in load], directory / "config.yaml")
         self.roles = Roles(options, plane.kubeconfig, self.redis.url, directory, env)
         here = {"redis_url": self.redis.url, "webhook": {"url": self.roles.webhook_url}}
-        (directory / "config.yaml").write_text(yaml.safe_dump(merged(config or {}, here)))
-        self.setup = Setup.load(options)
-        self.redis.await_ready()
-        self.store = Store(self.setup.config, join_fleet(self.setup.config, plane.api), plane.api)
+        try:
+            (directory / "config.yaml").write_text(yaml.safe_dump(merged(config or {}, here)))
+            self.setup = Setup.load(options)
+            self.redis.await_ready()
+            joined = join_fleet(self.setup.config, plane.api)
+        except BaseException:
+            self.redis.process.kill()  # The `with` block never begins, so nothing else would.
+            raise
+        self.store = Store(self.setup.config, joined, plane.api)
         self.maintenance = Maintenance(self.store)
         self._redis_ids = {redis_id(self.store)}
 
