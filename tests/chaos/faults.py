@@ -13,6 +13,7 @@ import redis
 
 from tests.chaos import refusals
 from tests.support.cache import cached
+from trimtab.store.claim_reads import FRESH_SECONDS
 from trimtab.testing import eventually
 
 LONGEST_API_FAULT = 10
@@ -176,7 +177,8 @@ def cache_replayed(run):
         else:
             each.hide()
     run.resync()
-    run.blind_spells.append((began, time.monotonic()))
+    # A later pass in a claim that began before the resync still reads what that claim brought.
+    run.blind_spells.append((began, time.monotonic() + FRESH_SECONDS))
 
 
 ROLES = {"worker": "worker", "watcher": "watch", "beat": "beat"}
