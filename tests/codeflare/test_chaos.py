@@ -14,6 +14,7 @@ from tests.codeflare.manifests import WRAPPER, config_map, item, needing, pod, r
 from tests.jobset.driver import name_of, uid
 from trimtab import ApiError, ConfigMap, Key, Node, Pod
 from trimtab.controllers.codeflare import AppWrapper
+from trimtab.controllers.codeflare.status import is_refused
 from trimtab.sandbox.node import DEFAULT_NODE
 from trimtab.testing import eventually
 
@@ -127,6 +128,11 @@ class AppWrappers(Subject):
             "items": sorted(highest),
             "pods": sorted(with_pods),
         }
+
+    def has_ended(self):
+        """An evicted wrapper is written once more, when its backoff is over."""
+        statuses = [AppWrapper.from_json(each).status for each in self.cluster.list(AppWrapper)]
+        return self.has_converged() and all(s.admitted or is_refused(s) for s in statuses)
 
     def end_state(self):
         statuses = {name_of(each): each.get("status", {}) for each in self.cluster.list(AppWrapper)}
