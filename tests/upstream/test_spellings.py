@@ -14,6 +14,7 @@ from tests.ray.fleets import ray_fleet
 from tests.upstream.jobset_operator import JobSetOperator, await_admission, jobset_plane
 from tests.upstream.jobset_stories import RUNNABLE
 from tests.upstream.kuberay import POLLS, kuberay, ray_plane
+from tests.upstream.ray_setups import SETUPS
 from tests.upstream.ray_stories import SAMPLES, start_sample
 from tests.upstream.stories import all_at_once, lasting_namespace
 from trimtab import Job, Pod, merged
@@ -108,9 +109,9 @@ RAY_SAMPLES = list(filter(cluster_spec_in, SAMPLES))
 @pytest.fixture(scope="module")
 def ray_results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ray")
-    with ray_plane(folder) as plane:
+    with ray_plane(folder, SETUPS["defaults"]) as plane:
         typed = {each: by_hand(cluster_spec_in(each)) for each in RAY_SAMPLES}
-        with kuberay(plane, folder, Heads()) as operator:
+        with kuberay(plane, folder, Heads(), SETUPS["defaults"]) as operator:
             operator.start().await_working()
             by_go = all_at_once(
                 lambda s: as_kuberay_writes(World(None, lasting_namespace(plane.api)), typed[s]),
