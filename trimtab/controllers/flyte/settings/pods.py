@@ -30,6 +30,7 @@ class K8s(Section):
     )
 
     inject_finalizer: bool = False
+    disable_inject_owner_references: bool = False
     default_labels: Texts = Field(default_factory=dict)
     default_annotations: Annotated[Texts, AfterValidator(_NO_EVICTION.__or__)] = _NO_EVICTION
     default_pod_template_name: str = ""
