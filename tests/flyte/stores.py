@@ -1,9 +1,16 @@
 """A test's own hands on the data store."""
 
+import base64
+import hmac
 import json
+import os
 import shutil
+import signal
 from contextlib import contextmanager
+from email.utils import formatdate
 from pathlib import Path
+
+import urllib3
 
 from tests.flyte.services import Switchable
 from trimtab.sandbox.ports import free_port
@@ -34,7 +41,23 @@ class FileStore:
             away.rename(self.root)
 
 
-class SeaweedFS(Switchable):
+class ObjectStore(Switchable):
+    def _takes_writes(self):
+        from obstore.exceptions import BaseError
+
+        try:
+            return self._client.put("probe", b"probe")
+        except (BaseError, OSError) as error:
+            raise AssertionError(error) from None
+
+    def write(self, uri, data):
+        self._client.put(uri.removeprefix(f"{self.top}/"), data)
+
+    def read(self, uri):
+        return bytes(self._client.get(uri.removeprefix(f"{self.top}/")).bytes())
+
+
+class SeaweedFS(ObjectStore):
     """The bucket `bucket`, behind a key. Only its S3 gateway goes down."""
 
     top = "s3://bucket"
@@ -98,14 +121,6 @@ class SeaweedFS(Switchable):
         )
         eventually(self._takes_writes, 90)
 
-    def _takes_writes(self):
-        from obstore.exceptions import BaseError
-
-        try:
-            return self._client.put("probe", b"probe")
-        except (BaseError, OSError) as error:
-            raise AssertionError(error) from None
-
     def stop(self):
         self._gateway.kill()
 
@@ -113,8 +128,103 @@ class SeaweedFS(Switchable):
         self.stop()
         self._backend.kill()
 
-    def write(self, uri, data):
-        self._client.put(uri.removeprefix(f"{self.top}/"), data)
 
-    def read(self, uri):
-        return bytes(self._client.get(uri.removeprefix(f"{self.top}/")).bytes())
+class Emulator(ObjectStore):
+    """One process, which keeps its objects in `folder` while it is down."""
+
+    def __init__(self, folder):
+        self._folder, self.port = folder, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        options = {"client_options": {"allow_http": True}, "retry_config": {"max_retries": 0}}
+        self._client = self._connect(**options)
+        self.start()
+
+    def start(self):
+        program, *flags = self._command()
+        env = {"HOME": str(self._folder), "PATH": os.environ["PATH"]}
+        log = self._folder / "emulator.log"
+        self._process = Process(program, [shutil.which(program), *flags], log, env)
+        eventually(self._has_bucket, 90)
+        eventually(self._takes_writes)
+
+    def _has_bucket(self):
+        try:
+            return self._make_bucket().status in (200, 201, 409)
+        except urllib3.exceptions.HTTPError as error:
+            raise AssertionError(error) from None
+
+    def stop(self):
+        self._process.signal(signal.SIGTERM)  # Azurite saves its index only now and then.
+        self._process.wait(20)
+        self._process.kill()
+
+
+class FakeGcs(Emulator):
+    """It checks no credentials."""
+
+    top = "gs://bucket"
+    KEY = json.dumps(
+        {"type": "service_account", "disable_oauth": True}
+        | {"private_key": "", "private_key_id": "", "client_email": ""}
+    )
+
+    @property
+    def settings(self):
+        config = {"json": self.KEY, "project_id": "p", "endpoint": self.url}
+        return {"container": "bucket", "stow": {"kind": "google", "config": config}}
+
+    def _connect(self, **options):
+        from obstore.store import GCSStore
+
+        return GCSStore("bucket", base_url=self.url, service_account_key=self.KEY, **options)
+
+    def _command(self):
+        return [
+            "fake-gcs-server",
+            *("-scheme=http", "-host=127.0.0.1", f"-port={self.port}"),
+            f"-public-host=127.0.0.1:{self.port}",
+            f"-filesystem-root={self._folder}/objects",
+        ]
+
+    def _make_bucket(self):
+        url = f"{self.url}/storage/v1/b"
+        return urllib3.request("POST", url, json={"name": "bucket"}, retries=False)
+
+
+class Azurite(Emulator):
+    """The account that Azurite always has, with the key that its makers publish."""
+
+    ACCOUNT = "devstoreaccount1"
+    KEY = "Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ6IFsuFq2UVErCz4I6tq/K1SZFPTOtr/KBHBeksoGMGw=="
+    top = f"abfs://bucket@{ACCOUNT}.dfs.core.windows.net"
+
+    @property
+    def settings(self):
+        config = {"account": self.ACCOUNT, "key": self.KEY, "endpoint": self._endpoint}
+        return {"container": "bucket", "stow": {"kind": "azure", "config": config}}
+
+    @property
+    def _endpoint(self):
+        return f"{self.url}/{self.ACCOUNT}"
+
+    def _connect(self, **options):
+        from obstore.store import AzureStore
+
+        login = {"account_name": self.ACCOUNT, "account_key": self.KEY}
+        return AzureStore("bucket", endpoint=self._endpoint, **login, **options)
+
+    def _command(self):
+        return [
+            "azurite-blob",
+            *("--blobHost", "127.0.0.1", "--blobPort", str(self.port)),
+            *("--location", str(self._folder), "--disableTelemetry"),
+        ]
+
+    def _make_bucket(self):
+        headers = {"x-ms-date": formatdate(usegmt=True), "x-ms-version": "2023-11-03"}
+        lines = ["PUT", *[""] * 11, *map(":".join, headers.items())]
+        lines += [f"/{self.ACCOUNT}/{self.ACCOUNT}/bucket", "restype:container"]
+        digest = hmac.digest(base64.b64decode(self.KEY), "\n".join(lines).encode(), "sha256")
+        headers["Authorization"] = f"SharedKey {self.ACCOUNT}:{base64.b64encode(digest).decode()}"
+        url = f"{self._endpoint}/bucket?restype=container"
+        return urllib3.request("PUT", url, headers=headers, retries=False)

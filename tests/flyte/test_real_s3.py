@@ -2,9 +2,8 @@
 
 import pytest
 
-from tests.flyte.outages import StoreFailures
+from tests.flyte.on_a_store import OnAStore
 from tests.flyte.real import needs_isolation, needs_seaweedfs
-from tests.flyte.scenarios import Scenarios as All
 from tests.flyte.stores import SeaweedFS
 from trimtab import merged
 from trimtab.controllers.flyte import PluginError
@@ -21,13 +20,8 @@ def store(tmp_path_factory):
         yield store
 
 
-class TestOnS3(StoreFailures):
-    test_arguments = All.test_arguments_are_filled_in
-    test_success = All.test_a_pod_that_succeeds_completes_its_action
-    test_retry = All.test_a_task_that_raises_is_retried
-    test_missing_outputs = All.test_outputs_that_never_come_exhaust_the_system_failures
-    test_cache = All.test_a_cached_task_is_a_hit_the_second_time
-    test_connector = All.test_a_connectors_job_outlives_the_workers
+class TestOnS3(OnAStore):
+    pass
 
 
 def test_a_wrong_key_is_an_error_that_does_not_show_it(store):

@@ -4,6 +4,7 @@ import re
 import string
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from trimtab.controllers.flyte.encoding import fnv1a
 from trimtab.controllers.flyte.errors import BadTask
@@ -14,20 +15,24 @@ CHECKPOINTS = "_flytecheckpoints"
 MAX_PATH_LENGTH = 900
 """S3 allows 1,024 bytes, and we add to it."""
 _SHARD_DIGITS = string.ascii_lowercase + string.digits
+_BUCKET = re.compile(r"[A-Za-z0-9][\w.-]{0,254}", re.ASCII)
 
 
 class Location(NamedTuple):
     scheme: str
     bucket: str
+    """For Azure it may be `container@account`, or `container@host`."""
     steps: tuple[str, ...]
 
     @classmethod
     def of(cls, uri: str, root: Path | None, field: str) -> "Location":
         """A file's path is taken from the root, unless it starts with the root already."""
         scheme, separator, rest = uri.partition("://")
+        scheme = scheme.lower()
         if separator and scheme != "file":
             bucket, _, path = rest.partition("/")
-            if not re.fullmatch(r"[A-Za-z0-9][\w.@-]*", bucket, re.ASCII):
+            names = bucket.split("@", 1) if scheme in ("abfs", "abfss") else [bucket]
+            if not all(map(_BUCKET.fullmatch, names)):
                 raise BadTask(f"{field}: must name a bucket")
             return cls(scheme, bucket, _steps(path, field))
         if root is None:
@@ -60,6 +65,7 @@ def _steps(path: str, field: str) -> tuple[str, ...]:
     steps = tuple(step for step in path.split("/") if step not in ("", "."))
     if len(path) > MAX_PATH_LENGTH:
         raise BadTask(f"{field}: a path may have at most {MAX_PATH_LENGTH} characters")
-    if ".." in steps or not path.isprintable():
+    # Flyte's services decode a URI's escapes, and Azure takes a backslash for a slash.
+    if ".." in re.split(r"[/\\?#]", unquote(path)) or not path.isprintable():
         raise BadTask(f"{field}: a path may hold neither '..' nor control characters")
     return steps

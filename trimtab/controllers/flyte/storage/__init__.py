@@ -1,16 +1,22 @@
-"""The data store: S3, and files under one root."""
+"""The data store: S3, GCS, Azure, and files under one root."""
 
 import copy
+import threading
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import lru_cache
+from pathlib import Path
 from typing import Protocol, Self, TypeVar
 
 from google.protobuf.message import DecodeError, Message
+from pydantic import SecretStr
 
-from trimtab.controllers.flyte.errors import BadTask, PluginError
+from trimtab.controllers.flyte.errors import BadTask, PluginError, Unreachable
 from trimtab.controllers.flyte.locations import Location
 from trimtab.controllers.flyte.settings import FlyteSettings
+from trimtab.controllers.flyte.settings.storage import Store
 from trimtab.controllers.flyte.storage.files import Files
+from trimtab.controllers.flyte.storage.routes import route
 
 MessageT = TypeVar("MessageT", bound=Message)
 
@@ -26,6 +32,8 @@ class DataStore:
     def __init__(self, settings: FlyteSettings) -> None:
         self._settings = settings.storage
         self._bucket = lru_cache(maxsize=64)(self._open_bucket)
+        at_once = self._settings.default_http_client.max_conns_per_host
+        self._slots = threading.Semaphore(at_once) if at_once else nullcontext()
         self._may: Callable[[str], bool] = lambda action: True
 
     def asking(self, may: Callable[[str], bool]) -> Self:
@@ -63,19 +71,35 @@ class DataStore:
             self._backend(location).remove(location)
 
     def make_folder(self, location: Location) -> None:
-        """Tasks are written for object stores, where a folder need not be made."""
-        if location.scheme == "file" and self._may(""):
+        """Tasks are written for object stores, where a folder need not be made.
+
+        It raises for a place that we could not read afterwards, so that no work is done in vain.
+        """
+        if location.scheme != "file":
+            route(location, self._settings)
+        elif self._may(""):
             Files().make_folder(location)
 
     def _backend(self, location: Location) -> _Backend:
         if location.scheme == "file":
             return Files()
-        if location.scheme == "s3" and self._settings.has_s3:
-            return self._bucket(location.bucket)
-        raise PluginError(f"{location}: storage has no store for {location.scheme}://")
+        store, bucket = route(location, self._settings)
+        return self._bucket(_with_current_key(store), bucket)
 
-    def _open_bucket(self, name: str) -> _Backend:
-        # The client takes tens of MB, and only workers that use S3 need it.
-        from trimtab.controllers.flyte.storage.s3 import Bucket
+    def _open_bucket(self, store: Store, name: str) -> _Backend:
+        # The client takes tens of MB, and only workers that use an object store need it.
+        from trimtab.controllers.flyte.storage.buckets import Bucket
 
-        return Bucket(name, self._settings.stow.config)
+        return Bucket(store, name, self._settings.default_http_client, self._slots)
+
+
+def _with_current_key(store: Store) -> Store:
+    """The file is read each time, so that a new key needs no restart."""
+    if not (path := store.config.secret_key_path):
+        return store
+    try:
+        key = Path(path).read_text(encoding="utf-8-sig", errors="replace").strip()
+    except OSError as error:
+        setting = f"{store.where}.config.secret_key_path"
+        raise Unreachable(f"{setting}: {path}: {error.strerror}") from None
+    return store._replace(config=store.config.model_copy(update={"secret_key": SecretStr(key)}))
