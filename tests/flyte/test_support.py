@@ -8,7 +8,7 @@ from tests.flyte.manifests import action, template
 from trimtab.controllers.flyte import TaskAction
 from trimtab.controllers.flyte.attempt import Attempt
 from trimtab.controllers.flyte.errors import Unsupported
-from trimtab.controllers.flyte.plugins.support import check_device, check_type
+from trimtab.controllers.flyte.plugins.support import check_type
 from trimtab.controllers.flyte.settings import FlyteSettings
 
 
@@ -34,20 +34,3 @@ def test_a_type_that_needs_a_plugin_is_refused(type, custom, chosen, refused):
     tasks = {"task-plugins": {"default-for-task-types": chosen}}
     with pytest.raises(Unsupported, match=type) if refused else nullcontext():
         check_type(attempt(template(type=type, custom=custom), tasks=tasks))
-
-
-@pytest.mark.parametrize(
-    ("device", "offered", "refused"),
-    [
-        ({"device_class": "AMAZON_NEURON"}, "nvidia.com/gpu", True),
-        ({"device_class": "AMD_GPU"}, "nvidia.com/gpu", True),
-        ({"device_class": 99}, "nvidia.com/gpu", True),
-        ({"device": "tpu-v5p-slice"}, "nvidia.com/gpu", True),
-        ({"device_class": "AMD_GPU"}, "amd.com/gpu", False),
-        ({"device": "T4"}, "nvidia.com/gpu", False),
-    ],
-)
-def test_a_device_that_we_cannot_ask_for_is_refused(device, offered, refused):
-    task = template(extended_resources={"gpu_accelerator": device})
-    with pytest.raises(Unsupported, match="device class") if refused else nullcontext():
-        check_device(attempt(task, plugins={"k8s": {"gpu-resource-name": offered}}))

@@ -4,7 +4,10 @@ Whoever may create actions in Flyte's own namespace can run pods beside its secr
 for its control plane. Anyone else needs grants there, on two resources that exist only in RBAC.
 """
 
+from collections.abc import Iterable
+
 from trimtab import Author, Context
+from trimtab.controllers.flyte.errors import BadTask
 from trimtab.controllers.flyte.locations import Location
 from trimtab.controllers.flyte.models import TaskAction
 from trimtab.controllers.flyte.settings import FlyteSettings
@@ -47,6 +50,25 @@ def may_read_cached(action: TaskAction, outputs: Location, ctx: Context) -> bool
         author.may("use", STORES, namespace=where, name=name)
         for name in folder_names(outputs.unsharded())
     )
+
+
+def require_rights(
+    action: TaskAction, rights: Iterable[tuple[str, str, str]], ctx: Context
+) -> None:
+    """Each is what needs it, a verb and a resource in the action's namespace. Raises `BadTask`."""
+    settings, where, needed = ctx.settings(FlyteSettings), action.namespace, list(rights)
+    if not needed or where == settings.flyte_namespace:
+        return
+    author = ctx.author(action)
+    if is_control_plane(author, settings):
+        return
+    lacking = [
+        f"{what} needs the right to {verb} {resource}"
+        for what, verb, resource in needed
+        if not author.may(verb, resource, namespace=where)
+    ]
+    if lacking:
+        raise BadTask(f"{author.name} lacks rights in namespace {where}: {'; '.join(lacking)}")
 
 
 def is_control_plane(author: Author, settings: FlyteSettings) -> bool:

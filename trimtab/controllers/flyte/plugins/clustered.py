@@ -10,12 +10,12 @@ from trimtab import JSON, Pod
 from trimtab.controllers.flyte import keys
 from trimtab.controllers.flyte.attempt import Attempt
 from trimtab.controllers.flyte.controller import by_jobset
-from trimtab.controllers.flyte.encoding import label_value, shortened
+from trimtab.controllers.flyte.encoding import label_value
 from trimtab.controllers.flyte.errors import BadTask
 from trimtab.controllers.flyte.kinds import JobSet
-from trimtab.controllers.flyte.plugins.child import ChildPlugin
+from trimtab.controllers.flyte.plugins.child import ChildPlugin, service_name
 from trimtab.controllers.flyte.pods.containers import from_field, with_variables
-from trimtab.controllers.flyte.pods.logs import log_context
+from trimtab.controllers.flyte.pods.logs import MAX_LOGGED_PODS, log_context
 from trimtab.controllers.flyte.pods.manifest import pod_for
 from trimtab.controllers.flyte.pods.status import pod_report
 from trimtab.controllers.flyte.reports import SYSTEM, Phase, Report
@@ -26,7 +26,6 @@ from trimtab.kinds import EnvVar
 MAX_REPLICAS = 100_000
 MAX_NAME_LENGTH = 41
 """What leaves room for the suffix of the last worker's pod."""
-MAX_LOGGED_PODS = 100
 _WORKERS, _PRIMARY = "workers", "flyte.org/primary-container"
 
 
@@ -35,9 +34,7 @@ class ClusteredPlugin(ChildPlugin[JobSet]):
     kind = JobSet
 
     def name_of(self, task: Task) -> str:
-        """The name is also a Service's, which can hold no dot and start with no digit."""
-        is_fit = "." not in task.name and task.name[0].isalpha()
-        return shortened(task.name, MAX_NAME_LENGTH if is_fit else 0)
+        return service_name(task.name, MAX_NAME_LENGTH)
 
     def build(self, task: Task, base: JSON) -> JSON:
         task_spec, k8s = _task_spec_of(task), self.settings.plugins.k8s

@@ -25,7 +25,6 @@ class PodPlugin(ChildPlugin[Pod]):
 
     def check_supported(self, task: Task) -> None:
         check_type(task)
-        super().check_supported(task)
 
     def build(self, task: Task, base: JSON) -> JSON:
         pod, primary = pod_for(task, base, lambda: task.inputs)

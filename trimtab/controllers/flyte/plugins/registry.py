@@ -5,11 +5,18 @@ from trimtab.controllers.flyte.plugins.base import Plugin
 from trimtab.controllers.flyte.plugins.clustered import ClusteredPlugin
 from trimtab.controllers.flyte.plugins.connector import ConnectorPlugin
 from trimtab.controllers.flyte.plugins.pod import PodPlugin
+from trimtab.controllers.flyte.plugins.ray import RayPlugin
 from trimtab.controllers.flyte.plugins.sleep import SleepPlugin
 from trimtab.controllers.flyte.settings import FlyteSettings
 from trimtab.controllers.flyte.settings.extensions import PluginClass, installed_plugins
 
-_BUILT_IN: list[type[Plugin]] = [PodPlugin, ClusteredPlugin, SleepPlugin, ConnectorPlugin]
+_BUILT_IN: list[type[Plugin]] = [
+    PodPlugin,
+    ClusteredPlugin,
+    SleepPlugin,
+    RayPlugin,
+    ConnectorPlugin,
+]
 
 
 class Registry:

@@ -9,6 +9,8 @@ from trimtab import Pod
 from trimtab.controllers.flyte.encoding import timestamp
 from trimtab.kinds import ContainerStatus
 
+MAX_LOGGED_PODS = 100
+
 
 def log_context(pods: Sequence[Pod], primary: str) -> LogContext | None:
     """The first pod is the primary one."""

@@ -8,6 +8,8 @@ from trimtab import Duration, LeaderElection, Settings
 from trimtab.controllers.flyte.settings.connectors import ConnectorService
 from trimtab.controllers.flyte.settings.executor import Executor, Otel
 from trimtab.controllers.flyte.settings.extensions import installed_plugins
+from trimtab.controllers.flyte.settings.logs import MainLogs
+from trimtab.controllers.flyte.settings.operators import Dask, Kubeflow, Ray, Spark
 from trimtab.controllers.flyte.settings.pods import K8s
 from trimtab.controllers.flyte.settings.secrets import GlobalSecrets, Webhook
 from trimtab.controllers.flyte.settings.section import DurationOrZero, Section, Texts
@@ -30,6 +32,11 @@ class Plugins(Section):
         default=ConnectorService(), alias="connector-service"
     )
     catalog_cache: CatalogCache = CatalogCache()
+    logs: MainLogs = MainLogs()
+    ray: Ray = Ray()
+    spark: Spark = Spark()
+    dask: Dask = Dask()
+    kf_operator: Kubeflow = Field(default=Kubeflow(), alias="kf-operator")
 
 
 class TaskPlugins(Section):

@@ -1,0 +1,1 @@
+"""Links to a task's logs and dashboards, for Flyte's console. All pure."""
