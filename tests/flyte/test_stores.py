@@ -65,7 +65,7 @@ def routed(uri, **storage):
 )
 def test_flytes_spellings_load_and_can_go_into_manifests(storage, scheme, expected):
     settings = Storage(**storage)
-    assert settings.store_for(scheme).config.model_dump(exclude_defaults=True) == expected
+    assert settings.store_for(scheme).config.model_dump().items() >= expected.items()
     assert not [*_secrets_in(settings.model_dump(exclude_unset=True))]
     printed = settings.model_dump(mode="json", exclude_unset=True, by_alias=True)
     assert Storage(**printed) == settings

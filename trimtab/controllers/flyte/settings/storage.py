@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from trimtab.controllers.flyte.settings.section import DurationOrZero, Section
 from trimtab.controllers.flyte.settings.stow import Folder, Kind, Stow, StowConfig
@@ -48,10 +48,9 @@ class HttpClient(Section):
 class Redis(Section):
     """Only as Flyte prints it when it is not in use."""
 
+    unused = frozenset({"username", "password", "db"})
+
     addr: str = ""
-    username: str = ""
-    password: SecretStr = SecretStr("")
-    db: int = 0
 
     @field_validator("addr")
     @classmethod

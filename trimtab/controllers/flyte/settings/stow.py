@@ -109,8 +109,9 @@ class StowConfig(Section):
 
     def check_for(self, kind: Kind, where: str) -> None:
         """Raises `ValueError`."""
-        given = self.model_dump(by_alias=True, exclude_defaults=True)
-        for key in sorted(given.keys() - _KEYS[kind] - {"path"}):
+        fields = type(self).model_fields
+        given = {str(fields[name].alias) for name, value in self if value != fields[name].default}
+        for key in sorted(given - _KEYS[kind] - {"path"}):
             raise ValueError(f"{where}.config.{key} is no key of the kind {kind}")
         if kind == "azure" and not self.account:
             raise ValueError(f"{where}.config.account must name the storage account")
