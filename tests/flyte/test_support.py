@@ -19,10 +19,7 @@ def attempt(task, **settings):
 @pytest.mark.parametrize(
     ("type", "custom", "chosen", "refused"),
     [
-        *(
-            (each, {}, {}, True)
-            for each in ("ray", "spark", "dask", "pytorch", "tensorflow", "mpi")
-        ),
+        ("ray", {}, {}, True),
         ("bigquery", {"project": "p"}, {}, True),
         ("array", {}, {"array": "k8s-array"}, True),
         ("pytorch", {"workers": 1}, {"pytorch": "container"}, False),

@@ -1,8 +1,9 @@
 """From templates to the links of a report."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from datetime import datetime
 from itertools import islice
 
 from flyteidl2.core.execution_pb2 import TaskLog
@@ -10,7 +11,14 @@ from flyteidl2.core.execution_pb2 import TaskLog
 from trimtab import Pod
 from trimtab.controllers.flyte.attempt import Attempt
 from trimtab.controllers.flyte.logs.providers import templates_of
-from trimtab.controllers.flyte.logs.variables import Variables, filled, filled_uri, of_attempt
+from trimtab.controllers.flyte.logs.variables import (
+    Variables,
+    filled,
+    filled_uri,
+    of_attempt,
+    of_container,
+    of_period,
+)
 from trimtab.controllers.flyte.pods.targets import target_of
 from trimtab.controllers.flyte.reports import Phase, Report
 from trimtab.controllers.flyte.settings.logs import LinkTemplate, Logs
@@ -24,13 +32,26 @@ _WEB_LINK = re.compile(r"https?://|/", re.IGNORECASE)
 
 def links(attempt: Attempt, logs: Logs, variables: Variables) -> list[TaskLog]:
     """The task's own, then those of the settings. The variable `logName` ends each name."""
-    variables = {**of_attempt(attempt), **variables}
-    configured = (
-        link
-        for template in templates_of(logs, variables)
-        for link in from_template(attempt, template, variables)
-    )
-    return [*_own(attempt, variables), *configured]
+    own = _own(attempt, {**of_attempt(attempt), **variables})
+    return [*own, *configured(attempt, logs, variables)]
+
+
+def configured(attempt: Attempt, logs: Logs, variables: Variables) -> list[TaskLog]:
+    templates = templates_of(logs, {**of_attempt(attempt), **variables})
+    return [link for each in templates for link in from_template(attempt, each, variables)]
+
+
+def of_pods(
+    attempt: Attempt, pods: Mapping[str, Pod | str], container: str, start: datetime, now: datetime
+) -> Iterator[TaskLog]:
+    """Those of `plugins.logs`, for each role's pod, or its name if it is not there."""
+    for role, pod in pods.items():
+        variables = {"logName": role and f" ({role})", **of_period(start, now)}
+        if isinstance(pod, str):
+            variables |= {"podName": pod, "containerName": container}
+        else:
+            variables |= of_container(pod, container)
+        yield from links(attempt, attempt.settings.plugins.logs, variables)
 
 
 def from_template(attempt: Attempt, template: LinkTemplate, variables: Variables) -> list[TaskLog]:

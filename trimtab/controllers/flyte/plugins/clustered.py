@@ -13,6 +13,7 @@ from trimtab.controllers.flyte.controller import by_jobset
 from trimtab.controllers.flyte.encoding import label_value
 from trimtab.controllers.flyte.errors import BadTask
 from trimtab.controllers.flyte.kinds import JobSet
+from trimtab.controllers.flyte.logs.links import of_pods, with_links
 from trimtab.controllers.flyte.plugins.child import ChildPlugin, service_name
 from trimtab.controllers.flyte.pods.containers import from_field, with_variables
 from trimtab.controllers.flyte.pods.logs import MAX_LOGGED_PODS, log_context
@@ -63,7 +64,8 @@ class ClusteredPlugin(ChildPlugin[JobSet]):
         of_first = pod_report(first, primary, k8s, now) if first else None
         report = _outcome(task, child, of_first) or _progress(task, child, first, of_first)
         shown = sorted(workers, key=lambda pod: pod is not first)[:MAX_LOGGED_PODS]
-        return replace(report, log_context=log_context(shown, primary))
+        found = of_pods(task, _by_rank(child, workers), primary, child.created_at, now)
+        return with_links(replace(report, log_context=log_context(shown, primary)), found)
 
 
 def _task_spec_of(attempt: Attempt) -> ClusteredTaskSpec:
@@ -126,6 +128,14 @@ def _relies_on_a_webhook(attempt: Attempt, jobset: JobSet) -> bool:
 def _rank_zero(jobset: JobSet, pods: Sequence[Pod]) -> Pod | None:
     ranked = (pod for pod in pods if pod.name.startswith(f"{jobset.name}-{_WORKERS}-0-0"))
     return max(ranked, key=lambda pod: (not pod.finished, pod.created_at, pod.name), default=None)
+
+
+def _by_rank(jobset: JobSet, pods: Sequence[Pod]) -> dict[str, Pod | str]:
+    """A rank that has no pod gets the start of its pod's name."""
+    newest = {pod.name.rpartition("-")[0]: pod for pod in sorted(pods, key=lambda p: p.created_at)}
+    count = jobset.spec["replicatedJobs"][0]["template"]["spec"].get("parallelism", 1)
+    starts = (f"{jobset.name}-{_WORKERS}-0-{rank}" for rank in range(min(count, MAX_LOGGED_PODS)))
+    return {f"rank-{rank}": newest.get(start, start) for rank, start in enumerate(starts)}
 
 
 def _holding(jobset: JobSet, *types: str) -> JSON | None:

@@ -16,6 +16,7 @@ from flyteidl2.core.execution_pb2 import ConnectorLogContext, LogContext
 from trimtab import JSON, Interrupted, TrimtabError
 from trimtab.controllers.flyte.errors import UNSUPPORTED, PluginError
 from trimtab.controllers.flyte.locations import OUTPUTS
+from trimtab.controllers.flyte.logs.links import configured
 from trimtab.controllers.flyte.plugins import connector_messages as messages
 from trimtab.controllers.flyte.plugins.base import Plugin
 from trimtab.controllers.flyte.plugins.connector_messages import FAILED
@@ -126,7 +127,10 @@ class ConnectorPlugin(Plugin):
             connector.raise_if_down(error)
             return self._after_failed_poll(task, described(error))
         task.remember(task.memory | {"answered": True})
-        report = messages.report_of(found)
+        report, service = messages.report_of(found), self.settings.plugins.connector_service
+        if connector.name in service.connector_apps:
+            ours = configured(task, service.logs, {"connectorID": connector.name})
+            report = replace(report, log_links=[*report.log_links, *ours])
         if report.phase is Phase.SUCCESS:
             if task.declares_outputs and found.HasField("outputs"):
                 task.store.write(task.output_folder / OUTPUTS, messages.outputs_of(found))

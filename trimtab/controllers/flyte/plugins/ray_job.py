@@ -122,7 +122,7 @@ def _node(name: str, group: HeadGroupSpec | WorkerGroupSpec, pods: Pods, setting
         literally(plain_logs), ray["env"], [from_field("MY_POD_IP", "status.podIP")]
     )
     own = ray.get("ports", [])
-    named = {each.get("name") for each in own if isinstance(each, dict)}
+    named = {each.get("name") for each in own}
     usual = [{"name": k, "containerPort": v} for k, v in _PORTS.items() if k not in named]
     unnamed = [{"containerPort": each["containerPort"]} for each in usual]
     ray["ports"] = [*(each for each in own if each not in unnamed), *usual]

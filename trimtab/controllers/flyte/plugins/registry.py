@@ -4,17 +4,18 @@ from trimtab.controllers.flyte.models import TaskAction
 from trimtab.controllers.flyte.plugins.base import Plugin
 from trimtab.controllers.flyte.plugins.clustered import ClusteredPlugin
 from trimtab.controllers.flyte.plugins.connector import ConnectorPlugin
+from trimtab.controllers.flyte.plugins.dask import DaskPlugin
+from trimtab.controllers.flyte.plugins.kubeflow import MPIPlugin, PyTorchPlugin, TensorFlowPlugin
 from trimtab.controllers.flyte.plugins.pod import PodPlugin
 from trimtab.controllers.flyte.plugins.ray import RayPlugin
 from trimtab.controllers.flyte.plugins.sleep import SleepPlugin
+from trimtab.controllers.flyte.plugins.spark import SparkPlugin
 from trimtab.controllers.flyte.settings import FlyteSettings
 from trimtab.controllers.flyte.settings.extensions import PluginClass, installed_plugins
 
 _BUILT_IN: list[type[Plugin]] = [
-    PodPlugin,
-    ClusteredPlugin,
-    SleepPlugin,
-    RayPlugin,
+    *(PodPlugin, ClusteredPlugin, SleepPlugin),
+    *(RayPlugin, SparkPlugin, DaskPlugin, PyTorchPlugin, TensorFlowPlugin, MPIPlugin),
     ConnectorPlugin,
 ]
 

@@ -28,13 +28,21 @@ _RESOURCES = {
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
-class _Container(Model):
+class _Named(Model):
     name: str
 
 
-class _Overlay(Model):
+class _Container(_Named):
+    ports: list[JSON] | None = None
+    lifecycle: JSON | None = None
+
+
+class _PodSpec(Model):
+    """The fields that plugins add to, beyond those that every task's pod is checked for."""
+
     containers: list[_Container] | None = None
     init_containers: list[_Container] | None = None
+    image_pull_secrets: list[_Named] | None = None
 
 
 @dataclass(frozen=True)
@@ -91,6 +99,7 @@ def replica_count(count: int, field: str, least: int = 0) -> int:
 def _attempt_of(role: Role, attempt: Attempt) -> Attempt:
     """The changes go into the template, so that defaults and placement follow from them."""
     spec, primary = target_of(attempt)
+    _checked(spec, "k8s_pod.pod_spec")
     container = next(each for each in spec["containers"] if each["name"] == primary)
     if role.image:
         container["image"] = role.image
@@ -133,11 +142,16 @@ def _replaced(resources: JSON, amounts: dict[str, dict[str, str]]) -> JSON:
     }
 
 
-def _overlaid(spec: JSON, primary: str, role_name: str, overlay: K8sPod) -> JSON:
+def _checked(spec: JSON, where: str) -> JSON:
     try:
-        above = _Overlay.model_validate(as_json(overlay.pod_spec)).to_json()
+        _PodSpec.model_validate(spec)
     except ValidationError as error:
-        raise BadTask(f"custom: the pod of {role_name}: {Invalid.of(error, _Overlay)}") from None
+        raise BadTask(f"{where}: {Invalid.of(error, _PodSpec)}") from None
+    return spec
+
+
+def _overlaid(spec: JSON, primary: str, role_name: str, overlay: K8sPod) -> JSON:
+    above = _checked(as_json(overlay.pod_spec), f"custom: the pod of {role_name}")
     result: JSON = layered(spec, above)
     for field in ("containers", "initContainers"):
         by_name = {each["name"]: each for each in spec.get(field, [])}

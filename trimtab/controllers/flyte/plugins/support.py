@@ -2,10 +2,10 @@
 
 from trimtab.controllers.flyte.attempt import Attempt
 from trimtab.controllers.flyte.errors import Unsupported
+from trimtab.controllers.flyte.kinds import OPERATOR_KINDS
 
 POD_TYPES = ("container", "python", "raw-container", "sidecar")
 _POD_PLUGINS = ("pod", "container", "sidecar")
-_PLUGINS_OF_FLYTE = ("ray", "spark", "dask", "pytorch", "tensorflow", "mpi")
 
 
 def check_type(attempt: Attempt) -> None:
@@ -14,9 +14,10 @@ def check_type(attempt: Attempt) -> None:
     chosen = attempt.settings.tasks.task_plugins.default_for_task_types.get(type)
     if chosen in _POD_PLUGINS:
         return
-    known = [each for each in (type, template.type) if each in _PLUGINS_OF_FLYTE]
-    if known or (type not in POD_TYPES and (chosen or template.custom.fields)):
+    if template.type in OPERATOR_KINDS:
+        raise Unsupported(f"spec.taskType is {type}, but its template is of type {template.type}")
+    if type not in POD_TYPES and (chosen or template.custom.fields):
         raise Unsupported(
-            f"task type {next(iter(known), type)} needs a plugin that Trimtab does not have, "
+            f"task type {type} needs a plugin that Trimtab does not have, "
             "and would give a wrong result as a single pod"
         )

@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from trimtab import Duration
+from trimtab.controllers.flyte.settings.logs import Logs
 from trimtab.controllers.flyte.settings.section import DurationOrZero, Section, Texts
 
 DEFAULT_CONNECTOR = "defaultConnector"
@@ -51,7 +52,7 @@ class WebApi(Section):
 
 
 class ConnectorService(Section):
-    unused = frozenset({"resourceConstraints", "logs"})
+    unused = frozenset({"resourceConstraints"})
 
     default_connector: DefaultEndpoint = DefaultEndpoint()
     connectors: dict[str, Endpoint] = Field(default_factory=dict)
@@ -60,6 +61,8 @@ class ConnectorService(Section):
     supported_task_types: list[str] = Field(default_factory=list)
     poll_interval: Duration = 10
     web_api: WebApi = WebApi()
+    logs: Logs = Logs()
+    """For the jobs of `connector_apps`."""
 
     @property
     def endpoints(self) -> dict[str, Endpoint]:
