@@ -14,6 +14,7 @@ from tasks import runtime
 from tasks.broker import check_broker
 from tasks.liveness import ConsumerCheck
 from trimtab.config.setup import Setup
+from trimtab.engine.remote import transport_to
 from trimtab.kube.client import Api
 from trimtab.kube.kubeconfig import CONTEXT_VARIABLE
 from trimtab.kube.models import Resource
@@ -24,6 +25,7 @@ from trimtab.roles.heartbeat import start_heartbeat
 from trimtab.roles.logging import start_logging
 from trimtab.roles.probes import serve_probes
 from trimtab.roles.startup import join_fleet, one_line_exit, settle_heap, trace_as
+from trimtab.spec.remote import remotes_in
 from trimtab.store.connection import check_access, connect
 from trimtab.store.identity import Identity
 
@@ -46,6 +48,7 @@ class Lifecycle:
             _allow_many_sockets()
             serve_probes(self._config.health, self._ready.is_set)
             api = Api(Transport())
+            _check_remotes(self._setup)
             # Children start later, perhaps after a `kubectl config use-context`.
             os.environ[CONTEXT_VARIABLE] = api.transport.context
             self._identity = join_fleet(self._config, api)
@@ -83,6 +86,13 @@ class Lifecycle:
         start_heartbeat(self._setup, "beat")
         self._ready.set()
         log.info("beat started", controllers=list(self._setup.controllers))
+
+
+def _check_remotes(setup: Setup) -> None:
+    """Only their kubeconfigs: a cluster that is down must not keep a worker from its other work."""
+    for spec in setup.roots:
+        for remote in remotes_in(spec.settings).values():
+            transport_to(remote, spec)
 
 
 def _allow_many_sockets() -> None:

@@ -43,6 +43,7 @@ from trimtab.kube.models import Column, KeyedBy, Model, Resource, Rule, ScalePat
 from trimtab.kube.names import is_dns_label, is_dns_subdomain, is_label_key, is_label_value
 from trimtab.kube.objects import At, Object, View, as_json
 from trimtab.kube.quantities import format_quantity, parse_quantity
+from trimtab.kube.selectors import labels_match
 from trimtab.kube.spelling import canonical, same_meaning
 from trimtab.sdk.config_map_settings import ConfigMapSettings
 from trimtab.sdk.context import Context
@@ -56,6 +57,7 @@ from trimtab.spec.annotations import APPROVAL_ANNOTATION
 from trimtab.spec.declarations import Backoff, Counter, Histogram, Index, Requeue, Total
 from trimtab.spec.limits import Limit
 from trimtab.spec.permissions import Permission
+from trimtab.spec.remote import RemoteCluster
 from trimtab.spec.settings import Duration, LeaderElection, Settings
 
 __all__ = [
@@ -103,6 +105,7 @@ __all__ = [
     "PersistentVolumeClaim",
     "Pod",
     "Reader",
+    "RemoteCluster",
     "Requeue",
     "Resource",
     "Review",
@@ -127,6 +130,7 @@ __all__ = [
     "is_dns_subdomain",
     "is_label_key",
     "is_label_value",
+    "labels_match",
     "merged",
     "moved",
     "parse_quantity",

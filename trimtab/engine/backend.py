@@ -21,6 +21,7 @@ from trimtab.kube.kinds import Key, Kind
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.declarations import Counter, Histogram
 from trimtab.spec.limits import Limit
+from trimtab.spec.remote import RemoteCluster
 
 MOST_NOOPS = 8
 """How many writes that would change nothing are remembered for one object and controller."""
@@ -37,6 +38,8 @@ class Change(NamedTuple):
     gone: bool = False
     ours: bool = True
     """False if the object was found as wanted, which the cache may not know yet."""
+    context: str = ""
+    """Names the cluster, if it is a remote one. No cache holds its objects."""
 
 
 class Backend(ABC):
@@ -54,6 +57,8 @@ class Backend(ABC):
     """Whether this pass has made a call under a limit, which running it again would repeat."""
     limited: Limited | None = None
     """Set once a limit has stopped the pass. It stays stopped, even if its code catches that."""
+    context = ""
+    """Names the cluster, if it is a remote one."""
 
     def __init__(self, spec: ControllerSpec, api: Api) -> None:
         self.spec = spec
@@ -87,6 +92,10 @@ class Backend(ABC):
         """Keep a value for later passes. It may be lost at any time."""
         self.check()
         self._keep_shared(name, value, seconds)
+
+    @abstractmethod
+    def remote(self, cluster: RemoteCluster) -> "Backend":
+        """Serves this same pass in another cluster."""
 
     @abstractmethod
     def check_claim(self) -> None:

@@ -105,7 +105,8 @@ def _counts(loop: Loop, again: Rewrite, objects: str, is_follow_up: bool) -> boo
 
 
 def name_of(change: Change) -> str:
-    return f"{change.kind.name} {Key.of(change.after)}"
+    where = f" in {change.context}" if change.context else ""
+    return f"{change.kind.name} {Key.of(change.after)}{where}"
 
 
 def _rewrites(changes: Sequence[Change], primary: str) -> Iterator[Rewrite]:

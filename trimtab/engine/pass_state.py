@@ -12,6 +12,7 @@ from trimtab.errors import Unapproved
 from trimtab.kube.objects import Object
 from trimtab.kube.typos import as_written
 from trimtab.spec.declarations import Authorization
+from trimtab.spec.remote import RemoteCluster
 
 
 class PassState:
@@ -21,11 +22,23 @@ class PassState:
         self.convergence = Convergence(backend, writer)
         self.subject = subject
         """The object being reconciled. A sweep has none."""
+        self.namespace = subject.namespace if subject else ""
+        """For calls that name none."""
         self.began = datetime.now(UTC)
         self.is_subject_confirmed = False
         """Whether a live read in this pass has found that it still exists."""
+        self._remotes: dict[RemoteCluster, PassState] = {}
         if subject and subject.terminating:
             writer.cleaning_up = subject.kind, subject.stored_json()
+
+    def remote(self, cluster: RemoteCluster) -> "PassState":
+        """This pass in another cluster. It has no subject, since nothing there may be its child."""
+        if cluster not in self._remotes:
+            backend = self.backend.remote(cluster)
+            state = PassState(backend, Writer(backend, self.writer), None)
+            state.namespace, state.began = self.namespace, self.began
+            self._remotes.setdefault(cluster, state)
+        return self._remotes[cluster]
 
     @property
     def attempt(self) -> int:

@@ -8,12 +8,14 @@ from trimtab.engine.approval.verifier import Approvals
 from trimtab.engine.backend import MOST_NOOPS, NOOP_SECONDS, Backend, Change
 from trimtab.engine.limits import LocalLimits, Place
 from trimtab.engine.listers import Lister, LiveLister
+from trimtab.engine.remote import RemoteBackend
 from trimtab.kube.client import Api, Forward, Request
 from trimtab.kube.codec import JSON, decode, encode
 from trimtab.kube.kinds import Key, Kind
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.declarations import Counter, Histogram
 from trimtab.spec.limits import Limit
+from trimtab.spec.remote import RemoteCluster
 
 Memory = dict[tuple[str, str], tuple[bytes, float]]
 """Shared values and when they expire, by root controller and name. It outlasts a pass."""
@@ -30,6 +32,9 @@ class StandaloneBackend(Backend):
         super().__init__(spec, api)
         self._limits = limits
         self._memory = memory
+
+    def remote(self, cluster: RemoteCluster) -> Backend:
+        return RemoteBackend(self, cluster)
 
     def check_claim(self) -> None:
         """No other worker could take the key."""

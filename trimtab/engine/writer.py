@@ -34,8 +34,10 @@ class Writer:
     An unknown field is refused, unless that would hold up a deletion.
     """
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, local: "Writer | None" = None) -> None:
+        """One for a remote cluster tells the pass's `local` writer what it did."""
         self._backend = backend
+        self._local = local or self
         self._api = dataclasses.replace(backend.api, strict=True)
         self._successors: dict[tuple[str, str], JSON] = {}
         self.manager = f"trimtab-{backend.spec.name}"
@@ -45,7 +47,7 @@ class Writer:
         self.dropped = False
         """Whether a write has gone ahead without an unknown field."""
         self.attempts: list[JSON] = []
-        self.cleaning_up: tuple[Kind, JSON] | None = None
+        self.cleaning_up: tuple[Kind, JSON] | None = local.cleaning_up if local else None
         """The reconciled object, if it is terminating."""
 
     def latest(self, body: JSON) -> JSON:
@@ -163,7 +165,8 @@ class Writer:
             raise refusal
         self.dropped = True
         # First, since the object may be gone afterwards.
-        self._warn(*about, f"{refusal}. The rest is stored, {why}")
+        beside_it = self._local if self.cleaning_up else self
+        beside_it._warn(*about, f"{refusal}. The rest is stored, {why}")
         return self._send(write, partial(request, self._backend.api))
 
     def _warn(self, kind: Kind, about: JSON, note: str) -> None:
@@ -176,14 +179,16 @@ class Writer:
             self._backend.note_noop(kind, about, facts)
 
     def _send(self, write: JSON, request: Callable[[], JSON]) -> JSON:
+        if context := self._backend.context:
+            write = write | {"context": context}
         try:
             reply = request()
         except ApiError as error:
-            self.attempts.append(write | {"failed": error.summary})
+            self._local.attempts.append(write | {"failed": error.summary})
             if error.outcome_unknown:
                 self._backend.note_unconfirmed_write()
             raise
-        self.attempts.append(write)
+        self._local.attempts.append(write)
         return reply
 
     def _record(self, change: Change) -> JSON:
@@ -192,8 +197,8 @@ class Writer:
         if moved and before:
             self._successors[_revision(before)] = after
         if moved or change.gone:
-            self.wrote = True
-            self.removed |= change.gone
+            self._local.wrote = True
+            self._local.removed |= change.gone
             self._backend.record(change)
         return after
 

@@ -52,4 +52,6 @@ def _details(each: Pass) -> Iterator[str]:
 def _write(write: JSON) -> str:
     fields = f": {', '.join(write['fields'])}" if write.get("fields") else ""
     failed = f" (failed: {write['failed']})" if "failed" in write else ""
-    return f"{write['verb']} {write['kind']} {write['object'].removeprefix('/')}{fields}{failed}"
+    target = f"{write['kind']} {write['object'].removeprefix('/')}"
+    where = f" in {write['context']}" if "context" in write else ""
+    return f"{write['verb']} {target}{where}{fields}{failed}"

@@ -12,6 +12,7 @@ from trimtab.config.schema import Config, host_and_port
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError, field_path
 from trimtab.install.layout import Component, Layout
+from trimtab.install.remotes import paths_in_pods
 from trimtab.kube.codec import JSON
 from trimtab.kube.merge_patch import merged
 
@@ -75,7 +76,11 @@ def _config_file(config: Config, component: Component) -> str:
             f"{field_path(steps)}: manifests hold no credentials; leave it out, and have the "
             "pods read it from a Secret"
         )
-    return yaml.safe_dump(given | {"controllers": sections("json")})
+    controllers = sections("json")
+    for each in component.roots:
+        for key, path in paths_in_pods(each).items():
+            controllers[each.name][key] = controllers[each.name].get(key, {}) | path
+    return yaml.safe_dump(given | {"controllers": controllers})
 
 
 def _secrets_in(value: object, *steps: int | str) -> Iterator[Sequence[int | str]]:

@@ -7,6 +7,7 @@ from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError, unknown
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.permissions import Permission
+from trimtab.spec.remote import remotes_in
 
 # In full: CRI-O refuses a name without a registry.
 REDIS_IMAGE = "docker.io/library/redis:8"
@@ -82,7 +83,8 @@ def components(setup: Setup, layout: Layout) -> list[Component]:
         raise ConfigError(f"--worker-pool {name}: {unknown('controller', name, roots)}")
 
     # One that is alone has the shared workers to itself.
-    wide = [each.root for each in everyone if len(roots) > 1 and may_do_anything(each)]
+    apart = (each for each in everyone if may_do_anything(each) or remotes_in(each.settings))
+    wide = [each.root for each in apart if len(roots) > 1]
     pools = dict.fromkeys(wide, layout.workers) | dict(layout.pools)
     found = [Component("watch", "watch", 2, everyone)]
     if shared := [each for each in everyone if each.root not in pools]:

@@ -15,6 +15,7 @@ from trimtab.install.labels import labels_of, metadata_of, name_of
 from trimtab.install.layout import Component, Layout
 from trimtab.install.pods import LOCKED_DOWN, deployment, from_secret
 from trimtab.install.redis import OWN_FOLDER, redis_variables
+from trimtab.install.remotes import remote_volumes
 from trimtab.kube.builtin import PodDisruptionBudget
 from trimtab.kube.codec import JSON, encode
 from trimtab.kube.objects import View
@@ -145,6 +146,7 @@ def _volumes(config: Config, layout: Layout, component: Component) -> Iterator[t
         yield str(folder), {"name": "logs", "emptyDir": {}}
     if component.uses_redis and layout.redis_ca:
         yield OWN_FOLDER, secret("redis", layout.redis_secret)
+    yield from remote_volumes(config, component)
     if component.role == "webhook" and config.webhook.cert_dir:
         yield str("/" / config.webhook.cert_dir), secret("webhook", config.webhook.secret)
     if component.serves_metrics and config.metrics.cert_dir:

@@ -40,6 +40,10 @@ APPLY_PATCH = "application/apply-patch+yaml"
 _METADATA = "application/json;g=meta.k8s.io;v=v1;as=PartialObjectMetadata"
 
 
+class BareNotFound(NotFound):
+    """A 404 that is no Status, so it names no object. Something else may have sent it."""
+
+
 class Operation(NamedTuple):
     """What a request does to one object. The key is empty for a create."""
 
@@ -316,4 +320,6 @@ def _refusal(data: bytes, code: int, path: str) -> ApiError:
     if code == 409:
         taken = status.get("reason") == "AlreadyExists"
         return (AlreadyExists if taken else Conflict)(message, code)
-    return (NotFound if code == 404 else ApiError)(message, code)
+    if code == 404:
+        return (NotFound if status.get("kind") == "Status" else BareNotFound)(message, code)
+    return ApiError(message, code)

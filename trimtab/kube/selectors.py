@@ -100,3 +100,8 @@ def _requirement(term: str, whole: str) -> Requirement:
         values = tuple(sorted({value.strip() for value in match["values"].split(",")}))
         return Requirement(key, "In" if match["word"] == "in" else "NotIn", values)
     return Requirement(key, "DoesNotExist" if match["absent"] else "Exists")
+
+
+def labels_match(selector: str, labels: Mapping[str, str]) -> bool:
+    """Whether a selector in kubectl's syntax takes these labels. Raises `ConfigError`."""
+    return all(each.matches(labels) for each in Selector.of(selector).requirements)

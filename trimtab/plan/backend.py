@@ -2,22 +2,27 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
+from http import HTTPStatus
 
 from trimtab.engine.approval.verifier import Approvals
+from trimtab.engine.backend import Backend
 from trimtab.engine.listers import Lister
 from trimtab.engine.pauses import PauseList
+from trimtab.engine.remote import RemoteBackend
 from trimtab.engine.standalone import Memory, StandaloneBackend
 from trimtab.errors import ApiError
 from trimtab.kube.client import Api, Forward, Request
 from trimtab.kube.codec import JSON
 from trimtab.kube.transport import Transport
 from trimtab.plan.approvals import ForeseenApprovals
-from trimtab.plan.recorder import Recorder
-from trimtab.plan.snapshot import Listing, SnapshotLister
+from trimtab.plan.recorder import Notes, Recorder
+from trimtab.plan.snapshot import Listing, RecordedLister, SnapshotLister
 from trimtab.spec.annotations import is_marked_paused
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.installation import Home
+from trimtab.spec.remote import RemoteCluster
 
 
 def _would_be_paused(spec: ControllerSpec, transport: Transport, body: JSON) -> bool:
@@ -37,6 +42,9 @@ class PlanBackend(StandaloneBackend):
         self._recorder = recorder
         self._listings = listings
 
+    def remote(self, cluster: RemoteCluster) -> Backend:
+        return _RemotePlanBackend(self, cluster, self._recorder.notes)
+
     def send(self, request: Request, forward: Forward) -> JSON:
         return self._recorder.answer(request)
 
@@ -55,6 +63,29 @@ class PlanBackend(StandaloneBackend):
         if action:
             self._recorder.notes.calls.append(action)
         return False
+
+
+class _RemotePlanBackend(RemoteBackend):
+    def __init__(self, local: Backend, cluster: RemoteCluster, notes: Notes) -> None:
+        super().__init__(local, cluster)
+        self._notes = replace(notes, written={}, context=self.context)
+        self._recorder = Recorder(replace(self.api, intercept=self._read), self._notes)
+
+    def send(self, request: Request, forward: Forward) -> JSON:
+        return self._recorder.answer(request)
+
+    @property
+    def lister(self) -> Lister:
+        return RecordedLister(self.spec, self.api, self._notes)
+
+    def _read(self, request: Request, forward: Forward) -> JSON:
+        """A reconcile may catch the error, but the plan is incomplete all the same."""
+        try:
+            return super().send(request, forward)
+        except ApiError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                self._notes.unread[self.context] = str(error)
+            raise
 
 
 @lru_cache(maxsize=1)

@@ -203,8 +203,9 @@ class Planner:
         writes = []
         for step, diff in zip(notes.steps, diffs, strict=True):
             target = _named(step.kind.name, Key.of(step.after or step.before or {}))
-            writes.append(Write(**about, verb=_verb_of(step), object=target, diff=diff))
-            if step.after and step.kind in self._models:
+            verb, context = _verb_of(step), step.context
+            writes.append(Write(**about, verb=verb, object=target, diff=diff, context=context))
+            if step.after and step.kind in self._models and not context:
                 self._written[step.kind].append(merge_diff(step.before or {}, step.after))
         # Parallel writes come in any order, and two plans should be easy to compare.
         plan.writes += sorted(writes, key=lambda write: str(write.object))
@@ -219,6 +220,11 @@ class Planner:
             plan.unserved.append(ending)
         elif outcome.error:
             plan.errors.append(ending)
+        elif notes.unread:
+            plan.errors += [
+                Trouble(**about, reason="RemoteUnread", message=f"cannot read {context}: {why}")
+                for context, why in notes.unread.items()
+            ]
         else:
             plan.unserved += [each for each in troubles if each.reason.startswith(_REFUSALS)][:1]
 

@@ -29,6 +29,7 @@ class Step(NamedTuple):
     kind: Kind
     before: JSON | None
     after: JSON | None
+    context: str = ""
 
 
 @dataclass
@@ -40,6 +41,10 @@ class Notes:
     calls: list[str] = field(default_factory=list)
     denials: set[Denial] = field(default_factory=set)
     written: dict[tuple[Kind, Key], JSON | None] = field(default_factory=dict)
+    unread: dict[str, str] = field(default_factory=dict)
+    """For each remote cluster that did not answer a read, why not."""
+    context: str = ""
+    """Names the cluster of `written`, if it is a remote one."""
 
     def amend(
         self, kind: Kind, bodies: Iterable[JSON], belongs: Callable[[JSON], bool]
@@ -54,7 +59,7 @@ class Notes:
         try:
             yield
         except ApiError as error:
-            if error.status == HTTPStatus.FORBIDDEN:
+            if error.status == HTTPStatus.FORBIDDEN and not self.context:
                 self.denials.add(Denial(verb=verb, resource=kind.resource, namespace=namespace))
             raise
 
@@ -62,8 +67,8 @@ class Notes:
 class Recorder:
     """Stands between a plan and the API server, and lets only GETs through."""
 
-    def __init__(self, api: Api) -> None:
-        self.notes = Notes()
+    def __init__(self, api: Api, notes: Notes | None = None) -> None:
+        self.notes = notes or Notes()
         self.api = replace(api, intercept=lambda request, _: self.answer(request))
         self._server = api
 
@@ -100,7 +105,7 @@ class Recorder:
 
     def _delete(self, kind: Kind, key: Key, options: JSON) -> JSON:
         before = self._existing(kind, key)
-        self.notes.steps.append(Step(kind, before, None))
+        self.notes.steps.append(Step(kind, before, None, self.notes.context))
         lingering = _terminating(kind, before, options.get("propagationPolicy"))
         self.notes.written[kind, key] = lingering
         return lingering or before
@@ -126,7 +131,7 @@ class Recorder:
         if after == before:
             return after
         after["metadata"]["resourceVersion"] = _next_version(after)
-        self.notes.steps.append(Step(kind, before, after))
+        self.notes.steps.append(Step(kind, before, after, self.notes.context))
         self.notes.written[kind, Key.of(after)] = after
         return clone(after)
 

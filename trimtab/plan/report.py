@@ -27,6 +27,12 @@ class Write(Finding):
     object: Subject
     diff: str
     """A unified diff of the fields that change, as YAML. Empty for a deletion."""
+    context: str = ""
+    """Names the cluster, if it is a remote one."""
+
+    @property
+    def target(self) -> str:
+        return f"{self.object} in {self.context}" if self.context else str(self.object)
 
 
 class Call(Finding):

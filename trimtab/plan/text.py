@@ -13,7 +13,7 @@ _COLOURS = {"+": "green", "-": "red"}
 
 def lines_of(plan: Plan) -> Iterator[str]:
     for write in plan.writes:
-        heading = f"{write.verb} {write.object} ({write.controller}, for {write.reconciling})"
+        heading = f"{write.verb} {write.target} ({write.controller}, for {write.reconciling})"
         yield click.style(printable(heading), bold=True)
         for line in write.diff.splitlines():
             yield click.style(line, fg=_COLOURS[line[0]]) if line[0] in _COLOURS else line
@@ -36,7 +36,7 @@ def lines_of(plan: Plan) -> Iterator[str]:
     yield from _section("Could not be planned", map(_described, plan.errors))
     yield from _section("Missing permissions", _denials(plan.missing_permissions))
     yield from _section("Skipped for lack of them", plan.skipped_controllers)
-    deletions = (f"{w.object}, for {w.reconciling}" for w in plan.writes if w.verb == "delete")
+    deletions = (f"{w.target}, for {w.reconciling}" for w in plan.writes if w.verb == "delete")
     yield from _section("DELETIONS", deletions, "red")
     yield _verdict(plan)
 

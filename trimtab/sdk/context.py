@@ -36,6 +36,7 @@ from trimtab.sdk.reader import Reader
 from trimtab.spec.annotations import APPROVAL_ANNOTATION
 from trimtab.spec.declarations import Counter, Histogram
 from trimtab.spec.limits import Limit, undeclared
+from trimtab.spec.remote import RemoteCluster
 from trimtab.spec.streams import OWNER_INDEX
 
 Item = TypeVar("Item")
@@ -57,7 +58,7 @@ class Context(Reader):
     """
 
     def __init__(self, state: PassState) -> None:
-        super().__init__(state.backend.lister, state.subject.namespace if state.subject else "")
+        super().__init__(state.backend.lister, state.namespace)
         self._state = state
         self._backend = state.backend
         self._writer = state.writer
@@ -73,6 +74,14 @@ class Context(Reader):
     def attempt(self) -> int:
         """1, and one more for each pass in a row that has failed on this version of the spec."""
         return self._state.attempt
+
+    @blocking
+    def remote(self, cluster: RemoteCluster | None) -> "Context":
+        """This pass's context in a cluster that the settings name, or this one for `None`.
+
+        Reads there are live, and nothing there has an owner here, so write with `owned=False`.
+        """
+        return self if cluster is None else Context(self._state.remote(cluster))
 
     @blocking
     def owned(self, kind: type[ObjectT]) -> Sequence[ObjectT]:
@@ -458,6 +467,8 @@ class Context(Reader):
         return live is not None and live["metadata"]["uid"] == obj.uid
 
     def _owner(self) -> Object:
+        if self._backend.context:
+            raise TypeError("nothing in a remote cluster has an owner here: pass owned=False")
         if self._subject is None:
             raise TypeError("a sweep has no object to own children: pass owned=False")
         return self._subject

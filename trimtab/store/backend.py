@@ -11,6 +11,7 @@ from trimtab.engine.approval.verifier import Approvals
 from trimtab.engine.backend import Backend, Change
 from trimtab.engine.limits import Place
 from trimtab.engine.listers import Lister
+from trimtab.engine.remote import RemoteBackend
 from trimtab.errors import DeadlineExceeded, StoreUnavailable
 from trimtab.kube.client import Api, Forward, Request
 from trimtab.kube.codec import JSON, encode
@@ -19,6 +20,7 @@ from trimtab.spec.annotations import is_marked_paused
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.declarations import Counter, Histogram
 from trimtab.spec.limits import Limit
+from trimtab.spec.remote import RemoteCluster
 from trimtab.spec.streams import Stream
 from trimtab.store import cache_entries, metrics, noop_writes, shared
 from trimtab.store.cache_writer import BATCH_BYTES
@@ -50,6 +52,12 @@ class RedisBackend(Backend):
         self._deadline = deadline
         self._lister = ClaimLister(spec, self.api, store, claim, self._read_afresh)
         self._writing = threading.Lock()
+
+    def remote(self, cluster: RemoteCluster) -> Backend:
+        def throttle() -> None:
+            rate_limit(self._store, self.spec, cluster).wait(self._deadline)
+
+        return RemoteBackend(self, cluster, throttle)
 
     def check_claim(self) -> None:
         self._queue.check_claim(self._claim)
@@ -85,6 +93,8 @@ class RedisBackend(Backend):
         with self._writing:
             if change.ours and len(self._claim.changes[-1]) < MOST_COMPARED:
                 self._claim.changes[-1].append(change)
+            if change.context:
+                return
             written = self._claim.written
             by_place: dict[str, Written] = {}
             for stream in self.spec.streams_for(change.kind, Key.of(change.after).namespace):

@@ -1,5 +1,6 @@
 """One process's share of the fleet's rate limits."""
 
+import math
 import random
 import threading
 import time
@@ -8,6 +9,7 @@ from functools import cache
 from trimtab.errors import DeadlineExceeded, StoreUnavailable
 from trimtab.kube.codec import JSON
 from trimtab.spec.controller import ControllerSpec
+from trimtab.spec.remote import RemoteCluster, remotes_in
 from trimtab.store.client import Store
 
 MOST_TOKENS = 128
@@ -22,12 +24,20 @@ class RateLimit:
     refills in that time. The configured burst then holds exactly.
     """
 
-    def __init__(self, store: Store, spec: ControllerSpec) -> None:
-        config, settings = store.config, spec.settings
+    def __init__(
+        self, store: Store, spec: ControllerSpec, remote: RemoteCluster | None = None
+    ) -> None:
+        """A `remote` cluster has a bucket of its own, and takes nothing from the others."""
+        settings = spec.settings
+        name, qps, burst = "", store.config.qps, store.config.burst
+        if remote:
+            key = next(key for key, each in remotes_in(settings).items() if each == remote)
+            name, qps = f"{spec.root}.{key}", remote.qps or qps
+            burst = remote.burst or (math.ceil(qps) if remote.qps else burst)
         self._store = store
-        self._hold = min(LONGEST_HOLD_SECONDS, _half_refill(config.qps, config.burst))
-        self._buckets = [self._bucket("", config.qps, config.burst)]
-        if settings.qps:
+        self._hold = min(LONGEST_HOLD_SECONDS, _half_refill(qps, burst))
+        self._buckets = [self._bucket(name, qps, burst)]
+        if settings.qps and not remote:
             self._hold = min(self._hold, _half_refill(settings.qps, settings.burst))
             self._buckets.append(self._bucket(spec.root, settings.qps, settings.burst))
         self._lock = threading.Lock()
@@ -83,9 +93,11 @@ class RateLimit:
 
 
 @cache
-def rate_limit(store: Store, spec: ControllerSpec) -> RateLimit:
+def rate_limit(
+    store: Store, spec: ControllerSpec, remote: RemoteCluster | None = None
+) -> RateLimit:
     """The one that all threads of this process share."""
-    return RateLimit(store, spec)
+    return RateLimit(store, spec, remote)
 
 
 def _half_refill(qps: float, burst: int) -> float:

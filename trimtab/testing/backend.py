@@ -4,15 +4,17 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from trimtab.engine.approval.author import Author
 from trimtab.engine.approval.verifier import Approvals
-from trimtab.engine.backend import Change
+from trimtab.engine.backend import Backend, Change
 from trimtab.engine.limits import LocalLimits
 from trimtab.engine.listers import Lister
 from trimtab.engine.outcome import Outcome
 from trimtab.engine.reconcile import run
+from trimtab.engine.remote import RemoteBackend
 from trimtab.engine.standalone import Memory, StandaloneBackend
 from trimtab.errors import ApiError, DeadlineExceeded, Fault, Invalid, NotFound, TrimtabError
 from trimtab.kube.client import Forward, Request
@@ -22,6 +24,7 @@ from trimtab.kube.objects import Object
 from trimtab.spec.controller import ControllerSpec
 from trimtab.spec.declarations import Authorization, Requeue
 from trimtab.spec.permissions import remedy
+from trimtab.spec.remote import RemoteCluster
 from trimtab.store.shared import MAX_SHARED_BYTES
 from trimtab.testing.accounts import Accounts
 from trimtab.testing.deadlines import Deadline
@@ -85,6 +88,9 @@ class HarnessBackend(StandaloneBackend):
         self._tap = replace(tap, on_write=self._write)
         self._crashed = False
         self._one_write_at_a_time = threading.Lock()
+
+    def remote(self, cluster: RemoteCluster) -> Backend:
+        return _TappedRemote(self, cluster)
 
     def check_claim(self) -> None:
         if self._crashed:
@@ -187,3 +193,20 @@ class HarnessBackend(StandaloneBackend):
             sweeps={name: replace(s, run=kept(s.run)) for name, s in declared.sweeps.items()},
         )
         return replace(spec, controller=declared)
+
+
+class _TappedRemote(RemoteBackend):
+    """Its writes are listed among the pass's. No fault is aimed at them."""
+
+    def __init__(self, local: HarnessBackend, cluster: RemoteCluster) -> None:
+        super().__init__(local, cluster)
+        self._writes = local.writes
+        self._tap = WriteTap(self.api.transport, self._write)
+
+    def send(self, request: Request, forward: Forward) -> JSON:
+        return self._tap(request, partial(super().send, request, forward))
+
+    def _write(self, write: Write, request: Request, forward: Forward) -> JSON:
+        reply = forward()
+        self._writes.append(write)
+        return reply
