@@ -41,7 +41,19 @@ def pod(flags=None, **overrides):
         ),
         (NEEDED | {"pod-timeout": "soon"}, "--pod-timeout: must be a duration"),
         (NEEDED | {"synthesizer-pod-labels": "a"}, "--synthesizer-pod-labels: must be written as"),
-        (NEEDED | {"disable-ssa": "true"}, "--disable-ssa: not supported"),
+        (NEEDED | {"disable-ssa": "perhaps"}, "--disable-ssa: Input should be a valid boolean"),
+        (NEEDED | {"resource-filter": "self.kind =="}, "--resource-filter: not valid CEL"),
+        (NEEDED | {"resource-filter": "'a'"}, "--resource-filter: must give a boolean"),
+        (NEEDED | {"composition-namespace": "A"}, "--composition-namespace: is not the name"),
+        (NEEDED | {"composition-label-selector": "a in"}, "--composition-label-selector: label"),
+        (NEEDED | {"remote-kubeconfig": "a", "remote-qps": "x"}, "--remote-qps: Input should"),
+        (NEEDED | {"migrating-fields": "spec."}, "--migrating-fields: 'spec.' is not a path"),
+        (NEEDED | {"migrating-field-managers": "a"}, "managers needs --migrating-fields"),
+        (
+            NEEDED | {"migrating-field-managers": "a", "migrating-fields": "b", "disable-ssa": "1"},
+            "managers has no effect with --disable-ssa",
+        ),
+        (NEEDED | {"ns-creation-grace-period": "x"}, "--ns-creation-grace-period: must be a"),
     ],
 )
 def test_start_up_is_refused(flags, message):
@@ -56,6 +68,19 @@ def test_variables_stand_in_for_flags_and_flags_win(monkeypatch):
     settings = setup.controllers["eno"].settings
     assert (settings.executor_image, settings.synthesizer_pod_namespace) == ("flag", "from-env")
     assert settings.rollout_cooldown < 0.001 and setup.config.metrics.address == ":8080"
+
+
+def test_the_reconcilers_flags_become_settings(monkeypatch):
+    monkeypatch.setenv("MIGRATING_FIELDS", "spec, metadata.labels")
+    flags = {"remote-kubeconfig": "/a", "remote-qps": "7", "migrating-field-managers": "helm,"}
+    flags |= {"fail-open": "true", "namespace-cleanup": "false", "disable-ssa": ""}
+    settings = load(NEEDED | flags).controllers["eno"].settings
+    assert (settings.remote.kubeconfig, settings.remote.qps) == ("/a", 7)
+    assert settings.migrating_field_managers == ["helm"]
+    assert settings.migrating_fields == ["spec", "metadata.labels"]
+    assert settings.fail_open and not (settings.cleans_namespaces or settings.disable_ssa)
+    local = load(NEEDED | {"remote-kubeconfig": "", "remote-qps": "50"})
+    assert local.controllers["eno"].settings.remote is None
 
 
 def test_a_command_that_names_no_controller_does_without_eno():

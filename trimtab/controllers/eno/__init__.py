@@ -7,6 +7,7 @@ import trimtab.controllers.eno.reconcile
 import trimtab.controllers.eno.admission
 import trimtab.controllers.eno.metrics
 import trimtab.controllers.eno.watchdog
+import trimtab.controllers.eno.namespaces
 import trimtab.controllers.eno.inputs.controller
 import trimtab.controllers.eno.inputs.reconcile
 import trimtab.controllers.eno.slices.controller

@@ -35,8 +35,9 @@ def checked_in(spec: CompositionSpec, home: str) -> list[object]:
     ]
 
 
-def asks_for_rights(spec: CompositionSpec, home: str) -> bool:
-    return bool(spec.bindings or spec.synthesis_env or needed_elsewhere(spec, home))
+def asks_for_rights(spec: CompositionSpec, home: str, reader: Reader) -> bool:
+    asks = spec.bindings or spec.synthesis_env or needed_elsewhere(spec, home)
+    return bool(asks or reader.settings(EnoSettings).remote)
 
 
 def summary_of(spec: CompositionSpec, home: str) -> str:
@@ -82,13 +83,13 @@ def author_of(composition: Composition, ctx: Context) -> Author | None:
     try:
         return ctx.author(composition)
     except Unapproved:
-        if asks_for_rights(composition.spec, composition.namespace):
+        if asks_for_rights(composition.spec, composition.namespace, ctx):
             raise
         return None
 
 
 def is_approved(composition: Composition, ctx: Context) -> bool:
-    asks = asks_for_rights(composition.spec, composition.namespace)
+    asks = asks_for_rights(composition.spec, composition.namespace, ctx)
     return not asks or ctx.is_approved(composition)
 
 
@@ -116,6 +117,12 @@ def is_trusted(author: Author | None, synthesizer: Synthesizer) -> bool:
 def check(spec: CompositionSpec, synthesizer: Synthesizer, author: Author, reader: Reader) -> None:
     for _, refusal in forbidden_inputs(spec.bindings, synthesizer, author, reader):
         raise Denied(refusal)
+    # A namespace of the same name in another cluster may be anyone's.
+    if reader.settings(EnoSettings).remote and not is_trusted(author, synthesizer):
+        raise Denied(
+            f"spec.synthesizer: {author.name} may not have output written to the remote cluster: "
+            f"that takes the verb `use` on Synthesizer {synthesizer.name}"
+        )
     opened = {name.strip() for name in synthesizer.annotations.get(OPEN_VARIABLES, "").split(",")}
     closed = [each.name for each in spec.synthesis_env if each.name not in opened]
     # No list of harmful names is ever complete: BASH_ENV, LD_PRELOAD, PATH, NODE_OPTIONS...

@@ -53,7 +53,7 @@ def its_compositions(synthesizer: Synthesizer) -> list[Key]:
 
 @compositions.index(Composition)
 def by_symphony(composition: Composition) -> list[str]:
-    return [composition.owner_uid] if composition.owner_uid else []
+    return [each["uid"] for each in composition.symphonies]
 
 
 @compositions.watch(Symphony, changes=authorization.as_checked)

@@ -42,6 +42,9 @@ ACTIONS = compositions.counter(
 SLICE_UPDATES = compositions.counter(
     "eno_resource_slice_status_update_total", "Writes to the status of ResourceSlices"
 )
+FILTER_ERRORS = compositions.counter(
+    "eno_resource_filter_eval_errors_total", "Resources for which the filter gave no boolean"
+)
 
 
 Samples = Iterator[tuple[Sequence[str], float]]

@@ -213,6 +213,12 @@ class Composition(Resource, group=keys.GROUP, version="v1"):
     def is_managed(self) -> bool:
         return keys.FINALIZER in self.finalizers
 
+    @property
+    def symphonies(self) -> list[JSON]:
+        """Its owner references to them."""
+        owners = self.metadata.get("ownerReferences") or []
+        return [each for each in owners if each["kind"] == "Symphony"]
+
     def with_status(self, **changes: object) -> "Composition":
         return self.model_copy(update={"status": self.status.model_copy(update=changes)})
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from trimtab import Permission, ServiceAccount, View
+from trimtab import Namespace, Permission, ServiceAccount, View
 from trimtab.controllers.eno.models import ResourceSlice, Synthesizer
 from trimtab.controllers.eno.portable import keys
 from trimtab.controllers.eno.settings import EnoSettings
@@ -15,7 +15,9 @@ TO_ADMIT = [Permission(Synthesizer, "get")]
 
 def to_apply_output(settings: EnoSettings) -> Iterator[Permission]:
     yield Permission(ResourceSlice, "patch", subresource="status")
-    for resource in settings.output_resources:
+    if settings.cleans_namespaces:
+        yield Permission(Namespace, "create", "delete")
+    for resource in () if settings.remote else settings.output_resources:
         if resource == "*.*":
             # Writing a Role takes every verb that it grants.
             yield Permission(resource, "*")

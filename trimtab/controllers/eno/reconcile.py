@@ -14,6 +14,7 @@ from trimtab.controllers.eno.models import (
     ResourceSlice,
     Simplified,
     SliceReference,
+    Symphony,
     Synthesis,
 )
 from trimtab.controllers.eno.portable import keys
@@ -37,6 +38,8 @@ def reconcile(composition: Composition, ctx: Context) -> Requeue | None:
 
 @compositions.finalize(keys.FINALIZER)
 def finalize(composition: Composition, ctx: Context) -> Requeue | None:
+    if _is_abandoned(composition, ctx):
+        return None
     if flight := composition.active:
         canceled = flight.model_copy(update={"canceled": whole_seconds(ctx.now)})
         composition = composition.with_status(in_flight_synthesis=canceled)
@@ -67,6 +70,15 @@ def finalize(composition: Composition, ctx: Context) -> Requeue | None:
     return Requeue(after=min(progress.wait, LONGEST_WAIT_SECONDS))
 
 
+def _is_abandoned(composition: Composition, ctx: Context) -> bool:
+    """Whether it asks to go without any clean-up once its Symphony has gone, and that has."""
+    owner = next(iter(composition.symphonies), None)
+    if owner is None or composition.annotations.get(keys.FORCE_DELETE) != "true":
+        return False
+    symphony = look_up(ctx, Symphony, Key(composition.namespace, owner["name"]), live=True)
+    return symphony is None or symphony.uid != owner["uid"]
+
+
 def _for_deletion(current: Synthesis, composition: Composition, ctx: Context) -> Synthesis:
     """The same slices as a new synthesis, for which no pod runs."""
     kept = [SliceReference(name=each.name) for each in _slices_of(composition, ctx)]
@@ -81,7 +93,10 @@ def _follow(composition: Composition, ctx: Context, *, deleting: bool) -> Progre
         slices = _slices_of(composition, ctx)
         # Without every slice the order is unknown. A deletion cannot wait for one to come back.
         whole = deleting or len(slices) == len(current.slice_names)
-        progress = advance(composition, slices, ctx, deleting=deleting) if whole else Progress(None)
+        previous = partial(_previous_slices_of, composition, ctx)
+        progress = Progress(None)
+        if whole:
+            progress = advance(composition, slices, previous, ctx, deleting=deleting)
         current = rolled_up(current, progress.states, ctx.now, deleting=deleting)
         composition = composition.with_status(current_synthesis=current)
     _report(composition, progress, ctx)
@@ -94,6 +109,12 @@ def _slices_of(composition: Composition, ctx: Context) -> list[ResourceSlice]:
     found = filter(None, (_slice(Key(composition.namespace, name), ctx) for name in names))
     owner = composition.to_json()
     return [each for each in found if is_authentic(each.stored_json(), owner)]
+
+
+def _previous_slices_of(composition: Composition, ctx: Context) -> list[ResourceSlice]:
+    """They say which fields to remove, so they too must be as the executor stored them."""
+    previous = composition.status.previous_synthesis
+    return _slices_of(composition.with_status(current_synthesis=previous), ctx)
 
 
 def _slice(key: Key, ctx: Context) -> ResourceSlice | None:

@@ -13,6 +13,7 @@ OWNER = PREFIX + "owner"
 FORCE_RESYNTHESIS = PREFIX + "force-resynthesis"
 IGNORE_SIDE_EFFECTS = PREFIX + "ignore-side-effects"
 SYMPHONY_DELETING = PREFIX + "symphony-deleting"
+FORCE_DELETE = PREFIX + "forceDeleteWhenSymphonyGone"
 
 INPUT_KEY = PREFIX + "input-key"
 REVISION = PREFIX + "revision"

@@ -4,12 +4,12 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 
 from trimtab import JSON
 from trimtab.controllers.eno.models import ResourceSlice, ResourceState
 from trimtab.controllers.eno.portable import keys
-from trimtab.controllers.eno.portable.literals import integer
+from trimtab.controllers.eno.portable.literals import boolean, integer
 from trimtab.controllers.eno.portable.manifests import (
     Identity,
     annotations_of,
@@ -44,6 +44,22 @@ class Entry:
         return identity_of(self.item)
 
     @property
+    def description(self) -> str:
+        if self.fault:
+            return "an invalid manifest"
+        _, kind, namespace, name = self.identity
+        return f"{kind} {namespace}/{name}" if namespace else f"{kind} {name}"
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it has been written. One that failed open only counts as reconciled."""
+        return bool(self.state.reconciled and not self.state.reconciliation_error)
+
+    def fails_open(self, by_default: bool) -> bool:
+        given = boolean(annotations_of(self.item).get(keys.FAIL_OPEN))
+        return by_default if given is None else given
+
+    @property
     def is_patch(self) -> bool:
         return is_patch(self.item)
 
@@ -70,9 +86,14 @@ class Entry:
             return None
 
 
-def entries_of(resource_slice: ResourceSlice) -> Iterator[Entry]:
+def states_of(resource_slice: ResourceSlice) -> Iterator[ResourceState]:
+    """One for each entry, though its status may lack some."""
     states = chain(resource_slice.status.resources, repeat(ResourceState()))
-    for each, state in zip(resource_slice.spec.resources, states, strict=False):
+    return islice(states, len(resource_slice.spec.resources))
+
+
+def entries_of(resource_slice: ResourceSlice) -> Iterator[Entry]:
+    for each, state in zip(resource_slice.spec.resources, states_of(resource_slice), strict=True):
         try:
             item = json.loads(each.manifest)
             fault = shape_fault(item)

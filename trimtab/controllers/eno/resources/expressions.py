@@ -17,15 +17,20 @@ def evaluate(
     expression: str, live: JSON | None, composition: Composition, *, managed: bool = False
 ) -> Any:
     """The value, or `None` if the expression fails. Its error may quote a Secret, so it is lost."""
-    metadata = {
+    metadata = metadata_of(composition)
+    data = {"self": live or {}, "composition": {"metadata": metadata}, "pathManagedByEno": managed}
+    return json.loads(_evaluator.ask(json.dumps([expression, data]).encode() + b"\n"))
+
+
+def metadata_of(composition: Composition) -> JSON:
+    """All that an expression sees of it."""
+    return {
         "name": composition.name,
         "namespace": composition.namespace,
         "labels": composition.labels,
         "annotations": composition.annotations,
         "deletionTimestamp": composition.metadata.get("deletionTimestamp"),
     }
-    data = {"self": live or {}, "composition": {"metadata": metadata}, "pathManagedByEno": managed}
-    return json.loads(_evaluator.ask(json.dumps([expression, data]).encode() + b"\n"))
 
 
 class _Evaluator:

@@ -2,16 +2,19 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
 from trimtab import Context
 from trimtab.controllers.eno import metrics
 from trimtab.controllers.eno.models import Composition, ResourceSlice, ResourceState, SliceStatus
-from trimtab.controllers.eno.resources.entries import Entry, entries_of
+from trimtab.controllers.eno.portable.manifests import Identity
+from trimtab.controllers.eno.resources.entries import Entry, entries_of, states_of
 from trimtab.controllers.eno.resources.intent import Policy
 from trimtab.controllers.eno.resources.ordering import waves, winners
-from trimtab.controllers.eno.resources.sync import sync_resource
+from trimtab.controllers.eno.resources.scope import filtered, is_selected
+from trimtab.controllers.eno.resources.sync import Earlier, sync_resource
 from trimtab.controllers.eno.resources.timers import Timer, load_timers, next_timer, save_timers
 from trimtab.controllers.eno.settings import EnoSettings
 
@@ -30,33 +33,55 @@ class Progress(NamedTuple):
 
 
 def advance(
-    composition: Composition, slices: Sequence[ResourceSlice], ctx: Context, *, deleting: bool
+    composition: Composition,
+    slices: Sequence[ResourceSlice],
+    previous_slices: Callable[[], Sequence[ResourceSlice]],
+    ctx: Context,
+    *,
+    deleting: bool,
 ) -> Progress:
     assert composition.current
+    if not is_selected(composition, ctx.settings(EnoSettings)):
+        return Progress([state for each in slices for state in states_of(each)])
     occasion = [composition.current.uuid, *Policy.of(composition.annotations)]
     contents = [(each, list(entries_of(each))) for each in slices]
     timers: dict[Entry, Timer] = {}
     for resource_slice, entries in contents:
-        timers |= load_timers(resource_slice, entries, occasion, ctx)
+        loaded = load_timers(resource_slice, entries, occasion, ctx)
+        timers |= {e: loaded[e] for e in filtered(entries, resource_slice, composition, ctx)}
 
     counting = winners(each for each in timers if not each.fault)
-    due = _Syncer(composition, timers, ctx, deleting).walk(list(dict.fromkeys(counting.values())))
+    applied = cache(lambda: _applied_in(previous_slices()))
+    syncer = _Syncer(composition, timers, lambda e: applied().get(e.identity), ctx, deleting)
+    due = syncer.walk(list(dict.fromkeys(counting.values())))
 
-    states = {
-        each: counting[each].state if each in counting else _unreadable(each, deleting)
-        for each in timers
-    }
+    for each in timers:
+        each.state = counting[each].state if each in counting else _unreadable(each, deleting)
     for resource_slice, entries in contents:
-        _save_states(resource_slice, [states[each] for each in entries], ctx)
-        save_timers(resource_slice, [timers[each] for each in entries], occasion, ctx)
-    return Progress(list(states.values()), due - time.time())
+        _save_states(resource_slice, entries, timers.keys(), ctx)
+        # An entry that is not ours is due as soon as it becomes so.
+        save_timers(resource_slice, [timers.get(e, Timer()) for e in entries], occasion, ctx)
+    return Progress([e.state for _, entries in contents for e in entries], due - time.time())
+
+
+def _applied_in(slices: Iterable[ResourceSlice]) -> dict[Identity, Entry]:
+    entries = (entry for each in slices for entry in entries_of(each))
+    written = (e for e in entries if not (e.fault or e.is_tombstone or e.is_patch))
+    return {e.identity: e for e in winners(written).values() if not e.state.deleted}
 
 
 class _Syncer:
     def __init__(
-        self, composition: Composition, timers: dict[Entry, Timer], ctx: Context, deleting: bool
+        self,
+        composition: Composition,
+        timers: dict[Entry, Timer],
+        earlier: Earlier,
+        ctx: Context,
+        deleting: bool,
     ) -> None:
-        self._composition = composition
+        self._sync = partial(
+            sync_resource, composition=composition, ctx=ctx, deleting=deleting, earlier=earlier
+        )
         self._timers = timers
         self._ctx = ctx
         self._deleting = deleting
@@ -79,7 +104,7 @@ class _Syncer:
         for entry in entries:
             if time.monotonic() > self._stop_at:
                 return
-            outcome = sync_resource(entry, self._composition, self._ctx, deleting=self._deleting)
+            outcome = self._sync(entry)
             entry.state = outcome.state
             self._timers[entry] = next_timer(self._timers[entry], outcome, time.time())
 
@@ -90,8 +115,15 @@ def _unreadable(entry: Entry, deleting: bool) -> ResourceState:
     return ResourceState(reconciliation_error=f"invalid manifest: {entry.fault}")
 
 
-def _save_states(resource_slice: ResourceSlice, states: list[ResourceState], ctx: Context) -> None:
-    for position in [n for n, each in enumerate(states) if each.reconciliation_error][MOST_ERRORS:]:
+def _save_states(
+    resource_slice: ResourceSlice, entries: Sequence[Entry], ours: Collection[Entry], ctx: Context
+) -> None:
+    """The states of other entries are written back as they were read."""
+    if not any(each in ours for each in entries):
+        return
+    states = [each.state for each in entries]
+    failing = [n for n, e in enumerate(entries) if e in ours and e.state.reconciliation_error]
+    for position in failing[MOST_ERRORS:]:
         states[position] = states[position].model_copy(update={"reconciliation_error": None})
     # Not `to_json`, which is slow for thousands of models.
     before, after = (

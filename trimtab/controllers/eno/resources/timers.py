@@ -32,7 +32,8 @@ IDLE = Timer(math.inf)
 def next_timer(last: Timer, result: SyncResult, now: float) -> Timer:
     if result.failed:
         backoff = FIRST_BACKOFF_SECONDS * 2 ** min(last.failures, 30)
-        return Timer(now + min(backoff, LONGEST_BACKOFF_SECONDS), last.failures + 1)
+        longest = result.again_in or LONGEST_BACKOFF_SECONDS
+        return Timer(now + min(backoff, longest), last.failures + 1)
     if result.again_in is None:
         return IDLE
     return Timer(now + result.again_in * random.uniform(1, 1 + JITTER))

@@ -21,7 +21,8 @@ RECHECK_SECONDS = 60
 
 @symphonies.reconcile
 def reconcile(symphony: Symphony, ctx: Context) -> None:
-    if any(authorization.asks_for_rights(spec, symphony.namespace) for spec in specs_of(symphony)):
+    home = symphony.namespace
+    if any(authorization.asks_for_rights(spec, home, ctx) for spec in specs_of(symphony)):
         ctx.author(symphony)
     wanted = variations_of(symphony)
     members: dict[str, Composition] = {}
