@@ -1,6 +1,8 @@
 """Read a config file, and say what is wrong with it in one line."""
 
+import glob
 from collections.abc import Callable, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from trimtab.errors import ConfigError, explain, field_path
 from trimtab.kube.codec import JSON
+from trimtab.kube.merge_patch import merged
 from trimtab.kube.yaml_reader import load_documents
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
@@ -31,7 +34,18 @@ class _Loader(yaml.SafeLoader):
         return {str(key): value for key, value in super().construct_mapping(node, deep).items()}
 
 
+def files_named(path: Path) -> list[Path]:
+    """The file itself, or else those that match it as a pattern, in the order of their names."""
+    matches = [] if path.exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
+    return [each for each in map(Path, matches) if each.is_file()] or [path]
+
+
 def read_document(path: Path) -> JSON:
+    """Of several files, the later win. Their maps are merged, and their lists replaced."""
+    return reduce(merged, map(_read_file, files_named(path)))
+
+
+def _read_file(path: Path) -> JSON:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import trimtab
 from trimtab.admission.registration import configurations
+from trimtab.config.files import files_named
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ApiError, KnownError
@@ -40,7 +41,7 @@ def users_files(options: Options) -> set[Path]:
     names = (str(getattr(module, "__dict__", {}).get("__file__")) for module in modules)
     paths = {Path(name).resolve() for name in names if name.endswith(".py")}
     found = {path for path in paths if not any(map(path.is_relative_to, folders))}
-    return found | ({options.config.absolute()} if options.config else set())
+    return found | set(files_named(options.config.absolute()) if options.config else ())
 
 
 def _report(arguments: Sequence[str]) -> JSON:
