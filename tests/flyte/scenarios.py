@@ -115,7 +115,8 @@ class Scenarios:
         action.raise_in_pod(0, code="ValueError", kind="RECOVERABLE")
         assert action.pod(1)["metadata"]["labels"]["attempt"] == "2"
         assert "errorState" not in action.status
-        assert "FAILED" not in services.events.phases()
+        *_, failed = (each for each in services.events.of() if each.attempt == 1)
+        assert (phase_of(failed), failed.error_info.message) == ("FAILED", "no good")
         action.raise_in_pod(1, code="ValueError", kind="RECOVERABLE")
         assert action.await_failure() == "no good"
         assert (action.status["attempts"], action.error) == (2, ("USER", "ValueError"))

@@ -24,18 +24,26 @@ _PHASES = {
     Phase.INITIALIZING: "INITIALIZING",
     Phase.RUNNING: "RUNNING",
     Phase.SUCCESS: "SUCCEEDED",
+    Phase.RETRYABLE_FAILURE: "FAILED",
     Phase.PERMANENT_FAILURE: "FAILED",
     Phase.ABORTED: "ABORTED",
 }
 _KINDS = {USER: ErrorInfo.KIND_USER, SYSTEM: ErrorInfo.KIND_SYSTEM}
 
 
-def announce(task: Task, status: TaskActionStatus, report: Report) -> bool:
-    """Whether the service has acknowledged it."""
-    event = event_for(task, status, report, task.ctx.now)
+def announce(
+    task: Task, status: TaskActionStatus, report: Report, retried: Report | None = None
+) -> bool:
+    """Whether the service has acknowledged it. `retried` is how the attempt before has ended."""
+    now = task.ctx.now
+    events = [event_for(task, status, report, now)]
+    if retried:
+        # In one request, so that the control plane never takes that failure for the action's end.
+        ended = status.model_copy(update={"attempts": task.number})
+        events.insert(0, event_for(task, ended, retried, now))
     try:
         if task.ctx.may(f"tell the events service of phase {report.phase}"):
-            task.ctx.client(events_service).record(RecordRequest(events=[event]))
+            task.ctx.client(events_service).record(RecordRequest(events=events))
     except ConnectError as error:
         task.ctx.log.warning("the events service did not take an event", code=error.code.value)
         task.ctx.event(task.action, "ActionEventPublishFailed", described(error), warning=True)
@@ -49,14 +57,14 @@ def event_for(
     """`status` is the one to be saved, which may have gone on to the next attempt."""
     spec, number = attempt.action.spec, max(status.attempts, 1)
     run = RunIdentifier(project=spec.project, domain=spec.domain, name=spec.run_name)
-    aborted = report.phase is Phase.ABORTED
+    is_in_history = report.phase not in (Phase.ABORTED, Phase.RETRYABLE_FAILURE)
     notes = [Note(report.message, now)] if report.message and not report.error else []
     event = ActionEvent(
         id=ActionIdentifier(run=run, name=spec.action_name),
         attempt=number,
         phase="ACTION_PHASE_" + ("TIMED_OUT" if report.timed_out else _PHASES[report.phase]),
-        version=0 if aborted else status.plugin_phase_version,
-        updated_time=timestamp(now if aborted else status.phase_history[-1].occurred_at),
+        version=status.plugin_phase_version if is_in_history else 0,
+        updated_time=timestamp(status.phase_history[-1].occurred_at if is_in_history else now),
         reported_time=timestamp(now),
         cluster=attempt.settings.executor.cluster,
         cache_status=report.cache_status,

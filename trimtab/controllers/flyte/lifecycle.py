@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from trimtab.controllers.flyte.attempt import Attempt
 from trimtab.controllers.flyte.models import TaskActionStatus
-from trimtab.controllers.flyte.reports import SYSTEM, Phase, Report, abridged
+from trimtab.controllers.flyte.reports import OOM, SYSTEM, Phase, Report, abridged
 from trimtab.controllers.flyte.state import Leftover, State
 from trimtab.controllers.flyte.status import ended, progressing, recorded
 
@@ -19,6 +19,8 @@ class Decision(NamedTuple):
     news: Report | None = None
     """To be sent as an event before the status is saved."""
     warning: str = ""
+    retried: Report | None = None
+    """How the attempt ended, when `status` has gone on to the next."""
 
 
 def time_left(attempt: Attempt, state: State, moment: datetime) -> float | None:
@@ -41,15 +43,18 @@ def within_timeout(attempt: Attempt, state: State, report: Report, now: datetime
 
 def decide(attempt: Attempt, plugin: str, state: State, report: Report, now: datetime) -> Decision:
     leftover = Leftover(attempt=attempt.number, memory=state.memory)
+    is_oom = report.error is not None and report.error.code == OOM
+    kills = state.oom_kills + is_oom
+    fresh = State(oom_kills=kills, leftover=leftover, runs_as_child=state.runs_as_child)
     if report.error and report.blames_system:
-        fresh = State(versions=state.versions, relaunches=state.relaunches + 1, leftover=leftover)
+        fresh = fresh.but(versions=state.versions, relaunches=state.relaunches + 1)
         problem = f"[{report.error.code}] {report.error.message}"
         return _system_failure(attempt, plugin, fresh, problem, now)
     if report.phase is Phase.RETRYABLE_FAILURE:
         if attempt.number <= attempt.template.metadata.retries.retries:
             following = Attempt(attempt.action, attempt.settings, attempt.number + 1)
             restart = Report(Phase.QUEUED, "restarting task")
-            return _shown(following, State(leftover=leftover), restart, 0, now)
+            return _shown(following, fresh, restart, 0, now)._replace(retried=report)
         report = replace(report, phase=Phase.PERMANENT_FAILURE)
     state = state.but(resting_until=None, leftover=leftover if report.cut_short else None)
     if report.phase is Phase.RUNNING and not state.running_since:

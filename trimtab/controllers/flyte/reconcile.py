@@ -19,6 +19,7 @@ from trimtab.controllers.flyte.lifecycle import Decision
 from trimtab.controllers.flyte.locations import ERROR
 from trimtab.controllers.flyte.models import TaskAction, TaskActionStatus
 from trimtab.controllers.flyte.plugins.base import Plugin
+from trimtab.controllers.flyte.plugins.child import ChildPlugin
 from trimtab.controllers.flyte.plugins.registry import Registry
 from trimtab.controllers.flyte.reports import Phase, Report
 from trimtab.controllers.flyte.secrets.delivery import withdraw_secrets
@@ -79,6 +80,7 @@ def _advance(task: Task, plugin: Plugin) -> Requeue:
     ctx, resting_until = task.ctx, task.state.resting_until
     if resting_until and ctx.now < resting_until:
         return Requeue(after=(resting_until - ctx.now).total_seconds())
+    task.state = task.state.but(runs_as_child=isinstance(plugin, ChildPlugin))
     try:
         report = _step(task, plugin)
     except PluginError as error:
@@ -108,7 +110,7 @@ def _step(task: Task, plugin: Plugin) -> Report:
 def _apply(decision: Decision, task: Task, look_again_in: float | None = None) -> Requeue:
     if decision.warning:
         task.ctx.event(task.action, "FailedPluginHandle", decision.warning, warning=True)
-    if decision.news and not announce(task, decision.status, decision.news):
+    if decision.news and not announce(task, decision.status, decision.news, decision.retried):
         return _later(task)
     _save(task.action, decision.status, task.ctx)
     time_left = None

@@ -12,6 +12,7 @@ from flyteidl2.core.execution_pb2 import LogContext, TaskLog
 from trimtab.controllers.flyte.models import ErrorState
 
 USER, SYSTEM = "USER", "SYSTEM"
+OOM = "OOMKilled"
 MAX_MESSAGE_LENGTH = 8000
 """In characters, so that even the widest fit the 32 KiB of a condition's message."""
 
