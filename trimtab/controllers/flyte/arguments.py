@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 
+import msgpack
 from flyteidl2.core.literals_pb2 import Literal, LiteralMap, Primitive
 
 from trimtab.controllers.flyte.attempt import Attempt
@@ -61,7 +62,31 @@ def _text_of(literal: Literal, name: str) -> str:
             return str(literal.scalar.blob.uri)
         case "schema":
             return str(literal.scalar.schema.uri)
+        case "binary" if literal.scalar.binary.tag == "msgpack":
+            try:
+                return _unpacked(msgpack.unpackb(literal.scalar.binary.value, strict_map_key=False))
+            except (ValueError, TypeError, RecursionError):
+                raise BadTask(f"input {name} is not MessagePack that has a form as text") from None
     raise PluginError(f"input {name} is of a type that cannot be put on a command line")
+
+
+def _unpacked(value: object) -> str:
+    """As Go's `%v` shows it, which is what programs written for Flyte's executor parse."""
+    match value:
+        case dict():
+            keys = sorted(value, key=lambda key: (type(key).__name__, key))
+            return f"map[{' '.join(f'{_unpacked(k)}:{_unpacked(value[k])}' for k in keys)}]"
+        case list() | bytes():
+            return f"[{' '.join(map(_unpacked, value))}]"
+        case None:
+            return "<nil>"
+        case float():
+            return _as_go_prints(value)
+        case int():
+            return str(value).lower()
+        case str():
+            return value
+    raise TypeError(type(value))
 
 
 def _primitive(primitive: Primitive) -> str:
