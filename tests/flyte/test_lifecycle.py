@@ -1,5 +1,6 @@
 """From reports to statuses, with no cluster."""
 
+import base64
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -7,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.flyte import manifests
+from tests.flyte.test_pod_manifest import container
+from trimtab import parse_quantity
 from trimtab.controllers.flyte import Phase, Report, TaskAction, lifecycle
 from trimtab.controllers.flyte.attempt import Attempt
 from trimtab.controllers.flyte.settings import FlyteSettings
@@ -38,7 +41,7 @@ def decide(current, report):
 def test_any_run_of_reports_keeps_its_budgets_and_never_repeats_an_event(reports):
     current, sent = attempt(), []
     for report in reports:
-        status, news, _ = decide(current, report)
+        status, news, *_ = decide(current, report)
         if news:
             sent.append((status.attempts, news.phase, status.plugin_phase_version))
         current = attempt(status.to_json())
@@ -52,7 +55,7 @@ def test_any_run_of_reports_keeps_its_budgets_and_never_repeats_an_event(reports
 @given(LIVE)
 def test_a_report_that_repeats_changes_nothing(report):
     stored = attempt(decide(attempt(), report).status.to_json())
-    assert decide(stored, report) == (stored.action.status, None, "")
+    assert decide(stored, report) == lifecycle.Decision(stored.action.status)
 
 
 def test_a_task_that_finished_in_time_wins_however_late_we_look():
@@ -65,6 +68,34 @@ def test_a_task_that_finished_in_time_wins_however_late_we_look():
     assert judged(early) == early
     assert judged(replace(early, finished_at=NOW + timedelta(seconds=31))).timed_out
     assert judged(Report(Phase.RUNNING)).timed_out
+
+
+def test_memory_grows_only_after_an_oom_kill_and_only_up_to_its_limit():
+    k8s, current = {"oom-memory-factor": 2, "oom-memory-limit": "3Gi"}, attempt()
+
+    def memory_after(code, kind="USER", k8s=k8s):
+        nonlocal current
+        current = attempt(decide(current, Report.failure(code, "", kind=kind)).status.to_json())
+        resources = container(TASK, k8s=k8s, status=current.action.status.to_json())["resources"]
+        assert resources["requests"] == resources["limits"]
+        return parse_quantity(resources["limits"]["memory"]) / 2**30
+
+    assert memory_after("Interrupted", "SYSTEM") == 1
+    assert memory_after("OOMKilled") == 2
+    assert memory_after("Interrupted", "SYSTEM") == 2
+    assert memory_after("OOMKilled") == 3
+    assert memory_after("Interrupted", "SYSTEM", k8s={}) == 1
+    assert memory_after("Interrupted", "SYSTEM", k8s | {"oom-memory-limit": "1Mi"}) == 1
+
+
+@given(st.booleans(), st.sampled_from([{}, {"seen": []}]))
+def test_state_opens_as_it_was_stored_and_only_a_childs_is_offered_to_go(is_child, memory):
+    state = State(memory=memory, relaunches=1, runs_as_child=is_child)
+    status = state.stored_in(attempt().action.status)
+    assert State.of(status) == state
+    stored = base64.b64decode(status.plugin_state)
+    assert stored.startswith(b"{") != is_child
+    assert (b"\x05\xff\x82\x01\x01\x00{" in stored) == bool(is_child and memory)
 
 
 def test_a_huge_message_keeps_both_ends_and_fits_a_condition():

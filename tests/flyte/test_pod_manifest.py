@@ -1,11 +1,14 @@
 """From a task's template and the settings to its pod."""
 
+import base64
+
+import msgpack
 import pytest
 
 from tests.flyte import manifests
 from tests.flyte.driver import variables_of
 from tests.flyte.manifests import literals, primitive, template
-from trimtab.controllers.flyte import BadTask, PluginError, TaskAction
+from trimtab.controllers.flyte import BadTask, PluginError, TaskAction, Unreachable
 from trimtab.controllers.flyte.attempt import Attempt
 from trimtab.controllers.flyte.pods.manifest import pod_for
 from trimtab.controllers.flyte.settings import FlyteSettings
@@ -13,10 +16,12 @@ from trimtab.controllers.flyte.settings import FlyteSettings
 SPOT = {"key": "spot", "operator": "Exists"}
 
 
-def pod(task, *, number=1, base=None, inputs=None, k8s=None, **spec):
-    action = TaskAction.from_json(manifests.action(task, **spec))
+def pod(task, *, number=1, base=None, inputs=None, k8s=None, storage=None, status=None, **spec):
+    action = TaskAction.from_json(manifests.action(task, **spec) | {"status": status or {}})
     action.metadata["namespace"] = "flyte"
-    settings = FlyteSettings.model_validate({"plugins": {"k8s": k8s or {}}})
+    settings = FlyteSettings.model_validate(
+        {"plugins": {"k8s": k8s or {}}, "storage": storage or {}}
+    )
     return pod_for(Attempt(action, settings, number), base or {}, lambda: inputs or literals())[0]
 
 
@@ -63,6 +68,45 @@ def test_inputs_are_written_as_text_and_stay_text():
     inputs.literals["when"].scalar.primitive.datetime.seconds = 2**62
     with pytest.raises(BadTask, match="input when"):
         arguments("{{.inputs.when}}", inputs=inputs)
+
+
+def packed(data):
+    binary = {"tag": "msgpack", "value": base64.b64encode(data).decode()}
+    return literals(v={"scalar": {"binary": binary}})
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ({"k": 42}, "map[k:42]"),
+        (
+            {"b": [1.0, 2.5, None], "a": {10: True, 9: "x y"}},
+            "map[a:map[9:x y 10:true] b:[1 2.5 <nil>]]",
+        ),
+        ([b"\x01\xff", {}, 1e21], "[[1 255] map[] 1e+21]"),
+    ],
+)
+def test_a_messagepack_input_is_written_as_go_prints_it(value, text):
+    assert arguments("{{.inputs.v}}", inputs=packed(msgpack.packb(value))) == [text]
+
+
+@pytest.mark.parametrize("data", [b"", b"\xc1", b"\x91" * 1000 + b"\1", b"\x81\x90\1", b"\xd4\1\1"])
+def test_a_messagepack_input_that_has_no_text_is_refused_by_name(data):
+    with pytest.raises(BadTask, match="input v"):
+        arguments("{{.inputs.v}}", inputs=packed(data))
+
+
+def test_a_default_variable_may_come_from_the_workers_and_is_awaited(monkeypatch):
+    k8s = {"default-env-vars-from-env": [{"REGION": "SITE_OF_WORKER"}]}
+    with pytest.raises(Unreachable, match="SITE_OF_WORKER"):
+        container(template(), k8s=k8s)
+    monkeypatch.setenv("SITE_OF_WORKER", "east")
+    assert variables_of(container(template(), k8s=k8s))["REGION"] == "east"
+
+
+def test_the_setting_for_host_networking_beats_the_task():
+    task = whole_pod(containers=[{"name": "main"}], hostNetwork=True)
+    assert pod(task, k8s={"enable-host-networking-pod": False})["spec"]["hostNetwork"] is False
 
 
 def test_reserved_variables_cannot_be_replaced():
@@ -152,7 +196,6 @@ def test_a_whole_pod_keeps_its_own_fields_and_only_its_primary_gets_resources():
             template(container={"resources": {"limits": [{"name": "CPU", "value": "lots"}]}}),
             "limits.cpu",
         ),
-        (template(container={"data_config": {"enabled": True}}), "data_config"),
     ],
 )
 def test_a_bad_template_is_refused_by_field(task, field):

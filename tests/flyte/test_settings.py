@@ -24,7 +24,7 @@ plugins:
   k8s:
     default-cpus: 2
     default-env-vars: [{MixedCase: true}]
-    co-pilot: {image: unused}
+    co-pilot: {image: pilot}
 webhook:
   listenPort: 9555
   namespaceSelector: {matchLabels: {team: ml}}
@@ -63,6 +63,45 @@ def test_the_executors_file_may_be_given_in_place_of_ours(tmp_path):
         Setup.load(Options(["flyte", "jobset"], (), tmp_path / "executor.yaml"))
 
 
+def test_a_pattern_merges_its_files_in_the_order_of_their_names(tmp_path):
+    files = {
+        "000-core.yaml": "actions: {kubernetes: {namespace: ml}}\nexecutor: {cluster: west}",
+        "001-plugins.yaml": "plugins: {k8s: {default-cpus: 2, default-env-vars: [{A: a}]}}",
+        "100-own.yaml": "plugins: {k8s: {default-env-vars: [{B: b}]}}\nexecutor: {cluster: east}",
+        "200-notes.txt": "executor: {cluster: none}",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    settings = Setup.load(Options(["flyte"], (), tmp_path / "*.yaml")).controllers["flyte"].settings
+    k8s = settings.plugins.k8s
+    assert (k8s.default_cpus, k8s.default_env_vars) == ("2", {"B": "b"})
+    assert (settings.executor.cluster, settings.pod_template_namespace) == ("east", "ml")
+    with pytest.raises(ConfigError, match=r"\*\.yml: No such file"):
+        Setup.load(Options(["flyte"], (), tmp_path / "*.yml"))
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "{example.com/fpga: [{key: k, value: 'true'}]}",
+        "{example.com/fpga: {key: k, value: true}}",
+        "[{example.com/fpga: [{key: k, value: true}]}]",
+        "[{example.com/fpga: {key: k, value: true}}]",
+    ],
+)
+def test_maps_and_lists_are_read_in_each_of_flytes_spellings(load, spelling):
+    setup = load(f"plugins: {{k8s: {{resource-tolerations: {spelling}}}}}")
+    found = setup.controllers["flyte"].settings.plugins.k8s.resource_tolerations
+    assert found == {"example.com/fpga": [{"key": "k", "value": "true"}]}
+
+
+def test_each_key_has_a_flag(load):
+    flags = {"plugins.k8s.co-pilot.cpu": "2", "plugins.k8s.default-env-from-secrets": "a, b"}
+    k8s = load(THEIRS, **flags).controllers["flyte"].settings.plugins.k8s
+    assert (k8s.co_pilot.cpu, k8s.co_pilot.image) == ("2", "pilot")
+    assert k8s.default_env_from_secrets == ["a", "b"]
+
+
 def test_a_flag_alone_leaves_the_files_other_keys(load):
     setup = load(
         "executor: {maxsystemfailures: 7, cluster: east}", **{"executor.maxSystemFailures": "9"}
@@ -81,6 +120,8 @@ def test_a_flag_alone_leaves_the_files_other_keys(load):
         ("executor: {maxSystemFailure: 1}", "did you mean maxSystemFailures"),
         ("executor: {1: 2}", "executor"),
         ("plugins: {k8s: {default-memory: lots}}", "plugins.k8s.default-memory"),
+        ("plugins: {k8s: {oom-memory-factor: 2}}", "needs oom-memory-limit"),
+        ("plugins: {k8s: {accelerator-device-classes: {tpu: {}}}}", "accelerator-device-classes"),
         ("storage: {root: relative}", "storage.root"),
         ("webhook: {secretManagerTypes: [Vault]}", "webhook.secretManagerTypes"),
     ],

@@ -3,10 +3,20 @@
 from trimtab import JSON
 from trimtab.controllers.flyte.arguments import Inputs, rendered
 from trimtab.controllers.flyte.attempt import Attempt
-from trimtab.controllers.flyte.pods.containers import completed, variables_of, with_variables
+from trimtab.controllers.flyte.pods import accelerators
+from trimtab.controllers.flyte.pods.containers import (
+    after_oom_kills,
+    completed,
+    counting,
+    primary_of,
+    variables_of,
+    with_variables,
+)
+from trimtab.controllers.flyte.pods.copilot import add_copilot
 from trimtab.controllers.flyte.pods.layers import layered, over_template
-from trimtab.controllers.flyte.pods.placement import placed
+from trimtab.controllers.flyte.pods.placement import constrained, with_default_placement
 from trimtab.controllers.flyte.pods.targets import target_of
+from trimtab.controllers.flyte.state import State
 
 _LISTS = ("containers", "initContainers")
 _STORE_VOLUME = "flyte-storage-root"
@@ -14,18 +24,19 @@ _STORE_VOLUME = "flyte-storage-root"
 
 def pod_for(attempt: Attempt, base: JSON, inputs: Inputs) -> tuple[JSON, str]:
     """Its metadata and spec, and the name of its primary container."""
-    k8s = attempt.settings.plugins.k8s
+    k8s, interruptible = attempt.settings.plugins.k8s, bool(attempt.action.spec.interruptible)
     spec, primary = target_of(attempt)
     for field in _LISTS:
         spec[field] = [_prepared(each, attempt, inputs) for each in spec.get(field, [])]
     # A resource that the task names is settled before a template's amounts can mix with it.
-    _complete_resources(spec, primary, {}, k8s.gpu_resource_name)
-    spec = placed(_with_defaults(spec, attempt), k8s, bool(attempt.action.spec.interruptible))
+    main = primary_of(spec, primary)
+    main["resources"] = completed(main.get("resources", {}), {}, k8s.device_resources)
+    add_copilot(spec, primary, attempt)
+    spec = with_default_placement(_with_defaults(spec, attempt), k8s, interruptible)
+    spec = accelerators.over_class_template(spec, attempt, primary)
     spec = over_template(base.get("spec", {}), spec, primary)
-    defaults = {"cpu": k8s.default_cpus, "memory": k8s.default_memory}
-    _complete_resources(spec, primary, defaults, k8s.gpu_resource_name)
-    for container in (each for field in _LISTS for each in spec[field]):
-        container["env"] = with_variables(container["env"])
+    _finish_containers(spec, primary, attempt)
+    spec = accelerators.on_its_device(constrained(spec, k8s, interruptible), attempt)
     return {"metadata": _metadata(attempt, base.get("metadata", {})), "spec": spec}, primary
 
 
@@ -46,13 +57,21 @@ def _prepared(container: JSON, attempt: Attempt, inputs: Inputs) -> JSON:
     words = {
         field: rendered(container.get(field, []), attempt, inputs) for field in ("command", "args")
     }
+    if resources := container.get("resources"):
+        device = accelerators.device_class_of(attempt).resource_name
+        container = container | {"resources": counting(resources, device)}
     return _given(defaults) | _given(layered(container | words, additions))
 
 
-def _complete_resources(spec: JSON, primary: str, defaults: dict[str, str], gpu: str) -> None:
-    for container in spec["containers"]:
-        if container["name"] == primary:
-            container["resources"] = completed(container.get("resources", {}), defaults, gpu)
+def _finish_containers(spec: JSON, primary: str, attempt: Attempt) -> None:
+    k8s, main = attempt.settings.plugins.k8s, primary_of(spec, primary)
+    defaults = {"cpu": k8s.default_cpus, "memory": k8s.default_memory}
+    resources = completed(main["resources"], defaults, k8s.device_resources)
+    main["resources"] = after_oom_kills(resources, State.of(attempt.action.status).oom_kills, k8s)
+    if (wishes := attempt.template.extended_resources).HasField("shared_memory"):
+        accelerators.add_shared_memory(spec, primary, wishes.shared_memory)
+    for container in (each for field in _LISTS for each in spec[field]):
+        container["env"] = with_variables(container["env"])
 
 
 def _with_defaults(spec: JSON, attempt: Attempt) -> JSON:
@@ -64,11 +83,10 @@ def _with_defaults(spec: JSON, attempt: Attempt) -> JSON:
         "schedulerName": k8s.scheduler_name,
         "securityContext": k8s.default_pod_security_context,
         "dnsConfig": k8s.default_pod_dns_config,
-        "hostNetwork": k8s.enable_host_networking_pod,
     }
     if root:
         spec = layered(spec, {"volumes": [{"name": _STORE_VOLUME, "hostPath": {"path": root}}]})
-    return _given(defaults) | _given(spec)
+    return _given(defaults) | _given(spec) | _given({"hostNetwork": k8s.enable_host_networking_pod})
 
 
 def _metadata(attempt: Attempt, base: JSON) -> JSON:
@@ -77,7 +95,7 @@ def _metadata(attempt: Attempt, base: JSON) -> JSON:
     labels = {**k8s.default_labels, **base.get("labels", {}), **task.labels, **pod.labels}
     notes = {**k8s.default_annotations, **base.get("annotations", {}), **task.annotations}
     return {
-        "labels": labels | attempt.labels,
+        "labels": labels | accelerators.partition_labels(attempt) | attempt.labels,
         "annotations": {**notes, **pod.annotations, **attempt.annotations},
     }
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from trimtab import Pod
-from trimtab.controllers.flyte.reports import SYSTEM, USER, Phase, Report
+from trimtab.controllers.flyte.reports import OOM, SYSTEM, USER, Phase, Report
 from trimtab.controllers.flyte.settings.pods import K8s
 from trimtab.kinds import (
     ContainerStateTerminated,
@@ -13,7 +13,6 @@ from trimtab.kinds import (
     PodCondition,
 )
 
-_OOM = "OOMKilled"
 _KILLED = (137, 247)
 _NODE_FAILURES = ("Shutdown", "Terminated", "NodeShutdown", "NodeAffinity")
 _PASSING_WAITS = ("ContainerCreating", "PodInitializing", "ErrImagePull")
@@ -27,6 +26,8 @@ def pod_report(pod: Pod, primary: str, k8s: K8s, now: datetime) -> Report | None
             return _pending(pod, k8s, now)
         case "Running":
             report = _running(pod, primary)
+            if report.phase is Phase.SUCCESS and _is_uploading(pod, k8s):
+                report = replace(_RUNNING, message="waiting for co-pilot to upload the outputs")
         case "Succeeded":
             report = _out_of_memory(pod) or Report(Phase.SUCCESS)
         case "Failed":
@@ -90,8 +91,8 @@ def _waiting(ready: PodCondition, wait: ContainerStateWaiting, waited: float, k8
 def _running(pod: Pod, primary: str) -> Report:
     ends = _ends(pod)
     if end := ends.get(primary):
-        if end.get("reason") == _OOM:
-            return Report.failure(_OOM, _exit_message(primary, end))
+        if end.get("reason") == OOM:
+            return Report.failure(OOM, _exit_message(primary, end))
         if code := end["exitCode"]:
             kind = SYSTEM if code in _KILLED else USER
             return Report.failure(end.get("reason", ""), _exit_message(primary, end), kind=kind)
@@ -102,10 +103,15 @@ def _running(pod: Pod, primary: str) -> Report:
     return _RUNNING
 
 
+def _is_uploading(pod: Pod, k8s: K8s) -> bool:
+    names = {each["name"] for each in pod.spec.get("initContainers", [])}
+    return k8s.co_pilot.uploader in names - _ends(pod).keys()
+
+
 def _out_of_memory(pod: Pod) -> Report | None:
     for name, end in _ends(pod).items():
-        if end.get("reason") == _OOM:
-            return Report.failure(_OOM, _exit_message(name, end))
+        if end.get("reason") == OOM:
+            return Report.failure(OOM, _exit_message(name, end))
     return None
 
 

@@ -9,7 +9,7 @@ from trimtab import JSON, Invalid, Model, is_dns_label
 from trimtab.controllers.flyte import keys
 from trimtab.controllers.flyte.attempt import Attempt
 from trimtab.controllers.flyte.encoding import as_json, shortened
-from trimtab.controllers.flyte.errors import BadTask, Unsupported
+from trimtab.controllers.flyte.errors import BadTask
 
 _RESOURCES = {
     Resources.CPU: "cpu",
@@ -67,8 +67,6 @@ class _PodSpec(Model):
 def target_of(attempt: Attempt) -> tuple[JSON, str]:
     """The pod's spec, and the name of its primary container."""
     template = attempt.template
-    if template.container.data_config.enabled or template.k8s_pod.data_config.enabled:
-        raise Unsupported("data_config: it needs Flyte's co-pilot, which is not supported")
     if template.HasField("container"):
         name = attempt.name if is_dns_label(attempt.name) else shortened(attempt.name, 0)[:4]
         return {"containers": [_container(template.container, name)]}, name

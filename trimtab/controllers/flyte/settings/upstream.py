@@ -1,14 +1,15 @@
 """The executor's own file and flags. Most is ours as it stands; its listeners are the fleet's."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import reduce
-from typing import Any
+from typing import Any, get_origin
 
-from pydantic import ValidationError
+from pydantic import SecretStr, ValidationError
 
 from trimtab import JSON, Fault, Invalid, merged
 from trimtab.controllers.flyte.settings import FlyteSettings
+from trimtab.controllers.flyte.settings.section import Section
 
 _SECTIONS = ("executor", "plugins", "tasks", "storage", "webhook", "secrets", "otel")
 _LISTENERS = {
@@ -25,12 +26,32 @@ _UNUSED = (
     *("enableHTTP2", "metricsCertName", "metricsCertKey"),
     *("webhookCertPath", "webhookCertName", "webhookCertKey"),
 )
-_KEPT = (
-    *("EventsServiceURL", "cacheServiceURL", "cluster", "defaultK8sServiceAccount"),
-    *("maxSystemFailures", "maxConcurrentReconciles", "requeueDuration"),
-    *("leaderElect", "gc.interval", "gc.maxTTL"),
+_GENERAL = (
+    *("executor.maxConcurrentReconciles", "executor.leaderElect"),
+    "webhook.disableCreateMutatingWebhookConfig",
 )
-FLAGS = (*_LISTENERS, *(f"executor.{key}" for key in (*_KEPT, *_UNUSED)))
+
+
+def _flags_of(name: str, annotation: object) -> Iterator[str]:
+    """Flyte makes a flag of each key. No credential gets one, since `ps` would show it."""
+    if isinstance(annotation, type) and issubclass(annotation, Section):
+        for field in annotation.model_fields.values():
+            yield from _flags_of(f"{name}.{field.alias}", field.annotation)
+        yield from (f"{name}.{key}" for key in sorted(annotation.unused))
+    elif annotation is not SecretStr and get_origin(annotation) is not dict:
+        yield name
+
+
+FLAGS = (
+    *_LISTENERS,
+    *_GENERAL,
+    *(f"executor.{key}" for key in _UNUSED),
+    *(
+        f
+        for name in _SECTIONS
+        for f in _flags_of(name, FlyteSettings.model_fields[name].annotation)
+    ),
+)
 _OPERATORS = {"In": "{key} in ({values})", "NotIn": "{key} notin ({values})"}
 _OPERATORS |= {"Exists": "{key}", "DoesNotExist": "!{key}"}
 
@@ -39,7 +60,10 @@ def translate(document: JSON | None, flags: Mapping[str, str]) -> JSON:
     given = reduce(
         merged, (_nested(*flag) for flag in flags.items()), copy.deepcopy(document or {})
     )
-    section = {name: given[name] for name in _SECTIONS if name in given}
+    section = {name.lower(): each for name, each in given.items() if name.lower() in _SECTIONS}
+    if isinstance(cluster := _taken(given, "actions.kubernetes"), dict):
+        # The executor runs beside the actions service, whose namespace has the shared templates.
+        section = merged(section, {"pod_template_namespace": cluster.get("namespace") or None})
     fleet: JSON = {}
     for theirs, (ours, default) in _LISTENERS.items():
         value = _taken(section, theirs)
