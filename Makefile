@@ -15,6 +15,7 @@ IN_PARALLEL := --numprocesses 3 --dist loadfile --no-loadscope-reorder
 OFFLINE := unshare --map-root-user --net \
 	sh -c 'PATH=$$PATH:/usr/sbin ip link set lo up && exec "$$@"' -
 FETCH := $(BIN)/python -c 'from trimtab.sandbox import programs as p; p.find_programs()'
+FETCH_FOR_PODS := $(BIN)/python -c 'from trimtab.sandbox import programs as p; p.find_pod_programs()'
 
 # Every day
 .PHONY: dev lint format test-unit test test-all coverage
@@ -105,15 +106,17 @@ test-codeflare-sdk: $(INSTALLED) build/codeflare-sdk/installed  ## Test CodeFlar
 
 test-flyte: $(INSTALLED) build/flyte-sdk/installed  ## With the real SDK, and the SeaweedFS on PATH
 	$(FETCH)
-	$(BIN)/python -c 'from trimtab.sandbox import programs as p; p.find_pod_programs()'
+	$(FETCH_FOR_PODS)
 	$(OFFLINE) $(PYTEST) tests/flyte -m "not chaos" $(ARGS)
 
 test-real-ray: $(INSTALLED) $(RAY_VENV)/installed  ## Run clusters, jobs and services on real Ray
 	$(FETCH)
 	RAY_VENV=$(RAY_VENV) $(OFFLINE) $(PYTEST) tests/ray/test_real.py $(ARGS)
 
-test-upstream: $(INSTALLED)  ## Run the programs in JOBSET_OPERATOR, KUBERAY_OPERATOR and KUEUE
+# docs/tested.md lists the variables. Tests whose program is not named are skipped.
+test-upstream: $(INSTALLED) $(if $(FLYTE),build/flyte-ray/installed)  ## Run upstream's own programs
 	$(FETCH)
+	$(FETCH_FOR_PODS)
 	$(OFFLINE) $(PYTEST) tests/upstream $(ARGS)
 
 # Benchmarks and generated files
@@ -157,6 +160,11 @@ $(RAY_VENV)/installed:
 build/flyte-sdk/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install 'flyte[connector]==2.12.1'
+	@touch $@
+
+build/flyte-ray/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install flyte==2.12.1 flyteplugins-ray==2.12.1 'ray[default]==2.61.0'
 	@touch $@
 
 # This SDK cannot be imported on Python 3.11, so it gets conda-forge's 3.10.
