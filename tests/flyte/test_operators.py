@@ -1,5 +1,6 @@
 """Spark, Dask and Kubeflow tasks, under CRDs without a schema. The test plays the operator."""
 
+import base64
 from datetime import UTC, datetime
 
 import pytest
@@ -46,12 +47,17 @@ STORIES = {
 
 
 @pytest.fixture(scope="module")
-def overrides(control_plane):
+def overrides(control_plane, services):
     kinds = [kind.kind for type, kind in OPERATOR_KINDS.items() if type != "ray"]
     for kind in kinds:
         Cluster(control_plane.api, "default").create(foreign_crd(kind))
     spark = {"spark-history-server-url": "https://spark.example"}
-    yield {"plugins": {"spark": spark, "kf-operator": {"timeout": "5s"}}}
+    link = {"templateUris": ["https://apps.example/{{.connectorID}}/{{.runName}}"]}
+    apps = {
+        "connectorApps": {"mine": {"endpoint": services.connector.endpoint, "insecure": True}},
+        "logs": {"templates": [link]},
+    }
+    yield {"plugins": {"spark": spark, "kf-operator": {"timeout": "5s"}, "connector-service": apps}}
     for kind in kinds:
         remove_crd(control_plane.api, kind)
 
@@ -77,6 +83,26 @@ def test_a_job_runs_fails_and_is_tried_again(run, cluster, services, name):
     assert any(link in each.uri for each in services.events.received[-1].log_info)
     cluster.delete(TaskAction, action.name)
     eventually(lambda: not cluster.list(kind))
+
+
+def test_a_connector_apps_job_has_the_configured_links(run, services):
+    run(manifests.template(type="batch")).await_reason("Executing")
+    (link,) = services.events.received[-1].log_info
+    assert link.uri == "https://apps.example/mine/r1"
+
+
+@pytest.mark.slow
+def test_the_executors_job_is_adopted(run, cluster):
+    action = run(sample("spark-0"))
+    set_status(cluster, SparkApplication, CHILD, spark_in("RUNNING"))
+    action.await_reason("Executing")
+    before = cluster.get(SparkApplication, CHILD)["metadata"]["uid"]
+    gob = base64.b64encode(b"\xff\x81only Go reads this").decode()
+    cluster.patch(TaskAction, action.name, {"status": {"pluginState": gob}}, "status")
+    eventually(lambda: action.status["pluginState"] != gob)
+    set_status(cluster, SparkApplication, CHILD, spark_in("COMPLETED"))
+    action.await_success()
+    assert cluster.get(SparkApplication, CHILD)["metadata"]["uid"] == before
 
 
 def test_a_pod_that_cannot_start_ends_the_job(run, cluster):
