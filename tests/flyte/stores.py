@@ -12,6 +12,7 @@ from pathlib import Path
 
 import urllib3
 
+from tests.flyte.emulators import Gateway
 from tests.flyte.services import Switchable
 from trimtab.sandbox.ports import free_port
 from trimtab.sandbox.processes import Process
@@ -130,7 +131,7 @@ class SeaweedFS(ObjectStore):
 
 
 class Emulator(ObjectStore):
-    """One process, which keeps its objects in `folder` while it is down."""
+    """One process, with the bucket `bucket`."""
 
     def __init__(self, folder):
         self._folder, self.port = folder, free_port()
@@ -145,7 +146,7 @@ class Emulator(ObjectStore):
         log = self._folder / "emulator.log"
         self._process = Process(program, [shutil.which(program), *flags], log, env)
         eventually(self._has_bucket, 90)
-        eventually(self._takes_writes)
+        eventually(self._takes_writes, 20)
 
     def _has_bucket(self):
         try:
@@ -160,7 +161,10 @@ class Emulator(ObjectStore):
 
 
 class FakeGcs(Emulator):
-    """It checks no credentials."""
+    """It checks no credentials. Of the XML API it has only reads and signed uploads.
+
+    So a gateway passes an upload on as a signed one, and a deletion to the JSON API.
+    """
 
     top = "gs://bucket"
     KEY = json.dumps(
@@ -170,20 +174,34 @@ class FakeGcs(Emulator):
 
     @property
     def settings(self):
-        config = {"json": self.KEY, "project_id": "p", "endpoint": self.url}
+        config = {"json": self.KEY, "project_id": "p", "endpoint": self._gateway.url}
         return {"container": "bucket", "stow": {"kind": "google", "config": config}}
 
     def _connect(self, **options):
         from obstore.store import GCSStore
 
-        return GCSStore("bucket", base_url=self.url, service_account_key=self.KEY, **options)
+        self._gateway = Gateway(self.url, self._as_it_takes)
+        url = self._gateway.url
+        return GCSStore("bucket", base_url=url, service_account_key=self.KEY, **options)
+
+    def _as_it_takes(self, method, path):
+        if method == "DELETE":
+            return path.replace("/bucket/", "/storage/v1/b/bucket/o/", 1)
+        return f"{path}?X-Goog-Algorithm=any" if method == "PUT" else path
+
+    def down(self):
+        return self._gateway.down()
+
+    def __exit__(self, *_):
+        self._gateway.stop()
+        self.stop()
 
     def _command(self):
         return [
             "fake-gcs-server",
             *("-scheme=http", "-host=127.0.0.1", f"-port={self.port}"),
             f"-public-host=127.0.0.1:{self.port}",
-            f"-filesystem-root={self._folder}/objects",
+            "-backend=memory",
         ]
 
     def _make_bucket(self):

@@ -12,7 +12,9 @@ from trimtab import Denied, Pod, Secret
 from trimtab.controllers.flyte.admission import inject_secrets
 from trimtab.controllers.flyte.secret_annotations import to_annotations
 from trimtab.controllers.flyte.secrets import injection
-from trimtab.controllers.flyte.secrets.managers import Declined, Delivery, inject
+from trimtab.controllers.flyte.secrets.lookup import Lookup
+from trimtab.controllers.flyte.secrets.managers import Delivery, inject
+from trimtab.controllers.flyte.secrets.names import Declined
 from trimtab.controllers.flyte.settings import FlyteSettings
 
 
@@ -39,7 +41,7 @@ class Vault:
             "env": [{"name": "OWN", "value": "1"}, {"name": "_UNION_TOKEN", "value": "stale"}],
         }
         spec = {"initContainers": [{"name": "init"}], "containers": [main]}
-        delivery = Delivery(spec, self, ("p", "d"), "copies")
+        delivery = Delivery(spec, {}, self, Lookup("p", "d"), "copies")
         inject([Request(**r) for r in requests], self.settings(None).webhook.managers, delivery)
         for container in (*spec["initContainers"], main):
             container["env"] = [filled(each, delivery.values) for each in container["env"]]

@@ -123,7 +123,6 @@ def test_a_flag_alone_leaves_the_files_other_keys(load):
         ("plugins: {k8s: {oom-memory-factor: 2}}", "needs oom-memory-limit"),
         ("plugins: {k8s: {accelerator-device-classes: {tpu: {}}}}", "accelerator-device-classes"),
         ("storage: {root: relative}", "storage.root"),
-        ("webhook: {secretManagerTypes: [Vault]}", "webhook.secretManagerTypes"),
     ],
 )
 def test_a_bad_value_is_refused_by_key(load, theirs, key):

@@ -10,7 +10,8 @@ from trimtab.controllers.flyte.controller import actions
 from trimtab.controllers.flyte.errors import BadTask
 from trimtab.controllers.flyte.models import TaskAction
 from trimtab.controllers.flyte.secret_annotations import from_annotations
-from trimtab.controllers.flyte.secrets.managers import Declined, Delivery, inject
+from trimtab.controllers.flyte.secrets.managers import READING_NOTHING, Delivery, inject
+from trimtab.controllers.flyte.secrets.names import Declined
 from trimtab.controllers.flyte.settings import FlyteSettings
 
 
@@ -73,9 +74,12 @@ def inject_secrets(pod: Pod, review: Review[Pod]) -> Pod:
         return pod
     try:
         requests = from_annotations(pod.annotations)
-        if requests and "k8s" not in review.settings(FlyteSettings).webhook.managers:
+        configured = review.settings(FlyteSettings).webhook.managers
+        managers = [each for each in configured if each in READING_NOTHING]
+        if requests and not managers:
             raise Denied("only the pods of a TaskAction get the secrets of Flyte's projects")
-        inject(requests, ["k8s"], Delivery(pod.spec, review))
+        annotations = pod.metadata.get("annotations", {})
+        inject(requests, managers, Delivery(pod.spec, annotations, review))
     except (ValueError, Declined) as error:
         raise Denied(str(error), status=400) from None
     return pod

@@ -10,7 +10,9 @@ from trimtab.kinds import Container, EnvVar, EnvVarSource, PodSpec, Volume
 Named = TypeVar("Named", Container, EnvVar, Volume)
 
 FOLDER = "/etc/flyte/secrets"
-_UNPACKED, _PACKED = "embedded-secret-vol", "SECRETS"
+VOLUME = "embedded-secret-vol"
+"""All managers that write files share it, since only one volume can be mounted at `FOLDER`."""
+_PACKED = "SECRETS"
 _UNPACK = (
     f'printf %s "${_PACKED}" | while IFS= read -r line; do'
     f' printf %s "${{line#*=}}" | base64 -d > "{FOLDER}/${{line%%=*}}" || exit; done'
@@ -35,26 +37,37 @@ def mount(spec: PodSpec, volume: Volume, path: str) -> Volume:
         mounts = container.setdefault("volumeMounts", [])
         if all(each["name"] != volume["name"] for each in mounts):
             mounts.append({"name": volume["name"], "mountPath": path, "readOnly": True})
-    set_text(spec, "FLYTE_SECRETS_DEFAULT_DIR", FOLDER)
-    set_text(spec, "FLYTE_SECRETS_FILE_PREFIX", "")
+    name_folder(spec)
     return _named(spec.setdefault("volumes", []), volume)
 
 
-def add_unpacker(spec: PodSpec, files: EnvVarSource, settings: InitContainer) -> None:
-    """An init container, ahead of the task's own, writes files to memory.
+def name_folder(spec: PodSpec) -> None:
+    """Tells Flyte's SDK where the files are."""
+    set_text(spec, "FLYTE_SECRETS_DEFAULT_DIR", FOLDER)
+    set_text(spec, "FLYTE_SECRETS_FILE_PREFIX", "")
 
-    `files` is the source of a variable that has a line `name=base64` for each.
+
+def add_writer(spec: PodSpec, writer: Container) -> Container:
+    """An init container, ahead of the task's own, that writes files to `VOLUME`, in memory.
+
+    Returns the pod's container of that name, which may have been there before.
     """
+    writer = _named(spec.setdefault("initContainers", []), writer)
+    mount(spec, {"name": VOLUME, "emptyDir": {"medium": "Memory"}}, FOLDER)
+    return writer
+
+
+def add_unpacker(spec: PodSpec, files: EnvVarSource, settings: InitContainer) -> None:
+    """`files` is the source of a variable that has a line `name=base64` for each."""
     unpacker: Container = {
         "name": settings.container_name,
         "image": settings.image,
         "command": ["sh", "-c", _UNPACK],
         "resources": as_json(settings.resources),
-        "volumeMounts": [{"name": _UNPACKED, "mountPath": FOLDER}],
+        "volumeMounts": [{"name": VOLUME, "mountPath": FOLDER}],
     }
-    variables = _named(spec.setdefault("initContainers", []), unpacker).setdefault("env", [])
+    variables = add_writer(spec, unpacker).setdefault("env", [])
     _named(variables, EnvVar(name=_PACKED, valueFrom=files))
-    mount(spec, {"name": _UNPACKED, "emptyDir": {"medium": "Memory"}}, FOLDER)
 
 
 def _containers(spec: PodSpec) -> list[Container]:
