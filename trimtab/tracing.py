@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from trimtab.errors import ConfigError
@@ -31,25 +32,29 @@ _tracer: "trace.Tracer | None" = None
 _OFF = nullcontext(Span())
 
 
-def start_tracing(endpoint: str, sample: float, service: str) -> None:
+def start_tracing(
+    endpoint: str, sample: float, service: str, protocol: str = "http", file: Path | None = None
+) -> None:
     global _tracer
-    if not endpoint or _tracer:
+    if not (endpoint or file) or _tracer:
         return
     try:
-        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
         from opentelemetry.sdk.resources import Resource
         from opentelemetry.sdk.trace import TracerProvider
         from opentelemetry.sdk.trace.export import BatchSpanProcessor
         from opentelemetry.sdk.trace.sampling import ParentBasedTraceIdRatio
+
+        from trimtab.span_exporters import exporters
     except ImportError:
-        raise ConfigError("tracing.endpoint: install Trimtab with its extra `tracing`") from None
+        setting = "tracing.endpoint" if endpoint else "tracing.file"
+        raise ConfigError(f"{setting}: install Trimtab with its extra `tracing`") from None
     from opentelemetry import trace
 
     provider = TracerProvider(
         ParentBasedTraceIdRatio(sample), Resource.create({"service.name": service})
     )
-    exporter = OTLPSpanExporter(f"{endpoint.rstrip('/')}/v1/traces", timeout=3)
-    provider.add_span_processor(BatchSpanProcessor(exporter))
+    for exporter in exporters(endpoint, protocol, file):
+        provider.add_span_processor(BatchSpanProcessor(exporter))
     trace.set_tracer_provider(provider)  # So that a controller's own spans join ours.
     _tracer = provider.get_tracer("trimtab")
 

@@ -66,6 +66,8 @@ class Metrics(Section):
 
 class Tracing(Section):
     endpoint: str = ""
+    protocol: Literal["http", "grpc"] = "http"
+    file: Path | None = None
     sample: float = Field(default=1, ge=0, le=1)
 
     @field_validator("endpoint")

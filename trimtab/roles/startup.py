@@ -27,7 +27,8 @@ def join_fleet(config: Config, api: Api) -> Identity:
 
 
 def trace_as(role: str, config: Config) -> None:
-    start_tracing(config.tracing.endpoint, config.tracing.sample, f"{config.installation}-{role}")
+    tracing, service = config.tracing, f"{config.installation}-{role}"
+    start_tracing(tracing.endpoint, tracing.sample, service, tracing.protocol, tracing.file)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The executor's instruments: fleet-wide at /metrics, and sent by OTLP if `otel` says where."""
+"""The executor's instruments: fleet-wide at /metrics, and exported if `otel` says where."""
 
 import collections
 import os
@@ -6,22 +6,46 @@ import socket
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
+import structlog
 from opentelemetry.metrics import Meter, NoOpMeter
 
 from trimtab import Context, Reader
 from trimtab.controllers.flyte.controller import actions
 from trimtab.controllers.flyte.models import TaskAction
 from trimtab.controllers.flyte.settings import FlyteSettings
+from trimtab.controllers.flyte.settings.executor import Otel
+
+if TYPE_CHECKING:
+    from opentelemetry.sdk.metrics.export import MetricExporter
+
+
+def _exporter(otel: Otel) -> "MetricExporter":
+    if otel.type == "otlpgrpc":
+        from opentelemetry.exporter.otlp.proto.grpc import metric_exporter as grpc
+
+        return grpc.OTLPMetricExporter(otel.collector, timeout=3)
+    if otel.type == "file":
+        from opentelemetry.sdk.metrics.export import ConsoleMetricExporter
+
+        out = otel.file.filename.open("a", encoding="utf-8")
+        return ConsoleMetricExporter(out, formatter=lambda data: f"{data.to_json(None)}\n")
+    from opentelemetry.exporter.otlp.proto.http import metric_exporter as http
+
+    return http.OTLPMetricExporter(f"{otel.collector}/v1/metrics", timeout=3)
 
 
 def _meter(settings: FlyteSettings) -> Meter:
-    from opentelemetry.exporter.otlp.proto.http.metric_exporter import OTLPMetricExporter
     from opentelemetry.sdk.metrics import MeterProvider
     from opentelemetry.sdk.metrics.export import PeriodicExportingMetricReader
     from opentelemetry.sdk.resources import Resource
 
-    exporter = OTLPMetricExporter(f"{settings.otel.collector}/v1/metrics", timeout=3)
+    try:
+        exporter = _exporter(settings.otel)
+    except OSError as error:  # No task should fail for this.
+        structlog.get_logger().error("otel.file.filename cannot be written", error=str(error))
+        return NoOpMeter("executor")
     reader = PeriodicExportingMetricReader(exporter, settings.otel.interval * 1000)
     process = f"{socket.gethostname()}-{os.getpid()}"
     resource = Resource.create({"service.name": "executor", "service.instance.id": process})
@@ -29,7 +53,7 @@ def _meter(settings: FlyteSettings) -> Meter:
 
 
 def _meter_for(ctx: Context) -> Meter:
-    sends = ctx.settings(FlyteSettings).otel.collector and ctx.may()
+    sends = ctx.settings(FlyteSettings).otel.is_on and ctx.may()
     return ctx.client(_meter) if sends else NoOpMeter("executor")
 
 
@@ -101,7 +125,7 @@ def count_by_phase(reader: Reader) -> list[tuple[Sequence[str], float]]:
     return [((phase,), count) for phase, count in counts.items()]
 
 
-@actions.sweep(every=lambda settings: settings.otel.interval if settings.otel.collector else 0)
+@actions.sweep(every=lambda settings: settings.otel.interval if settings.otel.is_on else 0)
 def send_counts(ctx: Context) -> None:
     gauge = _meter_for(ctx).create_gauge("taskaction.active")
     for (phase,), count in count_by_phase(ctx):

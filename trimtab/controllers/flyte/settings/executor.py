@@ -1,5 +1,6 @@
 """The sections `executor` and `otel`."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import (
@@ -10,7 +11,8 @@ from pydantic import (
     field_validator,
 )
 
-from trimtab import Duration
+from trimtab import JSON, Duration
+from trimtab.controllers.flyte.settings.extras import require_extra
 from trimtab.controllers.flyte.settings.section import DurationOrZero, Section, Url
 
 
@@ -40,20 +42,54 @@ class OtlpHttp(Section):
     endpoint: Url = "http://localhost:4318"
 
 
+class OtlpGrpc(Section):
+    endpoint: Url = "http://localhost:4317"
+
+
+class File(Section):
+    filename: Path = Path("/tmp/trace.txt")
+
+
 class Sampler(Section):
     parent_sampler: Literal["always", "traceid"] = "always"
     trace_id_ratio: float = Field(default=0.01, ge=0, le=1)
 
 
 class Otel(Section):
-    unused = frozenset({"file", "jaeger", "otlpgrpc"})
+    unused = frozenset({"jaeger"})
 
-    type: Literal["noop", "otlphttp"] = "noop"
+    type: Literal["noop", "otlphttp", "otlpgrpc", "file"] = "noop"
     otlphttp: OtlpHttp = OtlpHttp()
+    otlpgrpc: OtlpGrpc = OtlpGrpc()
+    file: File = File()
     sampler: Sampler = Sampler()
     interval: Duration = 60
     """Between exports of the instruments."""
 
+    @field_validator("type", mode="before")
+    @classmethod
+    def _has_an_exporter(cls, type: object) -> object:
+        if type == "jaeger":
+            raise ValueError("Jaeger's own protocol is retired; send to its OTLP port by otlpgrpc")
+        if type == "otlpgrpc":
+            require_extra("tracing-grpc", "otlpgrpc")
+        return type
+
+    @property
+    def is_on(self) -> bool:
+        return self.type != "noop"
+
     @property
     def collector(self) -> str:
-        return self.otlphttp.endpoint.removesuffix("/v1/traces") if self.type != "noop" else ""
+        if self.type == "otlpgrpc":
+            return self.otlpgrpc.endpoint
+        return self.otlphttp.endpoint.removesuffix("/v1/traces")
+
+    @property
+    def as_tracing(self) -> JSON:
+        """The same in the keys of Trimtab's own section `tracing`."""
+        share = self.sampler.trace_id_ratio if self.sampler.parent_sampler == "traceid" else 1
+        if self.type == "file":
+            return {"file": str(self.file.filename), "sample": share}
+        protocol = self.type.removeprefix("otlp")
+        return {"endpoint": self.collector, "protocol": protocol, "sample": share}

@@ -79,9 +79,8 @@ def translate(document: JSON | None, flags: Mapping[str, str]) -> JSON:
         otel = FlyteSettings.model_validate(section if document else {}).otel
     except ValidationError as error:
         raise Invalid.of(error, FlyteSettings) from None
-    if otel.collector:
-        share = otel.sampler.trace_id_ratio if otel.sampler.parent_sampler == "traceid" else 1
-        fleet["tracing"] = {"endpoint": otel.collector, "sample": share}
+    if otel.is_on:
+        fleet["tracing"] = otel.as_tracing
     return fleet | {"controllers": {"flyte": section}}
 
 
