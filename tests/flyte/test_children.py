@@ -137,3 +137,8 @@ def test_someone_elses_pod_of_that_name_is_left_alone(run, cluster, metadata):
     cluster.delete(TaskAction, action.name)
     action.await_gone()
     assert "deletionTimestamp" not in cluster.get(Pod, "r1-a0-0")["metadata"]
+
+
+def test_a_task_under_the_debugger_gets_its_probe(run):
+    (container,) = run(template(), envVars={"_F_E_VS": "true"}).pod()["spec"]["containers"]
+    assert container["readinessProbe"]["httpGet"]["port"] == 6060

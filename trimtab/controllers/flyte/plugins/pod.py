@@ -11,6 +11,8 @@ from trimtab.controllers.flyte.ownership import belongs_to, identity
 from trimtab.controllers.flyte.plugins.child import ChildPlugin
 from trimtab.controllers.flyte.plugins.sidecar import in_present_form
 from trimtab.controllers.flyte.plugins.support import POD_TYPES, check_type
+from trimtab.controllers.flyte.pods.containers import primary_of
+from trimtab.controllers.flyte.pods.debugger import add_debugger_probe
 from trimtab.controllers.flyte.pods.logs import log_context
 from trimtab.controllers.flyte.pods.manifest import pod_for
 from trimtab.controllers.flyte.pods.status import pod_report
@@ -39,6 +41,7 @@ class PodPlugin(ChildPlugin[Pod]):
 
     def build(self, task: Task, base: JSON) -> JSON:
         pod, primary = pod_for(in_present_form(task), base, lambda: task.inputs)
+        add_debugger_probe(primary_of(pod["spec"], primary))
         type, is_alone = task.template.type, len(pod["spec"]["containers"]) == 1
         if type == "sidecar" or (is_alone and type != "raw-container"):
             pod["metadata"]["annotations"][keys.PRIMARY_CONTAINER] = primary

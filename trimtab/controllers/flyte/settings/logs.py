@@ -3,22 +3,15 @@
 from typing import Annotated, Literal
 
 from flyteidl2.core.execution_pb2 import TaskLog
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, Field
 
-from trimtab.controllers.flyte.settings.section import Section
+from trimtab.controllers.flyte.settings.section import DashedSection, Section
 
-DASHED = ConfigDict(alias_generator=lambda name: name.replace("_", "-"))
 _FORMATS = {number: name for name, number in TaskLog.MessageFormat.items()}
 
 
 def _format(given: object) -> str:
     return _FORMATS.get(given, str(given)) if isinstance(given, int) else str(given).upper()
-
-
-def _as_map(given: object) -> object:
-    if isinstance(given, list) and all(isinstance(each, dict) for each in given):
-        return {key: value for each in given for key, value in each.items()}
-    return given
 
 
 class LinkTemplate(Section):
@@ -45,9 +38,7 @@ class AzureTemplate(LinkTemplate):
     query_format: str | None = None
 
 
-class Logs(Section):
-    model_config = DASHED
-
+class Logs(DashedSection):
     kubernetes_enabled: bool = False
     kubernetes_url: str = "http://localhost:30082"
     kubernetes_template_uri: str = ""
@@ -64,9 +55,7 @@ class Logs(Section):
 
     templates: list[LinkTemplate] = Field(default_factory=list)
     azure_log_templates: list[AzureTemplate] = Field(default_factory=list)
-    dynamic_log_links: Annotated[dict[str, LinkTemplate], BeforeValidator(_as_map)] = Field(
-        default_factory=dict
-    )
+    dynamic_log_links: dict[str, LinkTemplate] = Field(default_factory=dict)
 
 
 class MainLogs(Logs):

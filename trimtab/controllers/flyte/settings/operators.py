@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from trimtab import JSON, Duration
-from trimtab.controllers.flyte.settings.logs import DASHED, LinkTemplate, Logs, MainLogs
-from trimtab.controllers.flyte.settings.section import Section, Texts
+from trimtab.controllers.flyte.settings.logs import LinkTemplate, Logs, MainLogs
+from trimtab.controllers.flyte.settings.section import DashedSection, Section, Texts
 
 
 class RayNode(Section):
@@ -45,24 +45,19 @@ class Ray(Section):
     dashboard_url_template: LinkTemplate | None = Field(default=None, alias="dashboardURLTemplate")
 
 
-class SparkFeature(Section):
-    model_config = DASHED
-
+class SparkFeature(DashedSection):
     name: str
     spark_config: Texts = Field(default_factory=dict)
 
 
-class SparkLogs(Section):
-    model_config = DASHED
-
+class SparkLogs(DashedSection):
     mixed: MainLogs = MainLogs()
     user: Logs = Logs()
     system: Logs = Logs()
     all_user: Logs = Logs()
 
 
-class Spark(Section):
-    model_config = DASHED
+class Spark(DashedSection):
     unused = frozenset({"pod-template-detection-timeout"})
     """It limits a read of the CRD. We make none: an older CRD refuses the template itself."""
 
