@@ -101,6 +101,16 @@ def test_each_of_rays_settings_has_its_effect():
     assert not {"submitterPodTemplate", "ttlSecondsAfterFinished"} & spec.keys()
 
 
+def test_a_ray_cluster_asks_for_a_token_unless_the_task_or_the_settings_choose():
+    def auth(task, **ray):
+        return spec_of(task, {"ray": ray})["rayClusterSpec"].get("authOptions")
+
+    own = {"name": "ray-head", "env": [{"name": "RAY_AUTH_MODE", "value": "disabled"}]}
+    assert auth(sample("ray-0")) == {"mode": "token"}
+    assert auth(sample("ray-0"), tokenAuth=False) is None
+    assert auth(ray_with_head({"containers": [own]})) is None
+
+
 def test_rays_entrypoint_keeps_each_argument_whole():
     words = ["run", "two words", "", "$(id); it's"]
     assert shlex.split(spec_of(sample("ray-0", container={"args": words}))["entrypoint"]) == words

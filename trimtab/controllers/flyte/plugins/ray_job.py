@@ -17,6 +17,8 @@ from trimtab.controllers.flyte.settings.operators import Ray, RayNode
 
 HEAD, WORKER = "ray-head", "ray-worker"
 MAX_WORKER_GROUPS = 100
+_FIRST_WITH_TOKENS = "2.52.0"
+"""KubeRay wants a version beside a token, and a task names none. An older Ray ignores the token."""
 _PORTS = {"redis": 6379, "head": 10001, "dashboard": 8265}
 _STATE_FOLDER, _STATE_VOLUME = "/tmp/ray", "system-ray-state"
 _OWN_AMOUNTS = {
@@ -51,6 +53,8 @@ def manifest(pods: Pods, settings: Ray) -> JSON:
         "workerGroupSpecs": [_worker_group(e, pods, settings) for e in wishes.worker_group_spec],
         "enableInTreeAutoscaling": wishes.enable_autoscaling,
     }
+    if settings.token_auth and not _chooses_its_auth(head["template"]["spec"]["containers"][0]):
+        cluster |= {"authOptions": {"mode": "token"}, "rayVersion": _FIRST_WITH_TOKENS}
     if wishes.HasField("autoscaler_options"):
         cluster["autoscalerOptions"] = _autoscaler(wishes.autoscaler_options)
     ending = asked if asked.shutdown_after_job_finishes else settings
@@ -67,6 +71,10 @@ def manifest(pods: Pods, settings: Ray) -> JSON:
     if settings.submission_mode == "K8sJobMode":
         spec["submitterPodTemplate"] = _submitter(pods.attempt, head["template"]["spec"])
     return {"metadata": own["metadata"], "spec": spec}
+
+
+def _chooses_its_auth(container: JSON) -> bool:
+    return any(each["name"].startswith("RAY_AUTH_") for each in container["env"])
 
 
 def _head_group(group: HeadGroupSpec, pods: Pods, settings: Ray) -> JSON:

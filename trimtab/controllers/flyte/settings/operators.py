@@ -33,6 +33,7 @@ class Ray(Section):
     # Whoever reaches Ray's dashboard can run code, so by default nothing outside the cluster does.
     service_type: Literal["ClusterIP", "NodePort", "LoadBalancer"] = "ClusterIP"
     enable_ingress: bool = False
+    token_auth: bool = True
 
     include_dashboard: bool = True
     dashboard_host: str = "0.0.0.0"
