@@ -221,6 +221,15 @@ class Scenarios:
         assert LiteralMap.FromString(store.read(copied)) == literals(o0=2)
         run(cached(), "a2", inputs=literals(x=5), cacheKey="v1").pod()
 
+    def test_an_entry_too_old_for_a_task_is_a_miss_and_is_replaced(self, run, services):
+        for name, output in {"a0": 1, "a1": 2}.items():
+            action = run(cached(cache_max_age="3600s"), name, inputs=literals(x=1))
+            action.end_pod(outputs=literals(o0=output))
+            action.await_success()
+            (entry,) = services.cache.entries.values()
+            assert f"/{name}/" in entry.output_uri
+            entry.metadata.last_updated_at.seconds -= 7200
+
     @slow
     def test_of_serialized_twins_one_runs_and_one_waits(self, run, cluster, services):
         twins = [
@@ -251,12 +260,12 @@ class Scenarios:
         action.end_pod()
         eventually(lambda: not cluster.list(Secret))
 
-    def test_what_needs_a_plugin_or_a_device_that_we_lack_fails(self, run, cluster):
-        tpu = {"gpu_accelerator": {"device": "V5P", "device_class": "GOOGLE_TPU"}}
+    def test_what_needs_a_crd_or_a_device_class_that_is_absent_fails(self, run, cluster):
+        unknown = {"gpu_accelerator": {"device_class": 99}}
         torch = run(template(type="pytorch", custom={"workerReplicas": {"replicas": 8}}))
         assert "task type pytorch needs a plugin" in torch.await_failure()
         assert "pytorch" in torch.await_warning("UnsupportedFeature")
-        assert "GOOGLE_TPU" in run(template(extended_resources=tpu), "a1").await_failure()
+        assert "class 99" in run(template(extended_resources=unknown), "a1").await_failure()
         assert cluster.list(Pod) == []
 
     def test_a_clustered_task_is_a_jobset_that_our_controller_runs(self, run, cluster):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.flyte import manifests
 from tests.flyte.test_pod_manifest import container
 from trimtab import parse_quantity
-from trimtab.controllers.flyte import Phase, Report, TaskAction, lifecycle
+from trimtab.controllers.flyte import Phase, Report, TaskAction, lifecycle, timeouts
 from trimtab.controllers.flyte.attempt import Attempt
 from trimtab.controllers.flyte.settings import FlyteSettings
 from trimtab.controllers.flyte.state import State
@@ -28,8 +28,9 @@ FAILURES = st.builds(
 )
 
 
-def attempt(status=None):
-    action = TaskAction.from_json(manifests.action(TASK) | {"status": status or {}})
+def attempt(status=None, task=TASK):
+    born = {"creationTimestamp": NOW.isoformat()}
+    action = TaskAction.from_json(manifests.action(task, metadata=born) | {"status": status or {}})
     return Attempt(action, SETTINGS, max(action.status.attempts, 1))
 
 
@@ -60,7 +61,7 @@ def test_a_report_that_repeats_changes_nothing(report):
 
 def test_a_task_that_finished_in_time_wins_however_late_we_look():
     def judged(report):
-        return lifecycle.within_timeout(
+        return timeouts.within_timeout(
             attempt(), State(running_since=NOW), report, NOW + timedelta(hours=1)
         )
 
@@ -68,6 +69,42 @@ def test_a_task_that_finished_in_time_wins_however_late_we_look():
     assert judged(early) == early
     assert judged(replace(early, finished_at=NOW + timedelta(seconds=31))).timed_out
     assert judged(Report(Phase.RUNNING)).timed_out
+
+
+def later(seconds):
+    return NOW + timedelta(seconds=seconds)
+
+
+def test_only_waiting_counts_towards_the_queued_timeout_and_each_attempt_has_its_own():
+    task = manifests.template(
+        metadata={"timeouts": {"queued_timeout": "10s"}, **manifests.retries(1)}
+    )
+
+    def judged(current, phase, seconds):
+        state = State.of(current.action.status)
+        return timeouts.within_timeout(current, state, Report(phase), later(seconds))
+
+    first = attempt(task=task)
+    assert not judged(first, Phase.WAITING_FOR_RESOURCES, 9).timed_out
+    assert not judged(first, Phase.INITIALIZING, 11).timed_out
+    overdue = judged(first, Phase.WAITING_FOR_RESOURCES, 11)
+    assert overdue.timed_out
+    second = attempt(
+        lifecycle.decide(first, "pod", State(), overdue, later(11)).status.to_json(), task
+    )
+    assert [judged(second, Phase.QUEUED, each).timed_out for each in (20, 21)] == [False, True]
+
+
+def test_retries_back_off_up_to_the_cap_and_never_past_the_deadline():
+    def delays(backoff, **metadata):
+        task = manifests.template(metadata={"retries": {"backoff": backoff}, **metadata})
+        moments = (timeouts.retry_at(attempt({"attempts": n}, task), NOW) for n in (1, 2, 3, 9999))
+        return [(each - NOW).total_seconds() for each in moments]
+
+    assert delays({"base": "2s", "factor": 3, "cap": "30s"}) == [2, 6, 18, 30]
+    assert delays({"base": "2s", "factor": "NaN"}) == [2, 2, 2, 2]
+    assert delays({"base": "2s", "factor": 1e300}, timeouts={"deadline": "9s"}) == [2, 9, 9, 9]
+    assert delays({}) == [0, 0, 0, 0]
 
 
 def test_memory_grows_only_after_an_oom_kill_and_only_up_to_its_limit():

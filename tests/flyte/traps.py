@@ -57,6 +57,14 @@ class Traps:
         assert services.events.phases()[-1] == "TIMED_OUT"
         eventually(lambda: not cluster.list(Pod))
 
+    def test_a_deadline_ends_a_task_that_backs_off_with_retries_left(self, run, cluster):
+        backoff = {"retries": {"retries": 5, "backoff": {"base": "3600s"}}}
+        action = run(template(metadata={"timeouts": {"deadline": "8s"}, **backoff}))
+        action.end_pod(code=1)
+        assert action.await_failure("TimedOut") == "the task ran past its deadline of 8s"
+        assert action.status["attempts"] <= 2
+        eventually(lambda: not cluster.list(Pod))
+
     def test_a_missing_secret_fails_at_once(self, run):
         action = run(template(security_context={"secrets": [{"key": "nil"}]}, metadata=retries(3)))
         assert "none of the secret managers injected secret [nil]" in action.await_failure()

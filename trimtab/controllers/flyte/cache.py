@@ -20,6 +20,7 @@ from trimtab.controllers.flyte.reports import Phase, Report
 from trimtab.controllers.flyte.rpc import cache_service, described
 from trimtab.controllers.flyte.task import Task
 
+_AGELESS_SECONDS = 1e10
 _UNUSABLE = (ConnectError, PluginError, BadTask)
 """The cache only saves work, so none of these fails a task."""
 
@@ -73,6 +74,14 @@ class Cache:
         inputs = self._task.inputs if template.interface.HasField("inputs") else LiteralMap()
         return cache_key(template, inputs, self._task.action.spec.cache_key)
 
+    @property
+    def _max_age(self) -> timedelta | None:
+        metadata = self._task.template.metadata
+        seconds = self._task.settings.plugins.catalog_cache.max_cache_age
+        if metadata.HasField("cache_max_age"):
+            seconds = metadata.cache_max_age.ToNanoseconds() / 1e9
+        return timedelta(seconds=seconds) if 0 < seconds < _AGELESS_SECONDS else None
+
     def _consult(self) -> Report | None:
         task = self._task
         if task.action.status.plugin_phase != Phase.RUNNING and (hit := self._hit()):
@@ -109,7 +118,7 @@ class Cache:
         if task.memory and entry.output_uri == str(task.output_folder / OUTPUTS):
             return None  # Our own, from a pass whose status was never saved.
         age = task.ctx.now - entry.metadata.last_updated_at.ToDatetime(UTC)
-        if 0 < task.settings.plugins.catalog_cache.max_cache_age < age.total_seconds():
+        if self._max_age and age > self._max_age:
             return None
         if entry.HasField("output_literals"):
             return bytes(entry.output_literals.SerializeToString())
@@ -138,9 +147,8 @@ class Cache:
             if not self._task.store.exists(location):
                 raise PluginError(f"{location} does not exist")
             entry = base.CachedOutput(output_uri=str(location), metadata=self._provenance())
-            request = base.PutCacheRequest(
-                key=self._key, output=entry, overwrite=base.OverwriteOutput(overwrite=False)
-            )
+            if_expired = base.OverwriteOutput(overwrite=False, max_age=self._max_age)
+            request = base.PutCacheRequest(key=self._key, output=entry, overwrite=if_expired)
             self._service.put(scoped.PutCacheRequest(base_request=request, identifier=self._scope))
         except _UNUSABLE as error:
             if not (isinstance(error, ConnectError) and error.code is Code.ALREADY_EXISTS):

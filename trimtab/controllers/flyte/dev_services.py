@@ -50,7 +50,8 @@ class MemoryCache:
         put = request.base_request
         put.output.metadata.last_updated_at.GetCurrentTime()
         with self._lock:
-            if put.key in self.entries and not put.overwrite.overwrite:
+            earlier = self.entries.get(put.key)
+            if earlier and not (put.overwrite.overwrite or _has_expired(earlier, put)):
                 raise ConnectError(Code.ALREADY_EXISTS, "the entry exists")
             self.entries[put.key] = put.output
         return base.PutCacheResponse()
@@ -96,3 +97,8 @@ def application(events: EventLog, cache: MemoryCache) -> WSGIApplication:
         return service(environ | {"SCRIPT_NAME": ""}, respond)
 
     return dispatch
+
+
+def _has_expired(earlier: base.CachedOutput, put: base.PutCacheRequest) -> bool:
+    then, now = (each.metadata.last_updated_at.ToDatetime() for each in (earlier, put.output))
+    return put.overwrite.HasField("max_age") and now - then > put.overwrite.max_age.ToTimedelta()

@@ -1,4 +1,4 @@
-"""From a plugin's report to an action's next status: attempts, failures and timeouts. Pure."""
+"""From a plugin's report to an action's next status: attempts and failures. Pure."""
 
 import json
 from dataclasses import replace
@@ -10,6 +10,7 @@ from trimtab.controllers.flyte.models import TaskActionStatus
 from trimtab.controllers.flyte.reports import OOM, SYSTEM, Phase, Report, abridged
 from trimtab.controllers.flyte.state import Leftover, State
 from trimtab.controllers.flyte.status import ended, progressing, recorded
+from trimtab.controllers.flyte.timeouts import retry_at
 
 _REASONS = {Phase.INITIALIZING: "Initializing", Phase.RUNNING: "Executing"}
 
@@ -23,36 +24,22 @@ class Decision(NamedTuple):
     """How the attempt ended, when `status` has gone on to the next."""
 
 
-def time_left(attempt: Attempt, state: State, moment: datetime) -> float | None:
-    if state.running_since is None:
-        return None
-    timeout = attempt.template.metadata.timeout.ToNanoseconds() / 1e9
-    return timeout - (moment - state.running_since).total_seconds() if timeout > 0 else None
-
-
-def within_timeout(attempt: Attempt, state: State, report: Report, now: datetime) -> Report:
-    """A task that has ended gets the benefit of the doubt, unless it says when it did."""
-    moment = report.finished_at if report.has_ended else now
-    left = time_left(attempt, state, moment) if moment else None
-    if left is None or left > 0:
-        return report
-    timeout = attempt.template.metadata.timeout.ToJsonString()
-    failure = Report.failure("TimedOut", f"the attempt ran past its timeout of {timeout}")
-    return replace(failure, timed_out=True, cut_short=True, log_context=report.log_context)
-
-
 def decide(attempt: Attempt, plugin: str, state: State, report: Report, now: datetime) -> Decision:
     leftover = Leftover(attempt=attempt.number, memory=state.memory)
     is_oom = report.error is not None and report.error.code == OOM
     kills = state.oom_kills + is_oom
     fresh = State(oom_kills=kills, leftover=leftover, runs_as_child=state.runs_as_child)
     if report.error and report.blames_system:
-        fresh = fresh.but(versions=state.versions, relaunches=state.relaunches + 1)
+        fresh = fresh.but(
+            versions=state.versions, relaunches=state.relaunches + 1, queued_since=now
+        )
         problem = f"[{report.error.code}] {report.error.message}"
         return _system_failure(attempt, plugin, fresh, problem, now)
     if report.phase is Phase.RETRYABLE_FAILURE:
         if attempt.number <= attempt.template.metadata.retries.retries:
             following = Attempt(attempt.action, attempt.settings, attempt.number + 1)
+            due = retry_at(attempt, now)
+            fresh = fresh.but(queued_since=due, resting_until=due if due > now else None)
             restart = Report(Phase.QUEUED, "restarting task")
             return _shown(following, fresh, restart, 0, now)._replace(retried=report)
         report = replace(report, phase=Phase.PERMANENT_FAILURE)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from trimtab import ApiError, Conflict, Context, Requeue
-from trimtab.controllers.flyte import keys, lifecycle, metrics
+from trimtab.controllers.flyte import keys, lifecycle, metrics, timeouts
 from trimtab.controllers.flyte.authorization import may_report, require_checked
 from trimtab.controllers.flyte.cache import Cache
 from trimtab.controllers.flyte.controller import actions
@@ -94,9 +94,9 @@ def _step(task: Task, plugin: Plugin) -> Report:
     try:
         cache = Cache(task)
         if answer := cache.in_place_of_running():
-            return answer
+            return timeouts.within_timeout(task, task.state, answer, task.ctx.now)
         report = plugin.step(task)
-        return cache.after_running(lifecycle.within_timeout(task, task.state, report, task.ctx.now))
+        return cache.after_running(timeouts.within_timeout(task, task.state, report, task.ctx.now))
     except BadTask as error:
         if isinstance(error, Unsupported):
             task.ctx.event(task.action, UNSUPPORTED, str(error), warning=True)
@@ -115,7 +115,8 @@ def _apply(decision: Decision, task: Task, look_again_in: float | None = None) -
     _save(task.action, decision.status, task.ctx)
     time_left = None
     with suppress(BadTask):
-        time_left = lifecycle.time_left(task, State.of(decision.status), task.ctx.now)
+        state, phase = State.of(decision.status), decision.status.plugin_phase
+        time_left = timeouts.time_left(task, state, phase, task.ctx.now)
     return _later(task, look_again_in, time_left)
 
 

@@ -1,4 +1,4 @@
-"""What a task must remember between passes. It is kept in `status.pluginState`, as JSON."""
+"""What a task must remember between passes. It is kept in `status.pluginState`."""
 
 import base64
 from datetime import datetime
@@ -34,9 +34,11 @@ class State(BaseModel, frozen=True):
     relaunches: int = 0
     oom_kills: int = Field(default=0, ge=0)
     """Of all earlier attempts."""
+    queued_since: datetime | None = None
+    """After a retry or a relaunch."""
     running_since: datetime | None = None
     resting_until: datetime | None = None
-    """After a plugin error. Saving its count causes a pass, which must not be the next try."""
+    """For a backoff, or after a plugin error, since saving its count causes a pass."""
     leftover: Leftover | None = None
     """A child to remove. Were it removed before its outcome is saved, that could be lost."""
     runs_as_child: bool = Field(default=False, exclude=True)
