@@ -147,10 +147,10 @@ class Installation:
         self.cluster.create(json.loads(for_pods.replace("127.0.0.1", NODE)))
 
         def mounting(name, volume, path):
-            return [
-                {"name": name, "image": "-", "volumeMounts": [{"name": volume, "mountPath": path}]}
-            ]
+            mounts = [{"name": volume, "mountPath": path}]
+            return [{"name": name, "image": "-", "workingDir": "/var/tmp", "volumeMounts": mounts}]
 
+        # It stands in for what images would bring.
         spec = {
             "volumes": [
                 {"name": name, "hostPath": {"path": str(self.gates.with_name(name))}}
