@@ -45,20 +45,25 @@ class Handover:
         self._api, self._operator, self._fleet = plane.api, operator, fleet
         self._controller, self._home = controller, home
 
-    def holder(self):
+    def holders(self):
         names = self._fleet.setup.controllers[self._controller].settings.leader_election.names
-        (lease,) = (each for each in leases_named(self._api, names) if each.namespace == self._home)
-        return lease.holder
+        found = [each for each in leases_named(self._api, names) if each.namespace == self._home]
+        assert len(found) == len(names)
+        return [each.holder for each in found]
 
     def await_waiting(self):
-        theirs = self.holder()
-        assert theirs
-        assert not theirs.startswith("trimtab")
-        eventually(lambda: f"waiting for {theirs}" in trimtab(self._fleet, "status").stdout)
+        theirs = self.holders()
+        assert all(each and not each.startswith("trimtab") for each in theirs)
+
+        def waits():
+            status = trimtab(self._fleet, "status").stdout
+            return any(f"waiting for {each}" in status for each in theirs)
+
+        eventually(waits)
 
     def take_over(self):
         self._operator.stop()
-        eventually(lambda: self.holder().startswith("trimtab"))
+        eventually(lambda: all(each.startswith("trimtab") for each in self.holders()))
         for name in self._fleet.setup.controllers:
             self._fleet.await_idle(name)
 
