@@ -147,7 +147,9 @@ class Cache:
             if not self._task.store.exists(location):
                 raise PluginError(f"{location} does not exist")
             entry = base.CachedOutput(output_uri=str(location), metadata=self._provenance())
-            if_expired = base.OverwriteOutput(overwrite=False, max_age=self._max_age)
+            if_expired = base.OverwriteOutput(overwrite=False)
+            if self._max_age:
+                if_expired.max_age.FromTimedelta(self._max_age)
             request = base.PutCacheRequest(key=self._key, output=entry, overwrite=if_expired)
             self._service.put(scoped.PutCacheRequest(base_request=request, identifier=self._scope))
         except _UNUSABLE as error:
