@@ -104,7 +104,7 @@ test-codeflare-sdk: $(INSTALLED) build/codeflare-sdk/installed  ## Test CodeFlar
 	$(FETCH)
 	$(OFFLINE) $(PYTEST) tests/codeflare/test_sdk.py $(ARGS)
 
-test-flyte: $(INSTALLED) build/flyte-sdk/installed  ## With the real SDK, and the SeaweedFS on PATH
+test-flyte: $(INSTALLED) build/flyte-sdk/installed  ## With the real SDK, and the emulators on PATH
 	$(FETCH)
 	$(FETCH_FOR_PODS)
 	$(OFFLINE) $(PYTEST) tests/flyte -m "not chaos" $(ARGS)
