@@ -66,21 +66,21 @@ def eno_fleet(plane, directory, **settings):
     return Fleet(plane, directory, controllers=["eno"], config=config)
 
 
+def eno_program(name, flags, plane, directory):
+    common = ["--health-probe-addr=0", "--metrics-addr=0", "--leader-election"]
+    arguments = [*common, f"--leader-election-id={name}", *flags]
+    program = binary(name.upper().replace("-", "_"))
+    return Operator(program, arguments, plane, directory, {"POD_NAMESPACE": HOME})
+
+
 class EnoOperator:
     """The controller and the reconciler, as one `Operator`."""
 
     def __init__(self, plane, directory):
         flags = [f"--{key.replace('_', '-')}={value}" for key, value in _SHARED.items()]
-        common = ["--health-probe-addr=0", "--metrics-addr=0", "--leader-election"]
         self._programs = [
-            Operator(
-                binary(lease.upper().replace("-", "_")),
-                [*common, f"--leader-election-id={lease}", *own],
-                plane,
-                directory,
-                {"POD_NAMESPACE": HOME},
-            )
-            for lease, own in zip(_LEASES, (flags, []), strict=True)
+            eno_program("eno-controller", flags, plane, directory),
+            eno_program("eno-reconciler", [], plane, directory),
         ]
 
     def start(self):

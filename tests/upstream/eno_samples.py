@@ -24,6 +24,10 @@ class Samples:
         self.cluster = Cluster(api, "default")
 
     def apply(self):
+        self.create()
+        self.await_ready()
+
+    def create(self):
         for name in (*manifests.SHELL_SAMPLES, *COMPILED):
             documents = manifests.upstream_sample(name)
             if name in COMPILED:
@@ -36,7 +40,6 @@ class Samples:
             for each in documents:
                 each["metadata"].pop("namespace", None)
                 self.cluster.create(each)
-        self.await_ready()
 
     def await_ready(self):
         def states():
