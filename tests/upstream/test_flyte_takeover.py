@@ -73,6 +73,7 @@ def test_take_over_and_roll_back(tmp_path):
         assert not cluster.exists(*WEBHOOK)
         (lease,) = leases_named(cluster.api, ["abf369a8.flyte.org"])
         assert lease.holder.startswith("trimtab")
+        eventually(lambda: "leases.coordination.k8s.io" in flyte.log and "forbidden" in flyte.log)
         both = pods(flyte)
 
         succeeds(fleet, "hand-back", "flyte")
