@@ -13,7 +13,7 @@ from flyteidl2.core.literals_pb2 import LiteralMap
 
 from trimtab.controllers.flyte.authorization import may_read_cached
 from trimtab.controllers.flyte.cache_keys import cache_key
-from trimtab.controllers.flyte.encoding import timestamp
+from trimtab.controllers.flyte.encoding import in_seconds, timestamp
 from trimtab.controllers.flyte.errors import BadTask, PluginError, Unreachable
 from trimtab.controllers.flyte.locations import OUTPUTS, Location
 from trimtab.controllers.flyte.reports import Phase, Report
@@ -79,7 +79,7 @@ class Cache:
         metadata = self._task.template.metadata
         seconds = self._task.settings.plugins.catalog_cache.max_cache_age
         if metadata.HasField("cache_max_age"):
-            seconds = metadata.cache_max_age.ToNanoseconds() / 1e9
+            seconds = in_seconds(metadata.cache_max_age)
         return timedelta(seconds=seconds) if 0 < seconds < _AGELESS_SECONDS else None
 
     def _consult(self) -> Report | None:

@@ -6,6 +6,7 @@ import string
 from datetime import datetime
 
 from google.protobuf import json_format
+from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
@@ -28,6 +29,11 @@ def timestamp(moment: datetime) -> Timestamp:
     stamp = Timestamp()
     stamp.FromDatetime(moment)
     return stamp
+
+
+def in_seconds(length: Duration) -> float:
+    """`ToSeconds` drops the fraction, and `ToTimedelta` can overflow."""
+    return length.ToNanoseconds() / 1e9
 
 
 def fnv1a(text: str) -> int:

@@ -7,6 +7,7 @@ from datetime import datetime
 from flyteidl2.workflow.run_definition_pb2 import ConditionAction
 from google.protobuf.message import DecodeError
 
+from trimtab.controllers.flyte.encoding import in_seconds
 from trimtab.controllers.flyte.models import ErrorState, TaskAction, TaskActionStatus
 from trimtab.controllers.flyte.reports import USER
 from trimtab.controllers.flyte.status import ended, progressing, recorded
@@ -40,4 +41,4 @@ def _timeout(encoded: str) -> float | None:
         spec = ConditionAction.FromString(base64.b64decode(encoded))
     except (ValueError, DecodeError):
         return None
-    return spec.timeout.ToNanoseconds() / 1e9 if encoded else None
+    return in_seconds(spec.timeout) if encoded else None

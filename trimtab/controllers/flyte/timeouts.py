@@ -8,6 +8,7 @@ from typing import NamedTuple
 from google.protobuf.duration_pb2 import Duration
 
 from trimtab.controllers.flyte.attempt import Attempt
+from trimtab.controllers.flyte.encoding import in_seconds
 from trimtab.controllers.flyte.reports import Phase, Report
 from trimtab.controllers.flyte.state import State
 
@@ -27,8 +28,7 @@ def within_timeout(attempt: Attempt, state: State, report: Report, now: datetime
     moment = report.finished_at if report.has_ended else now
     for limit in _limits(attempt, state, report.phase):
         if moment and moment >= limit.ends_at:
-            failure = replace(limit.failure, timed_out=True, cut_short=True)
-            return replace(failure, log_context=report.log_context)
+            return replace(limit.failure, log_context=report.log_context)
     return report
 
 
@@ -43,29 +43,37 @@ def retry_at(attempt: Attempt, now: datetime) -> datetime:
     factor = min(backoff.factor, _MAX_BACKOFF_FACTOR) if backoff.factor > 1 else 1
     seconds = _seconds(backoff.base) * factor ** min(attempt.number - 1, _MAX_BACKOFF_STEPS)
     cap = _seconds(backoff.cap) if backoff.HasField("cap") else _LONGEST_SECONDS
-    left = time_left(attempt, State(), "", now)
-    return now + timedelta(seconds=min(seconds, cap, cap if left is None else max(left, 0)))
+    due = now + timedelta(seconds=min(seconds, cap))
+    deadline = _deadline(attempt)
+    return min(due, max(deadline.ends_at, now)) if deadline else due
 
 
 def _limits(attempt: Attempt, state: State, phase: str) -> Iterator[_Limit]:
     metadata, action = attempt.template.metadata, attempt.action
-
-    def limit(since: datetime, length: Duration, what: str, retryable: bool = True) -> _Limit:
-        message = f"{what} of {_seconds(length):.10g}s"
-        failure = Report.failure("TimedOut", message, retryable=retryable)
-        return _Limit(since + timedelta(seconds=_seconds(length)), failure)
-
-    if _seconds(deadline := metadata.timeouts.deadline):
-        yield limit(action.created_at, deadline, "the task ran past its deadline", retryable=False)
+    if deadline := _deadline(attempt):
+        yield deadline
     if state.running_since and _seconds(metadata.timeout):
-        yield limit(state.running_since, metadata.timeout, "the attempt ran past its timeout")
+        yield _limit(state.running_since, metadata.timeout, "the attempt ran past its timeout")
     is_waiting = phase in _WAITING and not state.running_since
     if is_waiting and _seconds(patience := metadata.timeouts.queued_timeout):
         # Flyte's executor does not record when a later attempt began.
         since = state.queued_since or (action.created_at if attempt.number == 1 else None)
         if since:
-            yield limit(since, patience, "the attempt was queued past its limit")
+            yield _limit(since, patience, "the attempt was queued past its limit")
+
+
+def _deadline(attempt: Attempt) -> _Limit | None:
+    length, what = attempt.template.metadata.timeouts.deadline, "the task ran past its deadline"
+    if not _seconds(length):
+        return None
+    return _limit(attempt.action.created_at, length, what, retryable=False)
+
+
+def _limit(since: datetime, length: Duration, what: str, *, retryable: bool = True) -> _Limit:
+    failure = Report.failure("TimedOut", f"{what} of {_seconds(length):.10g}s", retryable=retryable)
+    ends_at = since + timedelta(seconds=_seconds(length))
+    return _Limit(ends_at, replace(failure, timed_out=True, cut_short=True))
 
 
 def _seconds(length: Duration) -> float:
-    return min(max(length.ToNanoseconds() / 1e9, 0), _LONGEST_SECONDS)
+    return min(max(in_seconds(length), 0), _LONGEST_SECONDS)

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from trimtab.controllers.flyte.encoding import in_seconds
 from trimtab.controllers.flyte.errors import BadTask
 from trimtab.controllers.flyte.plugins.base import Plugin
 from trimtab.controllers.flyte.reports import Phase, Report
@@ -26,6 +27,6 @@ def _seconds_of(task: Task) -> float:
     if task.declares_outputs:
         raise BadTask("a core-sleep task can have no outputs")
     match [each.scalar.primitive for each in task.inputs.literals.values()]:
-        case [only] if only.HasField("duration") and only.duration.ToNanoseconds() >= 0:
-            return float(only.duration.ToNanoseconds() / 1e9)
+        case [only] if only.HasField("duration") and in_seconds(only.duration) >= 0:
+            return in_seconds(only.duration)
     raise BadTask("a core-sleep task takes one input, a duration that is not negative")
