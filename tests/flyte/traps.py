@@ -60,10 +60,15 @@ class Traps:
     def test_a_deadline_ends_a_task_that_backs_off_with_retries_left(self, run, cluster):
         backoff = {"retries": {"retries": 5, "backoff": {"base": "3600s"}}}
         action = run(template(metadata={"timeouts": {"deadline": "8s"}, **backoff}))
+        since = action.pod()["metadata"]["resourceVersion"]
         action.end_pod(code=1)
         assert action.await_failure("TimedOut") == "the task ran past its deadline of 8s"
         assert action.status["attempts"] <= 2
         eventually(lambda: not cluster.list(Pod))
+        watch = f"{Pod.kind.path(cluster.namespace)}?watch=1&timeoutSeconds=1"
+        seen = cluster.api.transport.send("GET", f"{watch}&resourceVersion={since}", {}, None, 30)
+        assert b'"type":"DELETED"' in seen.data
+        assert b'"type":"ADDED"' not in seen.data
 
     def test_a_missing_secret_fails_at_once(self, run):
         action = run(template(security_context={"secrets": [{"key": "nil"}]}, metadata=retries(3)))

@@ -92,6 +92,8 @@ def _advance(task: Task, plugin: Plugin) -> Requeue:
 
 def _step(task: Task, plugin: Plugin) -> Report:
     try:
+        if overdue := timeouts.after_resting(task, task.state):
+            return overdue
         cache = Cache(task)
         if answer := cache.in_place_of_running():
             return timeouts.within_timeout(task, task.state, answer, task.ctx.now)

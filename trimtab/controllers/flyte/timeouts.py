@@ -48,6 +48,14 @@ def retry_at(attempt: Attempt, now: datetime) -> datetime:
     return min(due, max(deadline.ends_at, now)) if deadline else due
 
 
+def after_resting(attempt: Attempt, state: State) -> Report | None:
+    """An attempt that rested until the deadline fails without being launched."""
+    if state.memory or not state.resting_until:
+        return None
+    deadline = _deadline(attempt)
+    return deadline.failure if deadline and state.resting_until >= deadline.ends_at else None
+
+
 def _limits(attempt: Attempt, state: State, phase: str) -> Iterator[_Limit]:
     metadata, action = attempt.template.metadata, attempt.action
     if deadline := _deadline(attempt):
