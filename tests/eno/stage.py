@@ -41,9 +41,10 @@ def require_namespaces():
 
 
 @contextmanager
-def running_plane(logs, api_flags=None):
+def running_plane(logs, api_flags=None, host_paths=()):
     require_namespaces()
-    pods = ProcessPods(images=["run/*", "docker.io/ubuntu:*"], backoff_seconds=2, sync_seconds=0.5)
+    images = ["run/*", "docker.io/ubuntu:*"]
+    pods = ProcessPods(images=images, host_paths=host_paths, backoff_seconds=2, sync_seconds=0.5)
     with tempfile.TemporaryDirectory() as state:
         plane = ControlPlane(find_programs(), Path(state), logs, api_flags, pods=pods)
         try:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -10,14 +9,12 @@ import pytest
 
 from tests.eno.driver import HOME
 from tests.eno.manifests import item, upstream_crds
+from tests.eno.stage import running_plane
 from tests.upstream.operators import Operator, binary
 from trimtab import Pod
 from trimtab.controllers.eno import Composition
-from trimtab.kinds import Namespace, ServiceAccount
+from trimtab.kinds import ServiceAccount
 from trimtab.kube.discovery import await_served
-from trimtab.sandbox.control_plane import ControlPlane
-from trimtab.sandbox.pods.settings import ProcessPods
-from trimtab.sandbox.programs import find_programs
 from trimtab.testing import Cluster, Fleet, eventually
 
 COMPILED = ("02-go-synthesizer", "03-helm-shim", "05-crd")
@@ -44,20 +41,13 @@ _POLICIES = {
 @contextmanager
 def eno_plane(directory):
     images = _unpacked_images(directory / "images")
-    pods = ProcessPods(images=["run/*", "docker.io/ubuntu:*"], host_paths=[images])
-    with tempfile.TemporaryDirectory() as state:
-        plane = ControlPlane(find_programs(), Path(state), directory, _POLICIES, pods=pods)
-        try:
-            plane.start()
-            plane.await_ready()
-            home = Cluster(plane.api, HOME)
-            for each in (*upstream_crds(), *_executors_account(), *_mounting(images)):
-                home.create(each)
-            await_served(plane.api, Composition.kind.resource)
-            eventually(lambda: _mounts_images(plane.api))
-            yield plane
-        finally:
-            plane.stop()
+    with running_plane(directory, _POLICIES, host_paths=[images]) as plane:
+        home = Cluster(plane.api, HOME)
+        for each in (*upstream_crds(), *_executors_account(), *_mounting(images)):
+            home.create(each)
+        await_served(plane.api, Composition.kind.resource)
+        eventually(lambda: _mounts_images(plane.api))
+        yield plane
 
 
 def eno_fleet(plane, directory, **settings):
@@ -126,7 +116,6 @@ def _unpacked_images(folder):
 
 def _executors_account():
     rbac, name = "rbac.authorization.k8s.io", _SHARED["synthesizer_pod_service_account"]
-    yield Namespace(metadata={"name": HOME}).to_json()
     yield ServiceAccount(metadata={"name": name}).to_json()
     role = {"apiGroup": rbac, "kind": "ClusterRole", "name": "cluster-admin"}
     account = {"kind": "ServiceAccount", "name": name, "namespace": HOME}

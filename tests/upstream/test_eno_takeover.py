@@ -36,7 +36,6 @@ def test_take_over_and_hand_back_with_no_resynthesis(tmp_path):
         samples.scale(2)
         before = standing(samples)
         plan = trimtab(fleet, "plan")
-        print(plan.stdout)
         assert plan.returncode in (0, 1), plan.stdout + plan.stderr
 
         fleet.install()
