@@ -23,6 +23,7 @@ NEEDS = {
     "tests.support.dev.running_dev": "server",
     "trimtab.sandbox.programs.find_pod_programs": "server",
     "trimtab.sandbox.programs.find_programs": "server",
+    "trimtab.sandbox.programs.find_redis": "server",
     "trimtab.testing.fleet.Fleet": "server",
     "trimtab.testing.plugin.running_control_plane": "server",
     "tests.upstream.operators.binary": "external",
