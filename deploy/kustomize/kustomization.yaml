@@ -9,4 +9,4 @@ resources:
 images:
   - name: trimtab
     newName: registry.example/trimtab
-    newTag: 0.1.0
+    newTag: 0.2.0

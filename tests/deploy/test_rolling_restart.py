@@ -71,7 +71,7 @@ def test_a_rolling_restart_of_every_role_loses_nothing(control_plane, cluster, t
         cleanup.callback(service.shutdown)
         home = deploy(control_plane, cluster, service, tmp_path)
         image = home.get(Deployment, "gitops-beat")["spec"]["template"]["spec"]["containers"][0]
-        assert image["image"] == "registry.example/trimtab:0.1.0"
+        assert image["image"] == "registry.example/trimtab:0.2.0"
         kubelet = Kubelet(control_plane, home, "gitops", tmp_path)
         cleanup.callback(lambda: [process.kill() for process in kubelet.processes])
 
