@@ -46,5 +46,5 @@ def main(prefix: Path, receipt: Path, text: str, packages: Sequence[str]) -> int
 
 
 if __name__ == "__main__":
-    # Not sys.exit: the interpreter's shutdown is where those threads crash.
-    os._exit(main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], sys.argv[4:]))
+    status = main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3], sys.argv[4:])
+    os._exit(status)  # The interpreter's shutdown is where those threads crash.
