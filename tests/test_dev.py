@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -32,6 +33,10 @@ def test_dev_completes_the_demo_restarts_a_role_and_leaves_nothing_behind(tmp_pa
         assert roles.count("worker") == 2
         assert {"worker-codeflare", "worker-eno"} <= set(roles)
         assert f"export KUBECONFIG={summary['kubeconfig']}" in dev.output
+        listed = re.search(r"kubectl get (\S+)", dev.output)[1].split(",")
+        assert len(listed) == len(set(listed))
+        assert {"jobsets", "rayclusters", "rayjobs", "rayservices"} <= set(listed)
+        assert "resourceslices.eno.azure.io" in listed  # Kubernetes has that plural too.
 
         kubectl = [
             summary["kubectl"],

@@ -20,6 +20,7 @@ from trimtab.config.options import Options
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
 from trimtab.install.apply import Caveat, install
+from trimtab.kube.schema import builtin_definition, builtin_names
 from trimtab.logs.escapes import printable
 from trimtab.roles.startup import join_fleet
 from trimtab.sandbox import accounts
@@ -70,9 +71,9 @@ class Dev:
 
     def run(self, workers: int, *, demo: bool, pods: ProcessPods | None = None) -> None:
         """Returns only by an exception, such as `KeyboardInterrupt`, having stopped everything."""
+        programs = find_programs()
         with ExitStack() as cleanup:
             state, logs = self._prepare_directory(cleanup)
-            programs = find_programs()
             began = time.monotonic()
             self._say("Starting etcd, the Kubernetes control plane and Redis")
             self._redis = RedisServer(programs["redis-server"], state, logs)
@@ -231,8 +232,7 @@ class Dev:
         draft.replace(self._directory / SUMMARY)
 
     def _welcome(self, seconds: float, logs: Path, pods: ProcessPods | None) -> str:
-        kinds = [model.kind.plural for e in self._setup.roots for model in e.controller.defines]
-        listed = ",".join(dict.fromkeys([*kinds, "jobs", "pods"]))
+        listed = ",".join([*_defined_kinds(self._setup), "jobs", "pods"])
         fate = "Pods are simulated."
         if pods:
             globs = " or ".join(map(shlex.quote, pods.images))
@@ -254,6 +254,18 @@ class Dev:
             f"Logs     {logs}\n\n"
             f"{fate}\nPress Ctrl-C to stop, and to discard the cluster.\n"
         )
+
+
+def _defined_kinds(setup: Setup) -> list[str]:
+    """As kubectl takes them. A plural that two kinds share needs its group."""
+    defined = {
+        model.kind.resource: model.kind.plural
+        for spec in setup.controllers.values()
+        for model in spec.controller.defines
+    }
+    served = (builtin_definition(name).get("served") for name in builtin_names())
+    plurals = [*defined.values(), *(each["plural"] for each in served if each)]
+    return [name if plurals.count(plural) > 1 else plural for name, plural in defined.items()]
 
 
 def _own_command() -> str:
