@@ -12,7 +12,9 @@ RUN python -m venv /opt/trimtab \
 
 FROM dependencies AS build
 COPY . .
-RUN pip install --no-deps --force-reinstall .
+# py-rattler only downloads the sandbox's programs. pip stays, for images that build on this one.
+RUN pip install --no-deps --force-reinstall . \
+    && pip uninstall --yes py-rattler setuptools
 
 FROM ${PYTHON_IMAGE} AS runtime
 # The base image has no bytecode, and on a read-only file system every start would compile afresh.
@@ -32,7 +34,7 @@ CMD ["--help"]
 # These programs can be fetched only for amd64.
 FROM dependencies AS programs
 COPY trimtab/errors.py trimtab/
-COPY trimtab/sandbox/programs.py trimtab/sandbox/
+COPY trimtab/sandbox/programs.py trimtab/sandbox/download.py trimtab/sandbox/
 RUN python -c 'from trimtab.sandbox.programs import find_programs; find_programs()'
 
 FROM runtime AS control-plane

@@ -17,6 +17,16 @@ CONFINED = (
     "--cap-drop=ALL",
 )
 
+IMPORT_ALL = """
+import importlib, pathlib, trimtab
+home = pathlib.Path(trimtab.__file__).parents[1]
+for top in ("trimtab", "standalone", "tasks", "watchers"):
+    for file in (home / top).rglob("*.py"):
+        name = ".".join(file.relative_to(home).with_suffix("").parts).removesuffix(".__init__")
+        if not (name.endswith("__main__") or name.startswith("trimtab.testing")):
+            print(importlib.import_module(name).__name__)
+"""
+
 
 @pytest.fixture(scope="module")
 def image(clone):
@@ -46,3 +56,20 @@ def test_a_role_starts_without_compiling_anything(image):
 
 def test_it_holds_no_control_plane(image):
     assert inside(image, "ls", "/opt").stdout == "trimtab\n"
+
+
+def test_it_lacks_what_only_the_sandbox_needs(image):
+    installed = inside(image, "pip", "list", "--format=freeze").stdout
+    assert "celery==" in installed
+    assert "rattler" not in installed and "setuptools" not in installed
+
+
+def test_every_module_can_be_imported_without_that(image):
+    imported = inside(image, "python", "-c", IMPORT_ALL).stdout.split()
+    assert {"tasks.app", "trimtab.sandbox.processes", "standalone"} <= set(imported)
+
+
+def test_dev_says_why_it_cannot_run_there(image):
+    done = run("docker", "run", *CONFINED, image, "dev", check=False)
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, "py-rattler, which images leave out" in line) == (2, True)

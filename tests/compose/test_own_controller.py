@@ -51,5 +51,8 @@ def test_its_image_holds_the_controller(project):
         confined = "--rm", "--pull=never", "--network=none", "--read-only", "--tmpfs=/tmp"
         printed = run("docker", "run", *confined, image, "manifests", "--controllers=website")
         assert "name: websites.example.com" in printed.stdout
+        packages = "/opt/trimtab/lib/python3.11/site-packages"
+        installed = run("docker", "run", *confined, "--entrypoint=ls", image, packages).stdout
+        assert {"celery", "rattler", "pip", "setuptools"} & set(installed.split()) == {"celery"}
     finally:
         run("docker", "image", "rm", "--no-prune", image)
