@@ -6,7 +6,7 @@ import shutil
 import ssl
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import pytest
 from kombu import Connection
@@ -132,6 +132,17 @@ def test_a_redis_that_evicts_is_refused(tmp_path, policy):
         pytest.raises(ConfigError, match=rf"evicts keys \(maxmemory-policy {policy}\)"),
     ):
         check_access(connect(redis.config()), redis.config())
+
+
+@pytest.mark.parametrize(
+    ("version", "is_refused"), [("5.0.14", True), ("6.0.20", True), (6.2, False), ("10.0.1", False)]
+)
+def test_a_redis_below_the_oldest_version_is_refused(tmp_path, version, is_refused):
+    refusal = f"^Redis at .* is version {version}, and Trimtab needs Redis 6.2 or newer$"
+    with running(tmp_path) as redis, connect(redis.config()) as client:
+        client.set_response_callback("INFO", lambda reply: {"redis_version": version})
+        with pytest.raises(ConfigError, match=refusal) if is_refused else nullcontext():
+            check_access(client, redis.config())
 
 
 def test_an_authority_that_only_strict_verification_refuses_is_accepted(tmp_path, monkeypatch):

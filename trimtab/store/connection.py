@@ -19,7 +19,11 @@ from trimtab.store import failover
 
 ROOT = "trimtab:"
 SOCKET_OPTIONS = {"socket_timeout": 3, "socket_connect_timeout": 3, "socket_keepalive": True}
-_FORBIDDEN = ("ACL failure in script", "unknown command", "Unknown Redis command")
+OLDEST = (6, 2)
+# Before version 7, Redis words these differently, and puts a script's digest first.
+_FORBIDDEN = re.compile(
+    "^unknown command|ACL failure in script|Unknown Redis command|The user executing the script"
+)
 
 
 def connect(config: Config) -> redis.Redis:
@@ -109,6 +113,12 @@ def check_access(client: redis.Redis, config: Config) -> None:
     with required(config, "run INFO"):
         # INFO, because managed services often forbid CONFIG.
         facts = client.info()
+    version = str(facts.get("redis_version", ""))
+    if (numbers := tuple(map(int, re.findall(r"\d+", version)))) and numbers < OLDEST:
+        raise ConfigError(
+            f"Redis at {address_of(config)} is version {version}, and Trimtab needs Redis "
+            f"{'.'.join(map(str, OLDEST))} or newer"
+        )
     if facts.get("cluster_enabled"):
         raise _in_cluster_mode(config)
     if "sentinel" in (facts.get("redis_mode"), facts.get("server_mode")):
@@ -133,7 +143,7 @@ def required(config: Config, ability: str) -> Iterator[None]:
             yield
         except redis.ResponseError as error:
             is_forbidden = isinstance(error, redis.exceptions.NoPermissionError)
-            if not (is_forbidden or str(error).startswith(_FORBIDDEN)):
+            if not (is_forbidden or _FORBIDDEN.search(str(error))):
                 raise
             reason = re.split(r" script: [0-9a-f]{40}|, with args", str(error))[0]
             raise ConfigError(
