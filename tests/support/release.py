@@ -11,17 +11,23 @@ REPOSITORY = Path(__file__).parents[2]
 NO_LONGER_INSTALLED = ("kubernetes",)
 
 
-def export_release(directory):
-    """Returns a PYTHONPATH under which this interpreter runs the release."""
-    code, libraries = directory / "code", directory / "libraries"
+def export_files(folder):
+    """The release's whole tree, with its docs, examples and tests."""
     try:
         command = ["git", "-C", REPOSITORY, "archive", RELEASE]
         archive = subprocess.run(command, capture_output=True, check=True).stdout
     except (FileNotFoundError, subprocess.CalledProcessError):
         pytest.skip(f"git does not have the release's commit, {RELEASE}")
-    code.mkdir()
-    subprocess.run(["tar", "-x", "-C", code], input=archive, check=True)
-    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile"]
-    where = ["--target", libraries, "--constraint", code / "constraints.txt"]
-    subprocess.run([*install, *where, *NO_LONGER_INSTALLED], check=True)
-    return f"{code}:{libraries}"
+    folder.mkdir()
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return folder
+
+
+def export_release(directory):
+    """Returns a PYTHONPATH under which this interpreter runs the release, and says its version."""
+    code, libraries = export_files(directory / "code"), directory / "libraries"
+    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--target"]
+    pinned = ["--constraint", code / "constraints.txt", *NO_LONGER_INSTALLED]
+    subprocess.run([*install, libraries, *pinned], check=True)
+    subprocess.run([*install, directory / "installed", "--no-deps", code], check=True)
+    return f"{directory / 'installed'}:{libraries}"

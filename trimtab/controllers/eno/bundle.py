@@ -18,6 +18,7 @@ from pathlib import Path
 from trimtab import ConfigError, TrimtabError
 
 MOUNT = "/eno"
+INSTALLER = ("trimtab", "eno", "install-executor")
 
 _PORTABLE = Path(__file__).parent / "portable"
 _STANDARD_LIBRARY = f"lib/python{sys.version_info.major}.{sys.version_info.minor}"

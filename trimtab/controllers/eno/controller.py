@@ -21,8 +21,11 @@ compositions.installs(permissions.executor_account)
 
 
 @compositions.command
-def install_executor(folder: str = bundle.MOUNT) -> None:
-    """Copy the executor and its runtime into a folder. Synthesizer pods begin with this."""
+def install_executor(folder: str = bundle.MOUNT, confined: bool = False) -> None:
+    """Copy the executor and its runtime into a folder. Synthesizer pods begin with this.
+
+    --confined asks for an executor that can keep output to one namespace, as this one always can.
+    """
     bundle.install(Path(folder))
 
 

@@ -6,7 +6,7 @@ from itertools import count
 from typing import Final
 
 from trimtab import Pod, merged
-from trimtab.controllers.eno.bundle import MOUNT
+from trimtab.controllers.eno.bundle import INSTALLER, MOUNT
 from trimtab.controllers.eno.models import Composition, Synthesizer
 from trimtab.controllers.eno.portable import keys
 from trimtab.controllers.eno.settings import EnoSettings
@@ -63,7 +63,7 @@ def pod_for(
     installer: Container = {
         "name": "synth-installer",
         "image": settings.executor_image,
-        "command": settings.installer_command,
+        "command": _installer_command(settings, confined),
         "securityContext": _LOCKED_DOWN,
     }
     executor: Container = {
@@ -92,6 +92,12 @@ def pod_for(
             "affinity": _affinity(settings.node_affinity, overrides.affinity),
         },
     )
+
+
+def _installer_command(settings: EnoSettings, confined: bool) -> list[str]:
+    """`executor_image` may be a release that would ignore the variable. It refuses the option."""
+    command = list(settings.installer_command)
+    return [*command, "--confined"] if confined and tuple(command) == INSTALLER else command
 
 
 def _variables(
