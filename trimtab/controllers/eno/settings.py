@@ -88,7 +88,7 @@ class EnoSettings(Settings):
     synthesizer_pod_annotations: Pairs = Field(default_factory=dict)
     taint_toleration: str = ""
     node_affinity: str = ""
-    installer_command: Words = list(bundle.INSTALLER)
+    installer_command: Words = Field(default=list(bundle.INSTALLER))
     executor_command: Words = bundle.command_in(bundle.MOUNT)
 
     concurrency_limit: int = Field(default=10, ge=1)
