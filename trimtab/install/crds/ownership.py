@@ -11,6 +11,8 @@ from trimtab.kube.codec import JSON, decode
 
 INSTALLED_BY = "trimtab/installed-by"
 """An annotation that says what the label says, in case someone changes that."""
+CHART = "trimtab/chart"
+"""The annotation of a CRD from one of our charts, since Helm overwrites the label."""
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _GENERATED_FROM_GO = "controller-gen.kubebuilder.io/version"
@@ -19,7 +21,7 @@ _EDITORS = ("kubectl-patch", "kubectl-edit", "kubectl-replace")
 
 
 def is_ours(crd: JSON) -> bool:
-    is_annotated = _annotations(crd).get(INSTALLED_BY) == MANAGER
+    is_annotated = _annotations(crd).get(INSTALLED_BY) == MANAGER or _is_from_chart(crd)
     if not (_is_labelled(crd) or is_annotated or _last_applied_ours(crd)):
         return False
     writers = [each for each in _entries(crd) if _owns(each, "spec", "versions")]
@@ -44,7 +46,13 @@ def _wrote_ours(entry: JSON, crd: JSON) -> bool:
         entry["manager"] == MANAGER
         or (_owns(entry, "metadata", "labels", MANAGED_BY) and _is_labelled(crd))
         or (_owns(entry, "metadata", "annotations", _LAST_APPLIED) and _last_applied_ours(crd))
+        or (_owns(entry, "metadata", "annotations", CHART) and _is_from_chart(crd))
     )
+
+
+def _is_from_chart(crd: JSON) -> bool:
+    """An operator's chart that took it over writes as `helm` too, and leaves our annotation."""
+    return CHART in _annotations(crd) and _GENERATED_FROM_GO not in _annotations(crd)
 
 
 def _others_entries(crd: JSON) -> list[JSON]:
