@@ -115,8 +115,7 @@ def test_a_rolling_restart_of_every_role_loses_nothing(control_plane, cluster, t
         made_once = {f"{name}-w-{index}": 1 for name in accepted for index in (0, 1)}
         assert Counter(name for name, _ in jobs_seen) == made_once
         assert all("network" in each["spec"] for each in accepted.values())
-        # One request may meet a kept-alive connection just as the old webhook server closes it.
-        assert len(refused) <= 1, refused
+        assert not refused
         env = running["watch"].env
         status = json.loads(trimtab("status", "-o", "json", env=env))
         assert [each["ok"] for each in status["webhooks"]] == [True]
@@ -126,4 +125,4 @@ def test_a_rolling_restart_of_every_role_loses_nothing(control_plane, cluster, t
         said = "".join(process.log.read_text() for process in kubelet.processes)
         assert "Traceback" not in said
         assert "is forbidden: User" not in said
-        print(f"{len(accepted)} JobSets completed, and {len(refused)} were refused")
+        print(f"{len(accepted)} JobSets completed")

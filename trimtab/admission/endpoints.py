@@ -59,7 +59,7 @@ class Endpoint:
     async def handle(self, http: web.Request) -> web.Response:
         try:
             request = dict(decode(await http.read())["request"])
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, ConnectionError):
             request = {}
         if not request.keys() >= {"uid", "operation"}:
             return web.Response(status=400, text="expected an AdmissionReview with a request\n")

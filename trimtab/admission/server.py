@@ -1,7 +1,6 @@
 """The HTTPS server, and the upkeep of its certificate."""
 
 import asyncio
-import signal
 import ssl
 import threading
 import time
@@ -13,6 +12,7 @@ from trimtab.admission.certificate_sources import Issued, Mounted
 from trimtab.admission.conversion import (
     inject_into_crds,
 )
+from trimtab.admission.draining import Drain
 from trimtab.admission.metrics import WebhookMetrics
 from trimtab.admission.registration import inject
 from trimtab.admission.routes import Routes
@@ -40,14 +40,14 @@ class WebhookServer:
         self.metrics = WebhookMetrics()
         self._serving = patiently(self._source.current)
 
-    def run(self, heartbeat: Callable[[], None]) -> None:
-        """Serve until SIGTERM or SIGINT, then finish the requests in hand."""
-        asyncio.run(self._serve(heartbeat))
+    def run(self, heartbeat: Callable[[], None], stop: threading.Event) -> None:
+        """Serve until `stop` is set, then finish the requests in hand."""
+        asyncio.run(self._serve(heartbeat, stop))
 
-    async def _serve(self, heartbeat: Callable[[], None]) -> None:
-        runner = web.AppRunner(
-            self._routes.application(self.metrics), access_log=None, shutdown_timeout=MAX_TIMEOUT
-        )
+    async def _serve(self, heartbeat: Callable[[], None], stop: threading.Event) -> None:
+        application, drain = self._routes.application(self.metrics), Drain()
+        application.middlewares.append(drain.middleware)
+        runner = web.AppRunner(application, access_log=None, shutdown_timeout=MAX_TIMEOUT)
         await runner.setup()
 
         host, port = self._setup.config.webhook.host, self._setup.config.webhook.port
@@ -60,13 +60,11 @@ class WebhookServer:
         log.info("webhook server started", port=port)
         threading.Thread(target=self._refresh_forever, name="certificates", daemon=True).start()
 
-        stop = asyncio.Event()
-        for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop.set)
         beating = asyncio.create_task(self._beat_forever(heartbeat))
-        await stop.wait()
+        await asyncio.to_thread(stop.wait)
         beating.cancel()
         self._ready.clear()
+        await drain.wait()
         await runner.cleanup()
 
     async def _beat_forever(self, heartbeat: Callable[[], None]) -> None:

@@ -15,6 +15,7 @@ from trimtab.metrics.server import serve_metrics
 from trimtab.roles.health import LivenessCheck
 from trimtab.roles.logging import start_logging
 from trimtab.roles.probes import serve_probes
+from trimtab.roles.startup import stop_on_signals
 
 
 def run_webhook(setup: Setup) -> None:
@@ -26,7 +27,11 @@ def run_webhook(setup: Setup) -> None:
     if setup.config.metrics.address:
         server.metrics.registry.register(_Requests(api.transport))
         serve_metrics(setup.config, server.metrics.registry, api)
-    server.run(LivenessCheck("no thread is free for a hook", HEARTBEAT_SECONDS).beat)
+    serve_hooks(server, stop_on_signals())
+
+
+def serve_hooks(server: WebhookServer, stop: threading.Event) -> None:
+    server.run(LivenessCheck("no thread is free for a hook", HEARTBEAT_SECONDS).beat, stop)
 
 
 class _Requests(Collector):
