@@ -1,12 +1,15 @@
 """Beat has no election of its own, so beats take turns through Redis, one task at a time."""
 
+import threading
 from typing import Any
 
+from celery import Celery
 from celery.beat import ScheduleEntry, Scheduler, SchedulingError
 
 from trimtab.errors import StoreUnavailable
 from trimtab.logs import Outage, log
 from trimtab.roles.health import LivenessCheck
+from trimtab.roles.heartbeat import start_heartbeat
 from trimtab.store.connection import connect
 from trimtab.store.maintenance import return_turn, take_turn
 
@@ -45,3 +48,11 @@ class TurnTakingScheduler(Scheduler):  # type: ignore[misc]
         except SchedulingError as error:
             log.warning("could not send a periodic task", task=entry.name, error=str(error))
             return_turn(self._redis, self._config, entry.name)
+
+
+def run_in_thread(app: Celery, stop: threading.Event) -> None:
+    """As Celery's own service does, but for its signals, which only a main thread can handle."""
+    scheduler = TurnTakingScheduler(app)
+    start_heartbeat(app.conf.trimtab_setup, "beat", as_thread=True)
+    while not stop.wait(max(scheduler.tick(), 0)):
+        pass

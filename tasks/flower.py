@@ -1,11 +1,13 @@
 """Flower, with defaults that are safe to run beside a production cluster."""
 
+import asyncio
 import os
 import secrets
 import sys
 import threading
 from contextlib import suppress
 
+from celery import Celery
 from platformdirs import user_state_path
 
 from tasks.broker import check_broker
@@ -23,22 +25,52 @@ LIVENESS_SECONDS = 1
 
 
 def prepare(setup: Setup) -> None:
-    """Call it before Flower starts. Flower's own flags and variables override what it sets."""
-    from tornado.ioloop import IOLoop, PeriodicCallback
+    """Call it before Flower's own command starts."""
+    from tornado.ioloop import IOLoop
 
     # It starts during an outage too, and is ready once Redis is back.
     with suppress(StoreUnavailable):
         check_broker(setup.config)
     start_logging(setup, "flower")
-    for name, value in _defaults(setup.config).items():
-        os.environ.setdefault(f"FLOWER_{name}", value)
+    _configure(setup.config)
     ready = threading.Event()
     serve_probes(setup.config.health, ready.is_set)
     IOLoop.current().add_callback(ready.set)
+    start_heartbeat(setup, "flower")
+
+
+def serve_in_thread(app: Celery, ready: threading.Event) -> None:
+    """Does not return. Flower's own command handles signals, which only a main thread can."""
+    from flower import command
+    from flower.app import Flower
+
+    setup = app.conf.trimtab_setup
+    asyncio.set_event_loop(asyncio.new_event_loop())
+    _configure(setup.config)
+    command.apply_env_options()
+    command.extract_settings()
+    command.setup_logging()
+    server = Flower(capp=app, options=command.options, **command.settings)
+    try:
+        server.start_http_server()
+    except OSError as error:
+        raise ConfigError(
+            f"Flower cannot listen on {setup.config.flower.address}: {error.strerror}"
+        ) from None
+    start_heartbeat(setup, "flower", as_thread=True)
+    ready.set()
+    server.start()
+
+
+def _configure(config: Config) -> None:
+    """Flower's own flags and variables override what this sets."""
+    from tornado.ioloop import PeriodicCallback
+
+    for name, value in _defaults(config).items():
+        os.environ.setdefault(f"FLOWER_{name}", value)
     PeriodicCallback(
         LivenessCheck("the event loop", LIVENESS_SECONDS).beat, LIVENESS_SECONDS * 1000
     ).start()
-    start_heartbeat(setup, "flower")
 
 
 def _defaults(config: Config) -> dict[str, str]:

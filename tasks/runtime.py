@@ -1,18 +1,15 @@
 """What the threads of one worker process share: connections, and two background loops."""
 
-import os
 import threading
-from collections.abc import Callable
 
 from tasks.claim_renewer import ClaimRenewer
 from tasks.delays import DelayLoop
 from tasks.summaries import Summary
 from tasks.suspension import Suspended
 from trimtab.config.setup import Setup
-from trimtab.errors import ConfigError
 from trimtab.kube.client import Api
-from trimtab.logs import log
 from trimtab.roles.heartbeat import RequestTally
+from trimtab.roles.startup import start_essential
 from trimtab.sdk.clients import close_clients
 from trimtab.store import limits
 from trimtab.store.client import Store
@@ -42,22 +39,8 @@ def start(setup: Setup, identity: Identity, api: Api) -> None:
     global _runtime
     if _runtime is None:
         _runtime = Runtime(setup, identity, api)
-        for name, loop in (
-            ("delays", _runtime.delays.run),
-            ("claim renewer", _runtime.renewer.run),
-        ):
-            threading.Thread(target=_or_exit, args=(loop,), name=name, daemon=True).start()
-
-
-def _or_exit(loop: Callable[[], None]) -> None:
-    """A worker without one of its loops would look alive, and not work."""
-    try:
-        loop()
-    except ConfigError as error:
-        log.error(str(error))
-    except Exception:
-        log.exception("a background loop failed")
-    os._exit(2)
+        start_essential("delays", _runtime.delays.run)
+        start_essential("claim renewer", _runtime.renewer.run)
 
 
 def current() -> Runtime:

@@ -25,6 +25,7 @@ from watchers.sources import SourceRunner
 RENEWALS_PER_LEASE = 5
 POLLS_PER_LEASE = 10
 SOONEST_POLL_SECONDS = 0.01
+LAST_ROUND_SECONDS = 1
 
 
 class Term:
@@ -36,10 +37,14 @@ class Term:
         spec = writer.spec
         self._ended = threading.Event()
         api = replace(api, user_agent=spec.user_agent)
+        self._election: tuple[Elector, threading.Thread] | None = None
         if spec.name == spec.root:
             # Outside the rate limit, or a busy fleet could lose its Lease.
-            elect = partial(Elector(writer, api, redis_ids).run, self._ended)
-            threading.Thread(target=elect, name="elector", daemon=True).start()
+            elector = Elector(writer, api, redis_ids)
+            elect = partial(elector.run, self._ended)
+            thread = threading.Thread(target=elect, name="elector", daemon=True)
+            thread.start()
+            self._election = elector, thread
         api = replace(api, gate=rate_limit(writer.store, spec).wait)
         self.writer = writer
         self._reflectors = [Reflector(writer, stream, api, watches) for stream in spec.streams]
@@ -87,6 +92,14 @@ class Term:
         for reflector in self._reflectors:
             reflector.stop()
 
+    def give_back_leases(self) -> None:
+        """After `end`. A round that is still under way could grant them again."""
+        if self._election:
+            elector, thread = self._election
+            thread.join(LAST_ROUND_SECONDS)
+            if not thread.is_alive():
+                elector.give_back()
+
 
 class LeaderElector:
     def __init__(
@@ -100,7 +113,8 @@ class LeaderElector:
         self._watches = SharedWatches(store.config.watch_timeout)
         self._redis_ids: list[str] = []
 
-    def run(self, stop: threading.Event) -> None:
+    def run(self, stop: threading.Event, *, is_last: bool = False) -> None:
+        """A watcher that `is_last` ends with its fleet, and leaves the Leases free for another."""
         outage, liveness = Outage(), LivenessCheck("the election", self._store.config.lease)
         while not stop.is_set():
             liveness.beat()
@@ -111,7 +125,7 @@ class LeaderElector:
             except StoreUnavailable as error:
                 outage.failed(error)
             stop.wait(pause)
-        self._resign()
+        self._resign(is_last=is_last)
 
     def _round(self) -> float:
         """Returns how long to wait for the next."""
@@ -147,9 +161,13 @@ class LeaderElector:
             self._redis_ids.append(present)
         return self._redis_ids[: self._redis_ids.index(present) + 1]
 
-    def _resign(self) -> None:
+    def _resign(self, *, is_last: bool) -> None:
         """Spares a standby the wait for the leader lock to run out."""
         for term in self._terms.values():
             term.end()
+        for term in self._terms.values():
+            if is_last:
+                with suppress(KnownError):
+                    term.give_back_leases()
             with suppress(Interrupted):
                 term.writer.resign()

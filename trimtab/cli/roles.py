@@ -49,6 +49,15 @@ def flower(options: Options) -> None:
     _become(options, "tasks", "flower")
 
 
+@command("required")
+@click.option("--no-webhook", is_flag=True, help="Leave out the webhook server.")
+@click.option("--no-flower", is_flag=True, help="Leave out Flower.")
+def standalone(options: Options, no_webhook: bool, no_flower: bool) -> None:
+    """Run every role, with one worker, as the single pod does."""
+    left_out = {"--with-webhook": no_webhook, "--with-flower": no_flower}
+    _become(options, "standalone", *(flag for flag, is_out in left_out.items() if not is_out))
+
+
 def _become(options: Options, module: str, *arguments: str) -> NoReturn:
     # -P keeps a user's own tasks.py or watchers.py, in the working directory, out of the way.
     command_line = [sys.executable, "-P", "-m", module, *arguments]
@@ -57,4 +66,4 @@ def _become(options: Options, module: str, *arguments: str) -> NoReturn:
     os.execve(sys.executable, command_line, env)
 
 
-COMMANDS = (watch, worker, beat, webhook, flower)
+COMMANDS = (watch, worker, beat, webhook, flower, standalone)

@@ -18,13 +18,18 @@ from trimtab.store.connection import connect
 from trimtab.store.maintenance import Maintenance
 
 
-def start_heartbeat(setup: Setup, role: str, chore: Callable[[], None] = lambda: None) -> None:
-    """Appear in `trimtab status` until this process ends, and do `chore` at each announcement."""
+def start_heartbeat(
+    setup: Setup, role: str, chore: Callable[[], None] = lambda: None, *, as_thread: bool = False
+) -> None:
+    """Appear in `trimtab status` until this process ends, and do `chore` at each announcement.
+
+    A role that runs `as_thread` of another's process gets a name of its own.
+    """
     config, pid = setup.config, os.getpid()
     client = connect(config)
     me = heartbeat.Heartbeat(
         role=role,
-        name=heartbeat.process_name(),
+        name=heartbeat.process_name() + (f"-{role}" if as_thread else ""),
         version=version("trimtab"),
         controllers=list(setup.controllers),
         started_at=time.time(),

@@ -10,7 +10,9 @@ from trimtab.roles.health import outages, stalled
 _OK = Response(200, b"ok\n")
 
 
-def serve_probes(health: Health, is_ready: Callable[[], bool]) -> None:
+def serve_probes(
+    health: Health, is_ready: Callable[[], bool], *, despite_outages: bool = False
+) -> None:
     def liveness(_: str) -> Response:
         if parts := stalled(health.stalled_after):
             log.error("liveness fails: no progress", stalled=parts)
@@ -18,7 +20,7 @@ def serve_probes(health: Health, is_ready: Callable[[], bool]) -> None:
         return _OK
 
     def readiness(_: str) -> Response:
-        if reasons := "; ".join(outages.copy().values()):
+        if not despite_outages and (reasons := "; ".join(outages.copy().values())):
             return Response(503, f"not ready: {reasons}\n".encode())
         return _OK if is_ready() else Response(503, b"not ready\n")
 

@@ -1,16 +1,18 @@
 """How every role starts and ends."""
 
 import gc
+import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from trimtab.config.schema import Config
 from trimtab.errors import ConfigError
 from trimtab.kube.client import Api
 from trimtab.kube.startup import patiently
+from trimtab.logs import log
 from trimtab.logs.escapes import continued
 from trimtab.store.client import Store
 from trimtab.store.identity import Identity, identify
@@ -41,6 +43,23 @@ def one_line_exit() -> Iterator[None]:
         raise SystemExit(2) from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None
+
+
+def start_essential(name: str, loop: Callable[[], None]) -> threading.Thread:
+    """If it fails, the process ends: without it the role would look alive, and not work."""
+
+    def run() -> None:
+        try:
+            return loop()
+        except ConfigError as error:
+            log.error(str(error))
+        except Exception:
+            log.exception("a background loop failed", loop=name)
+        os._exit(2)
+
+    thread = threading.Thread(target=run, name=name, daemon=True)
+    thread.start()
+    return thread
 
 
 def settle_heap() -> None:

@@ -1,22 +1,15 @@
 """Child processes that log to a file and never outlive us."""
 
-import ctypes
 import os
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 from trimtab.errors import ConfigError, KnownError
-
-_PR_SET_PDEATHSIG = 1
-_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
-# The kernel ties a child to the thread that started it, so one lasting thread starts them all.
-_spawner = ThreadPoolExecutor(1, "spawner")
+from trimtab.roles.children import spawn
 
 
 class Process:
@@ -35,16 +28,7 @@ class Process:
 
     def start(self) -> None:
         with self.log.open("ab") as output:
-            self._popen = _spawner.submit(
-                subprocess.Popen,
-                self._command,
-                env=self._env,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-                preexec_fn=_die_with_parent,
-            ).result()
+            self._popen = spawn(self._command, self._env, output)
         self.started_at = time.monotonic()
 
     @property
@@ -73,11 +57,6 @@ class Process:
     def last_words(self) -> str:
         lines = self.log.read_text(errors="replace").strip().splitlines()
         return f"{lines[-1][:300] if lines else 'no output'} (see {self.log})"
-
-
-def _die_with_parent() -> None:
-    if _prctl:
-        _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def stop_all(processes: Iterable[Process], grace: float) -> None:

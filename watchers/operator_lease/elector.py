@@ -75,6 +75,14 @@ class Elector:
         for finder in self._finders:
             finder.stop()
 
+    def give_back(self) -> None:
+        """Once `run` has returned. If a reconcile may still write, the Leases run out instead."""
+        api = replace(self._api, deadline=time.monotonic() + self._periods.renew_deadline / 2)
+        if not self._permit.withdraw(LeaseStatus()):
+            for body in filter(None, (api.get(Lease.kind, key) for key in self._wanted)):
+                if (lease := Lease.from_json(body)).holder in self._our_names:
+                    release(api, lease)
+
     def _round(self) -> float:
         """Returns how long to wait for the next."""
         periods, began = self._periods, self._permit.clock()

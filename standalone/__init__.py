@@ -1,0 +1,1 @@
+"""Every role beside one worker, for `trimtab run` and the single pod."""
