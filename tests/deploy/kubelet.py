@@ -32,6 +32,7 @@ class Replica(NamedTuple):
     """The webhook server's."""
     env: dict
     """As `kubectl exec` would give it."""
+    sidecars: tuple = ()
 
 
 class Kubelet:
@@ -57,17 +58,23 @@ class Kubelet:
             account = Key(self._home.namespace, pod["serviceAccountName"])
             write_kubeconfig(self._plane, account, root / "token")
 
+        sidecars, own_redis = [], free_port()
         for container in pod.get("initContainers", []):
-            step, _ = self._run(pod, container, root, env)
-            assert step.wait(120) == 0, step.last_words()
+            step, _ = self._run(pod, container, root, env, own_redis)
+            if container.get("restartPolicy") == "Always":
+                sidecars.append(step)
+            else:
+                assert step.wait(120) == 0, step.last_words()
         (container,) = pod["containers"]
-        process, env = self._run(pod, container, root, env)
+        redis_port = own_redis if sidecars else self._redis_port
+        process, env = self._run(pod, container, root, env, redis_port)
         await_ready(name, lambda: self._passes(container["readinessProbe"], ports), [process])
-        return Replica(process, ports["webhook"], env)
+        return Replica(process, ports["webhook"], env, tuple(sidecars))
 
     def stop(self, replica):
-        replica.process.signal(signal.SIGTERM)
-        assert replica.process.wait(60) == 0, replica.process.last_words()
+        for process in (replica.process, *replica.sidecars):
+            process.signal(signal.SIGTERM)
+            assert process.wait(60) == 0, process.last_words()
 
     def _passes(self, probe, ports):
         if "tcpSocket" in probe:
@@ -77,8 +84,9 @@ class Kubelet:
         with suppress(urllib3.exceptions.HTTPError):
             return web.get(url, retries=False).status == 200
 
-    def _run(self, pod, container, root, env):
-        moved = {f"{self._prefix}redis:6379": f"127.0.0.1:{self._redis_port}"}
+    def _run(self, pod, container, root, env, redis_port):
+        hosts = (f"{self._prefix}redis", "127.0.0.1")
+        moved = {f"{host}:6379": f"127.0.0.1:{redis_port}" for host in hosts}
         volumes = {each["name"]: each for each in pod.get("volumes", [])}
         for mount in container.get("volumeMounts", []):
             volume, files = volumes[mount["name"]], {}
@@ -93,7 +101,7 @@ class Kubelet:
         expansions = {f"$({name})": value for name, value in env.items()}
         arguments = [expansions.get(each, each) for each in container["args"]]
         if "command" in container:
-            here = ["--bind", "127.0.0.1", "--port", str(self._redis_port), "--dir", root]
+            here = ["--bind", "127.0.0.1", "--port", str(redis_port), "--dir", root]
             command = [find_programs()[container["command"][0]], *arguments, *here]
         else:
             command = [sys.executable, "-P", "-m", "trimtab", *arguments]

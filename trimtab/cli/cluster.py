@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _DEFAULT_IMAGE = f"docker.io/library/trimtab:{version('trimtab')}"
 _OPTIONS = (
     click.option("--image", help="The roles' image, which you build. Default trimtab:VERSION."),
+    click.option("--single-pod", is_flag=True, help="Run every role and Redis in one pod."),
     click.option("--workers", metavar="N|auto", help="Default 2. auto is for an autoscaler."),
     click.option(
         "--worker-pool",
@@ -96,13 +98,19 @@ def install(
 
 @command("required")
 @_deploy_options
-def manifests(options: Options, crds_only: bool, no_crds: bool, **given: Any) -> None:
+@click.option("--helm", type=Path, metavar="DIR", help="Write a Helm chart there instead.")
+def manifests(
+    options: Options, crds_only: bool, no_crds: bool, helm: Path | None, **given: Any
+) -> None:
     """Print a whole deployment: CRDs, roles, RBAC, Redis and webhook configurations."""
     from trimtab.install import manifests
     from trimtab.kube.codec import clone
 
     setup = Setup.load(options)
     layout = _layout(options, setup, **given)
+    if helm:
+        _write_chart(setup, None if crds_only else layout, helm, crds=not no_crds)
+        return
     wanted = manifests(setup, layout, crds_only=crds_only, crds=not no_crds)
     # Cloned, or YAML would write shared parts as aliases.
     objects = [clone(each.to_json()) for each in wanted]
@@ -111,6 +119,16 @@ def manifests(options: Options, crds_only: bool, no_crds: bool, **given: Any) ->
     )
     if not crds_only:
         _remark(setup, layout)
+
+
+def _write_chart(setup: Setup, layout: "Layout | None", directory: Path, *, crds: bool) -> None:
+    from trimtab.install.helm import write_chart
+
+    if layout is None:
+        raise ConfigError("--helm deploys the roles: drop --crds-only, --no-roles and webhook.url")
+    write_chart(setup, layout, directory, crds=crds)
+    click.echo(f"Wrote the chart to {directory}.", err=True)
+    _remark(setup, layout)
 
 
 class _Dumper(yaml.SafeDumper):
@@ -127,6 +145,9 @@ def _layout(options: Options, setup: Setup, no_roles: bool, **given: Any) -> "La
     asked = [f"--{name.replace('_', '-')}" for name, value in given.items() if value]
     if no_roles and asked:
         raise ConfigError(f"{asked[0]} makes no sense with --no-roles")
+    for flag in sorted({"--workers", "--worker-pool"}.intersection(asked)):
+        if given["single_pod"]:
+            raise ConfigError(f"{flag} makes no sense with --single-pod, which has one worker")
     # A URL for the webhook server says that the roles run outside the cluster.
     if no_roles or (setup.config.webhook.url and not asked):
         return None
@@ -145,6 +166,7 @@ def _layout(options: Options, setup: Setup, no_roles: bool, **given: Any) -> "La
         redis_image=given["redis_image"] or REDIS_IMAGE,
         redis_secret=secret,
         redis_ca=given["redis_ca"],
+        single_pod=given["single_pod"],
     )
 
 

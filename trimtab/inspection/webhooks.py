@@ -80,6 +80,7 @@ def _ready_endpoints(connections: Connections, service: JSON) -> int:
     return sum(
         endpoint.get("conditions", {}).get("ready", True)
         for each in connections.api.list(_SLICES, service["namespace"], selector)
+        if each.get("ports")  # The Service also selects pods that lack its port.
         for endpoint in each.get("endpoints") or []
     )
 

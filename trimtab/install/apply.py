@@ -15,7 +15,12 @@ from trimtab.install.credentials import fill_secrets, generated_in
 from trimtab.install.labels import MANAGER
 from trimtab.install.layout import Layout
 from trimtab.install.manifests import manifests
-from trimtab.install.prune import prune, remove_unserved_webhooks, stop_workers_that_lose_rights
+from trimtab.install.prune import (
+    prune,
+    remove_unserved_webhooks,
+    stop_other_layout,
+    stop_workers_that_lose_rights,
+)
 from trimtab.install.redis import keeping_redis_pod
 from trimtab.kube.builtin import CustomResourceDefinition, Namespace, Secret
 from trimtab.kube.client import Api
@@ -86,6 +91,7 @@ def install(
             yield f"{name} applied"
     if layout and not crds_only:
         yield from fill_secrets(api, setup.config, generated_in(layout))
+        yield from stop_other_layout(api, setup, wanted)
         yield from prune(api, setup, wanted)
 
 

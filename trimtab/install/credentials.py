@@ -38,7 +38,7 @@ def empty_secrets(
 ) -> Iterator[View]:
     for part in generated_in(layout):
         yield Secret(metadata=metadata_of(config, part))
-    if any(each.role == "webhook" for each in components) and not config.webhook.cert_dir:
+    if any(each.runs("webhook") for each in components) and not config.webhook.cert_dir:
         yield Secret(metadata=metadata_of(config, "") | {"name": config.webhook.secret})
 
 

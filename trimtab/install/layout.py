@@ -1,6 +1,6 @@
 """Which Deployments an installation has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from trimtab.config.setup import Setup
@@ -11,6 +11,9 @@ from trimtab.spec.remote import remotes_in
 
 # In full: CRI-O refuses a name without a registry.
 REDIS_IMAGE = "docker.io/library/redis:8"
+STANDALONE = "standalone"
+"""The single pod's Deployment, and the command that runs every role in it."""
+API_ROLES = ("watch", "worker", "webhook")
 _GRANT_MORE = {"bind", "escalate", "impersonate"}
 _IDENTITIES = {"roles", "clusterroles", "serviceaccounts", "users", "groups"}
 
@@ -29,6 +32,7 @@ class Layout:
     """Describes the user's own Redis, in place of ours."""
     redis_ca: bool = False
     """Whether that Secret holds an authority to trust."""
+    single_pod: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,9 +48,14 @@ class Component:
     def roots(self) -> list[ControllerSpec]:
         return [each for each in self.controllers if each.name == each.root]
 
+    def runs(self, role: str) -> bool:
+        if self.role == STANDALONE:
+            return role != "webhook" or needs_webhook_server(self.controllers)
+        return role == self.role
+
     @property
     def uses_api(self) -> bool:
-        return self.role in ("watch", "worker", "webhook")
+        return any(map(self.runs, API_ROLES))
 
     @property
     def uses_redis(self) -> bool:
@@ -54,7 +63,11 @@ class Component:
 
     @property
     def serves_metrics(self) -> bool:
-        return self.role in ("watch", "webhook")
+        return self.runs("watch") or self.runs("webhook")
+
+
+def needs_webhook_server(controllers: Iterable[ControllerSpec]) -> bool:
+    return any(each.hooks or each.controller.conversions for each in controllers)
 
 
 def as_deployed(setup: Setup) -> Setup:
@@ -81,6 +94,8 @@ def components(setup: Setup, layout: Layout) -> list[Component]:
     everyone, roots = list(setup.controllers.values()), [each.name for each in setup.roots]
     for name in sorted(layout.pools.keys() - set(roots)):
         raise ConfigError(f"--worker-pool {name}: {unknown('controller', name, roots)}")
+    if layout.single_pod:
+        return [Component(STANDALONE, STANDALONE, 1, everyone)]
 
     # One that is alone has the shared workers to itself.
     apart = (each for each in everyone if may_do_anything(each) or remotes_in(each.settings))
@@ -92,6 +107,6 @@ def components(setup: Setup, layout: Layout) -> list[Component]:
     for name, replicas in sorted(pools.items()):
         own = [each for each in everyone if each.root == name]
         found.append(Component(f"worker-{name}", "worker", replicas, own))
-    if any(each.hooks or each.controller.conversions for each in everyone):
+    if needs_webhook_server(everyone):
         found.append(Component("webhook", "webhook", 2, everyone))
     return [*found, *(Component(role, role, 1, everyone) for role in ("beat", "flower"))]

@@ -67,7 +67,7 @@ def _hosted(setup: Setup, layout: Layout) -> Iterator[View]:
     yield empty_pause_list(config)
     yield from empty_secrets(config, layout, parts)
     yield from network(config, layout, parts)
-    if not layout.redis_secret:
+    if not (layout.redis_secret or layout.single_pod):
         yield account(config, "redis", token=False)
         yield redis_deployment(config, layout)
     for part in parts:

@@ -1,6 +1,7 @@
 """What each role must be allowed to do. docs/deploy.md lists it."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from trimtab.admission.conversion import converted_kinds
@@ -12,7 +13,7 @@ from trimtab.engine.lease_identity import own_lease
 from trimtab.engine.pauses import PAUSE_LIST
 from trimtab.install.credentials import GENERATED
 from trimtab.install.labels import name_of
-from trimtab.install.layout import Component
+from trimtab.install.layout import API_ROLES, Component
 from trimtab.kube.builtin import (
     ClusterRoleBinding,
     ConfigMap,
@@ -38,8 +39,15 @@ class Need(NamedTuple):
 
 
 def needs_of(setup: Setup, component: Component) -> Iterator[Need]:
+    for role in filter(component.runs, API_ROLES):
+        in_role = replace(component, role=role)
+        yield from _placed(_to_run(setup, in_role), [setup.config.namespace])
+        yield from needs_of_controllers(setup, in_role)
+
+
+def needs_of_controllers(setup: Setup, component: Component) -> Iterator[Need]:
+    """For a component of one role. Leaves out the installation's own objects."""
     of_controller = {"watch": _to_watch, "worker": _to_reconcile, "webhook": _to_admit}
-    yield from _placed(_to_run(setup, component), [setup.config.namespace])
     for spec in component.controllers:
         wanted = [*_to_configure(spec, component), *of_controller[component.role](spec)]
         if spec.controller.authorization and component.role != "watch":

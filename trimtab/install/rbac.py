@@ -25,7 +25,7 @@ def rbac(setup: Setup, components: Sequence[Component]) -> Iterator[View]:
     for component in components:
         yield account(config, component.name, token=component.uses_api)
         by_namespace: dict[str, list[Permission]] = defaultdict(list)
-        for namespace, permission in needs_of(setup, component) if component.uses_api else ():
+        for namespace, permission in needs_of(setup, component):
             by_namespace[namespace].append(permission)
         for namespace, permissions in sorted(by_namespace.items()):
             yield from granted(config, component.name, namespace, permissions)

@@ -10,27 +10,40 @@ from trimtab.kube.builtin import Deployment
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
+from trimtab.kube.merge_patch import merged
 
 PORT = 6379
 OWN_FOLDER = "/etc/trimtab-redis"
 _USER = 999
+_LOOPBACK = "127.0.0.1"
 
 
-def redis_deployment(config: Config, layout: Layout) -> Deployment:
-    container = {
+def _container(config: Config, layout: Layout, *arguments: str) -> JSON:
+    return {
         "name": "redis",
         "image": layout.redis_image,
         "command": ["redis-server"],
         # Below the container's limit, so that a full Redis refuses writes and is not killed.
         "args": [
             *("--maxmemory", "768mb", "--maxmemory-policy", "noeviction"),
-            *("--save", "", "--requirepass", "$(PASSWORD)"),
+            *("--save", "", "--requirepass", "$(PASSWORD)", *arguments),
         ],
         "env": [from_secret("PASSWORD", name_of(config, "redis"), "password")],
-        "ports": [{"name": "redis", "containerPort": PORT}],
-        "readinessProbe": {"tcpSocket": {"port": "redis"}, "periodSeconds": 2},
         "resources": {"requests": {"cpu": "100m", "memory": "256Mi"}, "limits": {"memory": "1Gi"}},
         "securityContext": LOCKED_DOWN,
+    }
+
+
+def redis_sidecar(config: Config, layout: Layout) -> JSON:
+    """An init container that runs on, so it stops only after the last reconcile has ended."""
+    own = {"restartPolicy": "Always", "resources": {"requests": {"cpu": "10m", "memory": "32Mi"}}}
+    return merged(_container(config, layout, "--bind", _LOOPBACK), own)
+
+
+def redis_deployment(config: Config, layout: Layout) -> Deployment:
+    container = _container(config, layout) | {
+        "ports": [{"name": "redis", "containerPort": PORT}],
+        "readinessProbe": {"tcpSocket": {"port": "redis"}, "periodSeconds": 2},
     }
     spec = {
         "replicas": 1,
@@ -54,8 +67,9 @@ def keeping_redis_pod(api: Api, config: Config, layout: Layout) -> Layout:
 def redis_variables(config: Config, layout: Layout) -> list[JSON]:
     if not (secret := layout.redis_secret):
         ours = name_of(config, "redis")
+        host = _LOOPBACK if layout.single_pod else ours
         return [
-            {"name": "TRIMTAB_REDIS_URL", "value": f"redis://{ours}:{PORT}/0"},
+            {"name": "TRIMTAB_REDIS_URL", "value": f"redis://{host}:{PORT}/0"},
             from_secret("TRIMTAB_REDIS_PASSWORD", ours, "password"),
         ]
     authority = {"name": "TRIMTAB_REDIS_CA_FILE", "value": f"{OWN_FOLDER}/ca.crt"}

@@ -24,7 +24,7 @@ def paths_in_pods(spec: ControllerSpec) -> JSON:
 def remote_volumes(config: Config, component: Component) -> Iterator[tuple[str, JSON]]:
     """Each with the path that it is mounted at."""
     parts = [_part(spec, key) for spec in component.roots for key in remotes_in(spec.settings)]
-    for number, part in enumerate(parts if component.role == "worker" else ()):
+    for number, part in enumerate(parts if component.runs("worker") else ()):
         secret = {"secretName": name_of(config, part)}
         yield f"{_FOLDER}/{part}", {"name": f"remote-{number}", "secret": secret}
 

@@ -12,9 +12,9 @@ from trimtab.errors import ConfigError
 from trimtab.install.credentials import generated_in
 from trimtab.install.files import FOLDER, config_name, ports_of
 from trimtab.install.labels import labels_of, metadata_of, name_of
-from trimtab.install.layout import Component, Layout
+from trimtab.install.layout import STANDALONE, Component, Layout
 from trimtab.install.pods import LOCKED_DOWN, deployment, from_secret
-from trimtab.install.redis import OWN_FOLDER, redis_variables
+from trimtab.install.redis import OWN_FOLDER, redis_sidecar, redis_variables
 from trimtab.install.remotes import remote_volumes
 from trimtab.kube.builtin import PodDisruptionBudget
 from trimtab.kube.codec import JSON, encode
@@ -31,9 +31,10 @@ def role_workload(
 ) -> Iterator[View]:
     config = setup.config
     volumes = list(_volumes(config, layout, component))
+    is_alone = component.role == STANDALONE
     base = {
         "image": layout.image,
-        "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}},
+        "resources": {"requests": {"cpu": "100m", "memory": "208Mi" if is_alone else "128Mi"}},
         "securityContext": LOCKED_DOWN,
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "volumeMounts": [{"name": volume["name"], "mountPath": path} for path, volume in volumes],
@@ -52,10 +53,12 @@ def role_workload(
         "containers": [container],
         "volumes": [volume for _, volume in volumes],
     }
-    if component.role == "watch":
+    if component.runs("watch"):
         arguments = ["fill-secrets", *(f"--only={part}" for part in generated_in(layout))]
         pod["initContainers"] = [{"name": "secrets", **base, "args": arguments, "env": settings}]
-    if component.role == "webhook":
+    if is_alone and not layout.redis_secret:
+        pod["initContainers"].append(redis_sidecar(config, layout))
+    if component.runs("webhook"):
         # It serves on until the API server has heard that it is leaving.
         pause = {"exec": {"command": ["sleep", str(_ENDPOINT_REMOVAL_SECONDS)]}}
         container["lifecycle"] = {"preStop": pause}
@@ -71,7 +74,7 @@ def role_workload(
         "template": {"metadata": metadata, "spec": pod},
     }
     yield deployment(config, component.name, _USER, spec)
-    if component.uses_api:
+    if component.uses_api and not is_alone:
         yield PodDisruptionBudget(
             metadata=metadata_of(config, component.name),
             spec={
@@ -85,7 +88,7 @@ def role_workload(
 def _grace(component: Component) -> int:
     """A worker finishes what it is running."""
     longest = max(each.settings.timeout for each in component.controllers)
-    return _GRACE_SECONDS + (math.ceil(longest) if component.role == "worker" else 0)
+    return _GRACE_SECONDS + (math.ceil(longest) if component.runs("worker") else 0)
 
 
 def _settings(setup: Setup, layout: Layout, component: Component) -> list[JSON]:
@@ -110,12 +113,12 @@ def needs_loading(component: Component, load: Sequence[str]) -> bool:
 def _credentials(config: Config, layout: Layout, component: Component) -> Iterator[JSON]:
     if component.uses_redis:
         yield from redis_variables(config, layout)
-    if component.role == "flower":
+    if component.runs("flower"):
         yield from_secret("TRIMTAB_FLOWER__PASSWORD", name_of(config, "flower"), "password")
 
 
 def _listeners(config: Config, component: Component) -> JSON:
-    served = {"health", component.role, *(["metrics"] if component.serves_metrics else [])}
+    served = {"health", *(["metrics"] if component.serves_metrics else [])}
 
     def probe(path: str, **timing: int) -> JSON:
         return {"httpGet": {"path": path, "port": "health"}, "timeoutSeconds": 5, **timing}
@@ -124,7 +127,7 @@ def _listeners(config: Config, component: Component) -> JSON:
         "ports": [
             {"name": name, "containerPort": port}
             for name, port in ports_of(config).items()
-            if name in served
+            if name in served or component.runs(name)
         ],
         "startupProbe": probe(config.health.liveness_path, periodSeconds=2, failureThreshold=60),
         "livenessProbe": probe(config.health.liveness_path, periodSeconds=20),
@@ -147,7 +150,7 @@ def _volumes(config: Config, layout: Layout, component: Component) -> Iterator[t
     if component.uses_redis and layout.redis_ca:
         yield OWN_FOLDER, secret("redis", layout.redis_secret)
     yield from remote_volumes(config, component)
-    if component.role == "webhook" and config.webhook.cert_dir:
+    if component.runs("webhook") and config.webhook.cert_dir:
         yield str("/" / config.webhook.cert_dir), secret("webhook", config.webhook.secret)
     if component.serves_metrics and config.metrics.cert_dir:
         name = name_of(config, "metrics-certificate")
