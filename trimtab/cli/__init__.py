@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from trimtab.cli import approve, cluster, dev, inspection, migrate, models, plan, roles
+from trimtab.cli import approve, cluster, dev, inspection, migrate, models, plan, roles, run
 from trimtab.cli.subcommands import WithControllers
 from trimtab.errors import KnownError
 from trimtab.logs.escapes import continued
@@ -22,7 +22,7 @@ def trimtab() -> None:
     """
 
 
-for module in (dev, roles, inspection, approve, cluster, migrate, plan, models):
+for module in (dev, run, roles, inspection, approve, cluster, migrate, plan, models):
     for command in module.COMMANDS:
         trimtab.add_command(command)
 

@@ -20,3 +20,11 @@ def holder_on(stem: str, redis_id: str) -> str:
 
 def stem_of(holder: str) -> str:
     return "_".join(holder.split("_")[:4])
+
+
+def controller_of(holder: str) -> str:
+    """Empty, unless the holder is a fleet."""
+    match holder.split("_"):
+        case ["trimtab", _, _, controller, *_]:
+            return controller
+    return ""

@@ -14,7 +14,7 @@ from trimtab.store.connection import check_access, connect
 class RedisServer:
     def __init__(self, program: Path, state: Path, logs: Path, password: str = "") -> None:
         self.port = port = free_port()
-        password = password or secrets.token_hex(16)
+        self.password = password = password or secrets.token_hex(16)
         self.url = f"redis://:{password}@127.0.0.1:{port}/0"
         # In a file, because other users can read a command line.
         settings = state / "redis.conf"
