@@ -36,7 +36,9 @@ __all__ = [
 ]
 
 Int32 = Annotated[int, Field(json_schema_extra={"format": "int32"})]
+"""For a field of a model, which the CRD then holds to the bounds of Go's `int32`."""
 Int64 = Annotated[int, Field(json_schema_extra={"format": "int64"})]
+"""For a field of a model, which the CRD then holds to the bounds of Go's `int64`."""
 
 _UNLIMITED_QPS = 1e6
 _CONTAINER_DEFAULTS = {

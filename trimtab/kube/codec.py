@@ -8,6 +8,7 @@ import orjson
 from trimtab.errors import Fault, Invalid
 
 JSON: TypeAlias = dict[str, Any]
+"""The type of a JSON object: `dict[str, Any]`."""
 
 MAX_DEPTH = 254
 _CLIP_DEPTH = MAX_DEPTH + 16

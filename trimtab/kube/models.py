@@ -119,11 +119,17 @@ class Resource(Model, Object):
     """
 
     columns: ClassVar[Sequence[Column]] = ()
+    """What `kubectl get` prints."""
     scale: ClassVar[ScalePaths | None] = None
+    """Set it to enable `kubectl scale`."""
     selectable_fields: ClassVar[Sequence[str]] = ()
+    """Paths such as `.spec.engine`, for `kubectl get --field-selector`."""
     short_names: ClassVar[Sequence[str]] = ()
+    """Other names by which kubectl knows the kind."""
     categories: ClassVar[Sequence[str]] = ()
+    """Groups such as `all`, under which `kubectl get` lists the kind too."""
     deprecated: ClassVar[bool] = False
+    """Whether clients that use this version get a warning."""
 
     metadata: JSON = Field(default_factory=dict)
     _stored: bytes = b""

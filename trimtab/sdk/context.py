@@ -53,6 +53,7 @@ _STATUS_IGNORED = (
 class Context(Reader):
     """Lives for one pass. Reads see every write of this pass and of earlier passes of its key.
 
+    A call that writes an object returns it as it was stored.
     A write to an existing object raises `Conflict` if someone else changed it since it was read.
     One with a field that its kind lacks raises `UnknownField`, unless it is part of a deletion.
     """
@@ -415,7 +416,10 @@ class Context(Reader):
 
     @blocking
     def share(self, name: str, value: object, *, seconds: float) -> None:
-        """Keep JSON, sealed, for later passes on any worker. It may be lost at any time."""
+        """Keep up to 1 MiB of JSON, sealed in Redis. It may be lost at any time.
+
+        Later passes of the controller and of its parts read it with `shared`, on any worker.
+        """
         self._backend.share(name, value, seconds)
 
     @blocking
@@ -425,7 +429,10 @@ class Context(Reader):
 
     @blocking
     def explain(self, why: Mapping[Key, str]) -> None:
-        """Give `trimtab explain` a sentence on each of these objects, in place of all earlier."""
+        """Give `trimtab explain` a sentence on each of these objects, in place of all earlier.
+
+        Each sentence is sealed, cut to 500 characters, and kept for an hour.
+        """
         for name, page in explanations.pages_of(self._backend.spec.name, why):
             self.share(name, page, seconds=explanations.KEPT_SECONDS)
 
@@ -444,6 +451,7 @@ class Context(Reader):
         """Call a Pod or a Service through the API server, for the status and body of its reply.
 
         Any method but GET and HEAD asks `may` first, and is answered with an empty 202 if refused.
+        A reply may have up to 8 MiB.
         """
         if method not in ("GET", "HEAD") and not self.may(f"{method} {path} on {to.name}"):
             return 202, b""

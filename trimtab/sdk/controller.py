@@ -49,7 +49,8 @@ class Controller(Webhooks[ObjectT], Operating):
         owns: Kinds of children. An event on one reconciles its controlling owner. Give a
             mapping to narrow each by a label selector.
         selector: Watch only primary objects with these labels.
-        when: Events on primary objects that fail this test are ignored.
+        when: Events on primary objects that fail this test are ignored. A `Requeue` that is
+            already set still runs.
         changes: Ignore updates of a primary object that leave this JSON value as it was.
         spec_only: Ignore updates of a primary object's status and metadata, apart from those that
             `changes` names. A pass that wrote is then not followed by another.

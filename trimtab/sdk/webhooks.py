@@ -133,6 +133,7 @@ class Webhooks(Declaring, Generic[ObjectT]):
             fields: The JSON that chooses how the controller uses its rights. `None` needs no check.
                 A signature holds only while this gives the same value, in later versions too.
             begun: Unsigned objects that pass this when an installation first runs go on.
+                Judge by the status.
             describe: What an object asks for, in a line, for `trimtab approve`.
             inherits: Finds the object that an unsigned one was `relayed` from, and that asks for
                 the same. Its author then counts.
