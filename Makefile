@@ -4,6 +4,7 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 # Apart, because libraries import development tools when they find them, which would cost memory.
 BENCH := build/bench
+DOCS := build/docs-venv
 RAY_VENV ?= build/ray
 
 PYTEST := $(BIN)/pytest
@@ -18,7 +19,7 @@ FETCH := $(BIN)/python -c 'from trimtab.sandbox import programs as p; p.find_pro
 FETCH_FOR_PODS := $(BIN)/python -c 'from trimtab.sandbox import programs as p; p.find_pod_programs()'
 
 # Every day
-.PHONY: dev lint format test-unit test test-all coverage
+.PHONY: dev lint format test-unit test test-all coverage docs
 
 dev: $(INSTALLED)  ## Run a control plane and every role, and complete a demo JobSet
 	$(BIN)/trimtab dev $(ARGS)
@@ -48,6 +49,9 @@ coverage: $(INSTALLED)  ## Report the lines and branches that `make test` reache
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 	$(BIN)/coverage html
+
+docs: $(DOCS)/installed  ## Build the docs site into build/site. A broken link fails it
+	$(DOCS)/bin/python -m docsite . build/site
 
 # Parts of test-all
 .PHONY: test-authoring test-codeflare test-deploy test-eno test-install test-pods test-ray
@@ -85,17 +89,23 @@ chaos: $(INSTALLED)  ## Inject CHAOS_FAULTS=N faults for each of CHAOS_SEEDS=1,2
 
 # Tests that need Docker or an outside program
 .PHONY: test-browser test-compose test-compose-isolated test-monitoring test-codeflare-sdk
-.PHONY: test-flyte test-real-ray test-upstream
+.PHONY: test-flyte test-helm test-real-ray test-upstream test-versions
 
-test-browser: $(INSTALLED)  ## Look at Flower in the Chromium on PATH, or in CHROMIUM
+test-browser: $(INSTALLED) docs  ## Look at Flower and the docs site in the Chromium on PATH, or in CHROMIUM
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[browser]'
-	$(PYTEST) -m slow tests/test_flower_browser.py $(ARGS)
+	$(PYTEST) -m slow tests/test_flower_browser.py tests/test_site_browser.py $(ARGS)
 
 test-compose: $(INSTALLED)  ## Test the image and the compose files on your Docker engine
 	$(PYTEST) -m slow tests/compose $(ARGS)
 
 test-compose-isolated: $(INSTALLED)  ## The same on an engine of its own, with stand-in base images
 	VENV=$(VENV) tests/compose/isolated.sh $(MAKE) test-compose
+
+test-helm: $(INSTALLED)  ## Test the chart with real Helm
+	$(PYTEST) tests/helm $(ARGS)
+
+test-versions: $(INSTALLED)  ## Run the demo on the oldest and newest Python, Kubernetes and Redis
+	$(PYTEST) -m slow tests/versions $(ARGS)
 
 test-monitoring: $(INSTALLED)  ## Check the alerts and the dashboard in the Prometheus on PATH
 	$(PYTEST) -m slow tests/operations/test_prometheus.py $(ARGS)
@@ -120,7 +130,7 @@ test-upstream: $(INSTALLED) $(if $(FLYTE),build/flyte-ray/installed)  ## Run ups
 	$(OFFLINE) $(PYTEST) tests/upstream $(ARGS)
 
 # Benchmarks and generated files
-.PHONY: bench soak kinds constraints
+.PHONY: bench soak chart kinds constraints
 
 bench: $(BENCH)/installed  ## Measure speed and memory. ARGS="--shrink 10 jobset" is one, small
 	if command -v go >/dev/null; then go -C benchmarks/peers/go build -o $(CURDIR)/build/widgets-go; fi
@@ -130,13 +140,17 @@ bench: $(BENCH)/installed  ## Measure speed and memory. ARGS="--shrink 10 jobset
 soak: $(BENCH)/installed  ## Churn for 30 minutes, and check that memory and Redis stay flat
 	$(BENCH)/bin/python -m benchmarks.soak $(ARGS)
 
+chart: $(INSTALLED)  ## Write the Helm chart of our five controllers
+	$(BIN)/trimtab manifests --controllers codeflare,eno,flyte,jobset,ray \
+		--config deploy/helm-settings.yaml --helm deploy/helm
+
 kinds: $(INSTALLED)  ## Write the built-in kinds' schemas and types from the sandbox's API server
 	$(BIN)/python -m codegen
 
 constraints:  ## Pin the newest version of every dependency
 	rm -rf $(VENV)
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --editable '.[all,dev,bench,browser]'
+	$(BIN)/pip install --editable '.[all,dev,bench,browser,docs]'
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
 # Virtual environments
@@ -150,6 +164,11 @@ $(INSTALLED): pyproject.toml constraints.txt
 $(BENCH)/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(BENCH)
 	$(BENCH)/bin/pip install --constraint constraints.txt --editable '.[all,bench]'
+	@touch $@
+
+$(DOCS)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(DOCS)
+	$(DOCS)/bin/pip install --constraint constraints.txt --editable '.[docs]'
 	@touch $@
 
 $(RAY_VENV)/installed:

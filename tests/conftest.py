@@ -12,6 +12,7 @@ pytest.register_assert_rewrite(
 )
 pytest_plugins = [
     "trimtab.testing.plugin",
+    "tests.support.browser",
     "tests.support.fixtures",
     "tests.support.role_coverage",
     "tests.support.selection",

@@ -1,0 +1,1 @@
+"""Builds the docs site with Sphinx, from the Markdown that the repository shows."""
