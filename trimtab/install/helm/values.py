@@ -16,7 +16,7 @@ _TEXT = Path(__file__).with_name("values.yaml.template")
 
 
 def values_file(setup: Setup, layout: Layout, parts: Sequence[Component], *, crds: bool) -> str:
-    roles = {each.name: _replicas(each) for each in parts} | {"redis": {}, HOOK: {}}
+    roles: JSON = {each.name: _replicas(each) for each in parts} | {"redis": {}, HOOK: {}}
     redis = {"existingSecret": layout.redis_secret, "trustCA": layout.redis_ca}
     own = (f"controllers.NAME.{key}" for key in OF_A_CONTROLLER)
     settings = ", ".join([*map(".".join, OF_THE_FLEET), *own])

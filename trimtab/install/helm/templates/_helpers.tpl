@@ -15,11 +15,19 @@ A helper that prints nothing changes the dictionary that it is given.
   | replace $names.namespace .root.Release.Namespace }}
 {{- end }}
 
-{{/* Helm erases the words "<no value>" from what it renders. JSON escapes their brackets. */}}
+{{/* JSON that is also YAML, which takes some control characters only as escapes. */}}
+{{- define "trimtab.json" }}
+{{- $text := toPrettyJson . }}
+{{- range regexFindAll `[\x7f-\x9f]` $text -1 | uniq }}
+  {{- $text = replace . (printf "%+q" . | trimAll `"` | replace `\x` `\u00`) $text }}
+{{- end }}
+{{- $text }}
+{{- end }}
+
+{{/* toYaml spoils those characters, and Helm erases "<no value>", whose brackets JSON escapes. */}}
 {{- define "trimtab.document" }}
-{{- $text := toYaml . }}
 ---
-{{ if or (not $text) (contains "<no" $text) }}{{ toPrettyJson . }}{{ else }}{{ $text }}{{ end }}
+{{ if regexMatch `[\x7f-\x9f]|u003cno value` (toJson .) }}{{ include "trimtab.json" . }}{{ else }}{{ toYaml . }}{{ end }}
 {{- end }}
 
 {{- define "trimtab.image" -}}

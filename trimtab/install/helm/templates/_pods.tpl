@@ -47,7 +47,7 @@
 
 {{- range $values.topologySpreadConstraints }}
   {{- if not (hasKey . "labelSelector") }}
-    {{- $_ := set . "labelSelector" (dict "matchLabels" $.object.metadata.labels) }}
+    {{- $_ := set . "labelSelector" (dict "matchLabels" (merge (dict "app.kubernetes.io/component" $role) $.facts.labels)) }}
   {{- end }}
 {{- end }}
 {{- range $key := list "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "priorityClassName" "imagePullSecrets" }}
@@ -94,7 +94,7 @@
         {{- $_ := set $section . (include "trimtab.image" $.root.Values.image) }}
       {{- end }}
     {{- end }}
-    {{- $_ := set $.files $name (printf "%s\n" (toPrettyJson $file)) }}
+    {{- $_ := set $.files $name (printf "%s\n" (include "trimtab.json" $file)) }}
   {{- end }}
 {{- end }}
 {{- end }}
