@@ -6,7 +6,8 @@ imports.
 
 import sys
 import threading
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import ExitStack
 from functools import partial
 
 from prometheus_client import CollectorRegistry
@@ -47,33 +48,36 @@ def main(roles: Collection[str]) -> None:
         config.health, lambda: all(each.is_set() for each in ready.values()), despite_outages=True
     )
 
-    drained, metrics, threads = threading.Event(), CollectorRegistry(), []
-    if "webhook" in ready:
-        from trimtab.admission.server import WebhookServer
-        from trimtab.roles.webhook import serve_hooks
+    drained = threading.Event()
+    with ExitStack() as cleanup:
 
-        server = WebhookServer(setup, api, ready["webhook"])
-        metrics = server.metrics.registry
-        threads.append(start_essential("webhook", partial(serve_hooks, server, drained)))
-    watcher = Watcher(setup, api)
-    if config.metrics.address:
-        metrics.register(watcher.metrics())
-        serve_metrics(config, metrics, api)
+        def start(name: str, loop: Callable[[], None]) -> None:
+            """It stops after the worker, whose last reconciles need the Leases and the hooks."""
+            cleanup.callback(start_essential(name, loop).join)
+            cleanup.callback(drained.set)
 
-    stop = stop_on_signals()
-    worker = Worker(config.health, ready["worker"])
-    threads.append(start_essential("watch", partial(watcher.run, drained, is_last=True)))
-    start_essential("beat", partial(beat.run_in_thread, app, drained))
-    if "flower" in ready:
-        start_essential("flower", partial(_serve_flower, ready))
-    settle_heap()
+        metrics = CollectorRegistry()
+        if "webhook" in ready:
+            from trimtab.admission.server import WebhookServer
+            from trimtab.roles.webhook import serve_hooks
 
-    longest = max(each.settings.timeout for each in setup.controllers.values())
-    worker.supervise(stop, longest + GRACE_SECONDS)
-    # Only now: the last reconciles needed the watcher's Leases, and their writes the hooks.
-    drained.set()
-    for thread in threads:
-        thread.join()
+            server = WebhookServer(setup, api, ready["webhook"])
+            metrics = server.metrics.registry
+            start("webhook", partial(serve_hooks, server, drained))
+        watcher = Watcher(setup, api)
+        if config.metrics.address:
+            metrics.register(watcher.metrics())
+            serve_metrics(config, metrics, api)
+
+        stop = stop_on_signals()
+        worker = Worker(config.health, ready["worker"])
+        start("watch", partial(watcher.run, drained, is_last=True))
+        start_essential("beat", partial(beat.run_in_thread, app, drained))
+        if "flower" in ready:
+            start_essential("flower", partial(_serve_flower, ready))
+        settle_heap()
+        longest = max(each.settings.timeout for each in setup.controllers.values())
+        worker.supervise(stop, longest + GRACE_SECONDS)
     log.info("stopped")
 
 

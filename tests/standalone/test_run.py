@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import count
 
@@ -11,11 +13,16 @@ import pytest
 import yaml
 
 from tests.deploy.support import config_flag, kubectl, removed_afterwards, trimtab
+from tests.standalone import notes
 from tests.standalone.notes import Note
 from tests.standalone.support import LOAD, await_text, note, running
 from tests.support.flower import Flower
-from trimtab import ApiError, Key
+from trimtab import ApiError, ConfigError, Key
+from trimtab.config.options import Options
+from trimtab.config.setup import Setup
 from trimtab.kube.builtin import Lease, ValidatingWebhookConfiguration
+from trimtab.kube.leases import hold
+from trimtab.local.fleets import refuse_other_fleets
 from trimtab.sandbox.accounts import write_kubeconfig
 from trimtab.sandbox.ports import free_port
 from trimtab.testing import eventually
@@ -211,6 +218,44 @@ def test_the_rights_that_it_names_are_all_that_it_needs(
     cluster.create(note("a", text="hi"))
     await_text(cluster, "a", "hi")
     assert "forbidden" not in served.output
+
+
+def test_another_installation_stops_it_but_a_tenants_lease_does_not(control_plane, cluster):
+    api, name = cluster.api, cluster.namespace
+    setup, holder = Setup.load(Options(load=[notes.__file__])), f"trimtab_{name}_{name}_note_1"
+    key, stop = Key(name, f"{name}.note"), threading.Event()
+
+    def renew(lease):
+        while not stop.wait(0.1):
+            lease = hold(api, key, lease, holder, 15, renewing=True)
+
+    with ExitStack() as cleanup:
+        cleanup.enter_context(removed_afterwards(api, name))
+        cleanup.callback(api.delete, Lease.kind, key)
+        pool = cleanup.enter_context(ThreadPoolExecutor(1))
+        cleanup.callback(stop.set)
+        pool.submit(renew, hold(api, key, None, holder, 15, renewing=False))
+        assert next(refuse_other_fleets(api, setup)).endswith(f"see the Lease {key}.")
+        kubectl(
+            control_plane, "create", "clusterrolebinding", f"{name}-watch", "--clusterrole=none"
+        )
+        with pytest.raises(ConfigError, match="note already runs in this cluster"):
+            list(refuse_other_fleets(api, setup))
+
+
+@pytest.mark.slow
+def test_a_worker_that_cannot_start_ends_it_with_its_hooks(run, cluster, tmp_path):
+    (tmp_path / "fussy.py").write_text(
+        "import sys, trimtab\n"
+        "fussy = trimtab.Controller('fussy', trimtab.Secret, selector='fussy=yes')\n"
+        "fussy.reconcile(lambda secret, ctx: None)\n"
+        "assert 'worker' not in sys.argv\n"
+    )
+    hooked = f"--webhook-url=https://127.0.0.1:{free_port()}"
+    failed = run(f"--load={tmp_path / 'fussy.py'}", "--install-crds", hooked)
+    assert failed.process.wait(60) == 2
+    assert "trimtab: the worker could not start" in failed.output
+    assert hooks(cluster) is None
 
 
 def test_a_crd_is_never_left_to_ask_this_machine_for_conversions(tmp_path):

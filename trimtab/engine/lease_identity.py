@@ -22,9 +22,9 @@ def stem_of(holder: str) -> str:
     return "_".join(holder.split("_")[:4])
 
 
-def controller_of(holder: str) -> str:
-    """Empty, unless the holder is a fleet."""
+def names_in(holder: str) -> tuple[str, str]:
+    """The installation and the controller. Both are empty unless the holder is a fleet."""
     match holder.split("_"):
-        case ["trimtab", _, _, controller, *_]:
-            return controller
-    return ""
+        case ["trimtab", _, installation, controller, *_]:
+            return installation, controller
+    return "", ""

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from http import HTTPStatus
 from typing import NamedTuple
 
 from trimtab.admission.registration import CONFIGURATION_KINDS
 from trimtab.config.setup import Setup
-from trimtab.engine.lease_identity import controller_of, own_lease
+from trimtab.engine.lease_identity import own_lease
 from trimtab.engine.pauses import PAUSE_LIST
 from trimtab.errors import ApiError, ConfigError
 from trimtab.install.labels import name_of
@@ -23,9 +22,6 @@ from trimtab.kube.kinds import Key
 from trimtab.spec.permissions import Permission
 
 REACH_SECONDS = 10
-RENEWAL_SECONDS = 5
-"""Over twice the usual time between two renewals of a Lease."""
-POLL_SECONDS = 0.2
 SHOWN_RIGHTS = 6
 _REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
 
@@ -116,44 +112,3 @@ def _is_allowed(api: Api, right: _Right) -> bool:
     asked = right._asdict() | {"resource": resource, "subresource": subresource}
     reply = api.request("POST", _REVIEWS, {"spec": {"resourceAttributes": asked}})
     return bool(reply["status"]["allowed"])
-
-
-def refuse_second_fleet(api: Api, setup: Setup) -> None:
-    """Our Leases would only make us wait, and take over at the other fleet's next restart.
-
-    Against a fleet of another installation they would not even do that.
-    """
-    held = [each for each in _leases(api, setup) if _is_rival(setup, each)]
-    deadline = time.monotonic() + RENEWAL_SECONDS
-    while held and time.monotonic() < deadline:
-        time.sleep(POLL_SECONDS)
-        for seen in held:
-            body = api.get(Lease.kind, seen.key)
-            if body and (live := Lease.from_json(body)).holder and live.spec != seen.spec:
-                raise ConfigError(
-                    f"{controller_of(live.holder)} already runs in this cluster, and holds the "
-                    f"Lease {live.key}; stop it first"
-                )
-
-
-def _leases(api: Api, setup: Setup) -> list[Lease]:
-    """In our own namespace, if the user may not list all."""
-    config = setup.config
-    try:
-        pages = api.pages(Lease.kind, field_selector="metadata.namespace!=kube-node-lease")
-        bodies = [body for page in pages for body in page.items]
-    except ApiError as error:
-        if error.status != HTTPStatus.FORBIDDEN:
-            raise
-        own = (own_lease(config.namespace, config.installation, e.name) for e in setup.roots)
-        bodies = [body for key in own if (body := api.get(Lease.kind, key))]
-    return list(map(Lease.from_json, bodies))
-
-
-def _is_rival(setup: Setup, lease: Lease) -> bool:
-    """Another installation may rightly run the same controller, for other namespaces."""
-    config, spec = setup.config, setup.controllers.get(controller_of(lease.holder))
-    if spec is None:
-        return False
-    is_own = lease.key == own_lease(config.namespace, config.installation, spec.name)
-    return is_own or not spec.settings.namespaces

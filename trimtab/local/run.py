@@ -19,6 +19,7 @@ from trimtab.kube.client import Api
 from trimtab.kube.kubeconfig import CONTEXT_VARIABLE
 from trimtab.kube.transport import Transport
 from trimtab.local import hooks, preflight
+from trimtab.local.fleets import refuse_other_fleets
 from trimtab.roles.children import spawn
 from trimtab.sandbox.ports import free_port
 from trimtab.sandbox.programs import find_redis
@@ -49,7 +50,8 @@ def run(
     if not install_crds:
         preflight.require_crds(api, setup)
     preflight.require_rights(api, setup, serves_hooks=serves_hooks)
-    preflight.refuse_second_fleet(api, setup)
+    for line in refuse_other_fleets(api, setup):
+        say(line)
     if serves_hooks:
         hooks.refuse_deployed_hooks(api, setup)
     program = find_redis()
