@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 import yaml
@@ -15,7 +16,8 @@ from tests.deploy.support import IMAGE, config_flag, removed_afterwards, trimtab
 from tests.standalone.notes import Note
 from tests.standalone.support import LOAD, await_text, note
 from tests.support import web
-from trimtab import ApiError, ConfigMap, Deployment, Pod
+from trimtab import ApiError, ConfigError, ConfigMap, Deployment, Pod
+from trimtab.install import Layout, install
 from trimtab.kinds import EndpointSlice, NetworkPolicy, ServiceAccount
 from trimtab.testing import Cluster, eventually
 
@@ -116,6 +118,12 @@ def test_with_the_users_redis_the_pod_has_none():
     ]
 
 
+def test_a_cluster_without_sidecars_is_refused():
+    api = Mock(**{"request.return_value": {"minor": "28+", "gitVersion": "v1.28.15-eks"}})
+    with pytest.raises(ConfigError, match=r"1\.29 or newer, and this cluster has v1\.28\.15-eks"):
+        next(install(api, Mock(), Layout("image", single_pod=True)))
+
+
 class Load:
     """Creates Notes, and keeps editing one."""
 
@@ -164,8 +172,8 @@ def test_moving_to_a_fleet_and_back_under_load_loses_nothing(stage, cluster, tmp
         """A finalizer keeps each old Deployment until its processes have ended."""
         for role in old:
             home.patch(Deployment, prefix + role, HOLD)
-        install = pool.submit(stage.install, *flags)
-        eventually(lambda: names(home, Deployment) >= set(roles) or install.done(), 120)
+        installing = pool.submit(stage.install, *flags)
+        eventually(lambda: names(home, Deployment) >= set(roles) or installing.done(), 120)
         new = {role: kubelet.start(role) for role in roles}
         stage.service.backend = (new.get("webhook") or new["standalone"]).port
         for role in sorted(old, key=lambda role: role == "redis"):
@@ -174,7 +182,7 @@ def test_moving_to_a_fleet_and_back_under_load_loses_nothing(stage, cluster, tmp
             )
             kubelet.stop(old[role])
             home.patch(Deployment, prefix + role, {"metadata": {"finalizers": None}})
-        assert "no longer needed" not in install.result()
+        assert "no longer needed" not in installing.result()
         assert names(home, Deployment) == set(roles)
         assert names(home, ServiceAccount) == {"default", *roles}
         await_progress()

@@ -21,7 +21,7 @@ from trimtab.install.prune import (
     stop_other_layout,
     stop_workers_that_lose_rights,
 )
-from trimtab.install.redis import keeping_redis_pod
+from trimtab.install.redis import keeping_redis_pod, require_sidecars
 from trimtab.kube.builtin import CustomResourceDefinition, Namespace, Secret
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON, clone
@@ -58,6 +58,8 @@ def install(
     `dropping` are controllers to stop. `allow_data_loss` are CRDs whose objects may be harmed.
     """
     if layout and not crds_only:
+        if layout.single_pod and not layout.redis_secret:
+            require_sidecars(api)
         layout = keeping_redis_pod(api, setup.config, layout)
     wanted = manifests(setup, layout, crds_only=crds_only, crds=crds)
     hosted = layout is not None and not crds_only

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from trimtab.config.schema import Config
+from trimtab.errors import ConfigError
 from trimtab.install.labels import name_of
 from trimtab.install.layout import REDIS_IMAGE, Layout
 from trimtab.install.pods import LOCKED_DOWN, deployment, from_secret
@@ -14,6 +15,7 @@ from trimtab.kube.merge_patch import merged
 
 PORT = 6379
 OWN_FOLDER = "/etc/trimtab-redis"
+SIDECARS_SINCE_MINOR = 29
 _USER = 999
 _LOOPBACK = "127.0.0.1"
 
@@ -38,6 +40,16 @@ def redis_sidecar(config: Config, layout: Layout) -> JSON:
     """An init container that runs on, so it stops only after the last reconcile has ended."""
     own = {"restartPolicy": "Always", "resources": {"requests": {"cpu": "10m", "memory": "32Mi"}}}
     return merged(_container(config, layout, "--bind", _LOOPBACK), own)
+
+
+def require_sidecars(api: Api) -> None:
+    """An older server takes one for a plain init container, and waits for ever for it to end."""
+    server = api.request("GET", "/version")
+    if int(server["minor"].rstrip("+")) < SIDECARS_SINCE_MINOR:
+        raise ConfigError(
+            f"--single-pod needs Kubernetes 1.{SIDECARS_SINCE_MINOR} or newer, and this cluster "
+            f"has {server['gitVersion']}"
+        )
 
 
 def redis_deployment(config: Config, layout: Layout) -> Deployment:
