@@ -15,6 +15,7 @@ from benchmarks.hot_spots import hot_spots
 from benchmarks.large_cluster import large_cluster
 from benchmarks.operators import UPSTREAM, operators, slow_writes
 from benchmarks.options import BUILD, Options
+from benchmarks.single_pod import single_pod
 from benchmarks.stage import new_stage
 
 OBJECTS = 1000
@@ -92,7 +93,7 @@ MEASURES: dict[str, Callable[[Options], str]] = {
     measure.__name__.replace("_", "-"): measure
     for measure in (
         *(throughput, operators, slow_writes, latency, awaiting),
-        *(large_cluster, capacity, hot_spots, http_client),
+        *(large_cluster, capacity, hot_spots, http_client, single_pod),
         *(scaling, size, recovery, idle, plan),
     )
 }
