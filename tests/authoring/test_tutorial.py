@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.server, pytest.mark.slow, pytest.mark.timeout(1800)]
 
 
 def test_from_trimtab_new_to_a_running_controller(tmp_path):
-    make, run, apply, use_the_change, deploy = blocks("docs/tutorial.md", "sh")
+    make, run, apply, use_the_change, _, deploy = blocks("docs/tutorial.md", "sh")
     programs, project = tmp_path / "venv/bin", tmp_path / "website"
     shell(f"{sys.executable} -m venv venv; venv/bin/pip install -q {CHECKOUT} pytest", tmp_path)
     assert "2 passed" in shell(make, tmp_path, programs)
@@ -35,7 +35,7 @@ def test_from_trimtab_new_to_a_running_controller(tmp_path):
         in_another_terminal(use_the_change)
 
         installed = in_another_terminal(f"pip install -q .\n{deploy}")
-        assert "deployment/website-worker applied" in installed
+        assert "deployment/website-standalone applied" in installed
         assert dev.stop(signal.SIGINT) == (0, [])
 
     with (project / "test_website_controller.py").open("a") as tests:

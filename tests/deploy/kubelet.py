@@ -36,7 +36,8 @@ class Replica(NamedTuple):
 
 
 class Kubelet:
-    def __init__(self, plane, home, installation, directory):
+    def __init__(self, plane, home, installation, directory, python=sys.executable):
+        self._python = python
         self._plane, self._home, self._directory = plane, home, directory
         self._prefix = f"{installation}-"
         self._redis_port = free_port()
@@ -104,7 +105,7 @@ class Kubelet:
             here = ["--bind", "127.0.0.1", "--port", str(redis_port), "--dir", root]
             command = [find_programs()[container["command"][0]], *arguments, *here]
         else:
-            command = [sys.executable, "-P", "-m", "trimtab", *arguments]
+            command = [self._python, "-P", "-m", "trimtab", *arguments]
         process = Process(container["name"], command, root / f"{container['name']}.log", env)
         self.processes.append(process)
         return process, env

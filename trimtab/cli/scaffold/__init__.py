@@ -28,7 +28,12 @@ _ADVICE = """Made $folder, with a controller of the kind $Kind. With pytest inst
 
     cd $folder
     pytest
-    trimtab dev --load $module.py"""
+    trimtab dev --load $module.py
+
+On a cluster of your own, run it from here, and then deploy it as one pod:
+
+    trimtab run --load $module.py --config trimtab.yaml --install-crds
+    trimtab install --load $module.py --config trimtab.yaml --image IMAGE --single-pod"""
 
 
 def make_project(folder: Path, source: str) -> str:
