@@ -10,7 +10,7 @@ from benchmarks.stage import new_stage
 from benchmarks.widgets import Widget
 
 OBJECTS = 1000
-CHANGES = 10_000
+CHANGES = 5000
 """Enough to fill Flower's list of tasks."""
 
 

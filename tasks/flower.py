@@ -22,6 +22,8 @@ from trimtab.roles.probes import serve_probes
 
 USER = "trimtab"
 LIVENESS_SECONDS = 1
+TASKS_IN_THREAD = 500
+"""Flower takes about 7 kB for each, and a single pod is meant to be small."""
 
 
 def prepare(setup: Setup) -> None:
@@ -46,6 +48,7 @@ def serve_in_thread(app: Celery, ready: threading.Event) -> None:
 
     setup = app.conf.trimtab_setup
     asyncio.set_event_loop(asyncio.new_event_loop())
+    os.environ.setdefault("FLOWER_MAX_TASKS", str(TASKS_IN_THREAD))
     _configure(setup.config)
     command.apply_env_options()
     command.extract_settings()
