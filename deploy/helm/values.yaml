@@ -90,6 +90,9 @@ crds:
   # The CRDs to upgrade even if their stored objects would lose data.
   allowDataLoss: []
 
+# The controllers that an upgrade may stop. One to a chart that lacks any other is refused.
+drop: []
+
 # Leave user and group IDs to OpenShift. `auto` does so if the cluster serves its security API.
 openshift: auto
 
@@ -102,7 +105,7 @@ serviceMonitor:
   interval: ''
   # A Secret with the key `token`, to send in place of Prometheus's own token.
   tokenSecret: ''
-  # The service accounts to let read the metrics, such as [{namespace: monitoring, name: prometheus}].
+  # Service accounts that may read the metrics, such as [{namespace: monitoring, name: prometheus}].
   readers: []
   # In place of skipping verification, as each pod signs its own certificate.
   tlsConfig: {}

@@ -229,6 +229,7 @@ def test_wrong_values_are_refused_by_their_keys(each_helm, chart):
         ("--namespace=default", "--namespace"),
         ("--namespace=kube-system", "--namespace"),
         ("--set=enabled=false", "enabled"),
+        ("--set=drop={jobset}", "drop"),
         ("--set=redis.trustCA=true", "redis.trustCA"),
         ("--set=keda.enabled=true", "keda.prometheusAddress"),
         ("--set=keda.enabled=true,singlePod=true", "keda.enabled"),

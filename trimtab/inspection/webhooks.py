@@ -16,7 +16,8 @@ from trimtab.kube.kinds import Kind
 from trimtab.kube.tls import client_context, tls_problem
 
 _SLICES = Kind("discovery.k8s.io", "v1", "EndpointSlice", "endpointslices")
-_OURS = "app.kubernetes.io/managed-by=trimtab"
+_MANAGED_BY = "app.kubernetes.io/managed-by"
+_OURS = (f"{_MANAGED_BY}=trimtab", f"{_MANAGED_BY}=Helm,trimtab/controller")
 _KINDS = {
     "mutating": MutatingWebhookConfiguration.kind,
     "validating": ValidatingWebhookConfiguration.kind,
@@ -50,7 +51,8 @@ def _clients(connections: Connections) -> Iterator[JSON]:
 
 def _configurations(connections: Connections, adjective: str, kind: Kind) -> Iterator[JSON]:
     try:
-        yield from connections.api.list(kind, selector=_OURS)
+        for selector in _OURS:
+            yield from connections.api.list(kind, selector=selector)
     except ApiError:  # A watcher's account may only get ours, by name.
         for controller in connections.fleet.controllers:
             name = f"{connections.config.installation}-{controller}-{adjective}"

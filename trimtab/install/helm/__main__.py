@@ -17,6 +17,10 @@ _INSTEAD = {
     "upgrade": "To go on regardless, add this to crds.allowDataLoss:",
     "rollback": "To go on regardless, give --no-hooks, and lose that data of",
 }
+_PENDING = (
+    "Helm now shows this rollback as pending, which blocks upgrades. To clear that, roll back to "
+    "the revision that `helm history` shows as deployed."
+)
 
 
 def _run(arguments: Sequence[str]) -> Iterator[str]:
@@ -39,4 +43,5 @@ if __name__ == "__main__":
         for line in _run(sys.argv[1:]):
             print(printable(line))
     except KnownError as error:
-        sys.exit(continued(f"trimtab: {error}"))
+        advice = f"\n{_PENDING}" if sys.argv[1:] == ["rollback"] else ""
+        sys.exit(continued(f"trimtab: {error}{advice}"))

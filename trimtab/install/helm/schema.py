@@ -93,6 +93,7 @@ def values_schema(setup: Setup, parts: Sequence[Component]) -> JSON:
     optional = {
         "imagePullSecrets": _list(_builtin({"$ref": "LocalObjectReference"}, definitions)),
         "config": _settings(setup),
+        "drop": _list(_text(_LABEL)),
         # A parent chart passes these two.
         "global": {"type": "object"},
         "enabled": _BOOLEAN,

@@ -57,6 +57,24 @@
 {{- end }}
 {{- end }}
 
+{{/* `.files` are the config files that the release is about to have. */}}
+{{- define "trimtab.checkDropped" }}
+{{- $wanted := (get .files "config.yaml" | fromYaml).controllers }}
+{{- $dropped := default list .root.Values.drop }}
+{{- range $dropped }}
+  {{- if hasKey $wanted . }}
+    {{- fail (printf "drop: this chart runs %s; make one without it" .) }}
+  {{- end }}
+{{- end }}
+{{- with (lookup "v1" "ConfigMap" .root.Release.Namespace (printf "%s-config" .facts.installation)).data }}
+  {{- range $name, $_ := (get . "config.yaml" | fromYaml).controllers }}
+    {{- if not (or (hasKey $wanted $name) (has $name $dropped)) }}
+      {{- fail (printf "drop: the installation runs %s, which this chart would stop; to go on, list it here" $name) }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
 {{- define "trimtab.checkPodKeys" }}
 {{- $selected := list "app.kubernetes.io/name" "app.kubernetes.io/instance" "app.kubernetes.io/component" "trimtab/metrics" }}
 {{- range $label, $_ := .values.podLabels }}

@@ -8,6 +8,7 @@
 
 {{- $config := get $chart.objects (printf "ConfigMap/%s/%s-config" .Release.Namespace $facts.installation) }}
 {{- $_ := set $chart "files" $config.data }}
+{{- include "trimtab.checkDropped" $chart }}
 {{- include "trimtab.configure" $chart }}
 
 {{- range $chart.crds }}{{ include "trimtab.document" . }}{{ end }}
