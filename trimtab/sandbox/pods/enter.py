@@ -11,6 +11,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 
 _MAX_OUTPUT_BYTES = 10 << 10
 _PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS = 24, 38
@@ -29,10 +30,8 @@ def _join(pid: int) -> None:
     _libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
 
 
-def _main() -> int:
+def _main(output: int) -> int:
     request = json.load(sys.stdin)
-    # A file, because whatever the command leaves running would hold a pipe open.
-    output = os.memfd_create("output")
     _join(request["pid"])
     command = subprocess.Popen(
         request["command"],
@@ -56,6 +55,8 @@ def _main() -> int:
 
 if __name__ == "__main__":
     try:
-        sys.exit(_main())
+        # A file, because whatever the command leaves running would hold a pipe open.
+        with tempfile.TemporaryFile() as file:
+            sys.exit(_main(file.fileno()))
     except (OSError, ValueError) as error:
         sys.exit(f"exec failed: {error}")

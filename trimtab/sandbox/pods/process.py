@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -62,7 +63,7 @@ class ContainerProcess:
 
     def _spawn(self, words: Sequence[str], reports: int) -> subprocess.Popen[bytes]:
         # Not on the command line, where other users could read a Secret in the environment.
-        with os.fdopen(os.memfd_create("arguments"), "w+b") as arguments:
+        with tempfile.TemporaryFile() as arguments:
             arguments.write(b"".join(os.fsencode(word) + b"\0" for word in words))
             arguments.seek(0)
             files = ["--args", str(arguments.fileno()), "--json-status-fd", str(reports)]

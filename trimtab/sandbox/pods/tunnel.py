@@ -17,7 +17,7 @@ _MAX_HEAD_BYTES = 8192
 class Tunnel:
     def __init__(self, state: Path) -> None:
         # A socket's path is limited to 107 bytes, and the folder's own may be longer.
-        self._folder = os.open(state, os.O_PATH)
+        self._folder = os.open(state, os.O_RDONLY)
         self._path = f"{path_of(self._folder)}/tunnel.sock"
 
     @property
