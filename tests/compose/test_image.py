@@ -66,7 +66,7 @@ def test_it_lacks_what_only_the_sandbox_needs(image):
 
 def test_every_module_can_be_imported_without_that(image):
     imported = inside(image, "python", "-c", IMPORT_ALL).stdout.split()
-    assert {"tasks.app", "trimtab.sandbox.processes", "standalone"} <= set(imported)
+    assert {"tasks.broker", "trimtab.sandbox.processes", "standalone"} <= set(imported)
 
 
 def test_dev_says_why_it_cannot_run_there(image):
