@@ -122,7 +122,7 @@ def test_flags_become_default_values_that_can_be_undone(helm, tmp_path):
     flags = FLAGS["image"][0] | FLAGS["redis-image"][0] | FLAGS["single-pod,redis-ca"][0]
     layout = replace(Layout(IMAGE, workers=5, pools={"jobset": None}), **flags)
     settings = {"installation": "a", "threads": 3, "controllers": {"jobset": {"timeout": "90s"}}}
-    chart = chart_of(tmp_path, ["jobset"], settings=settings, crds=False, **vars_of(layout))
+    chart = chart_of(tmp_path, ["jobset"], settings=settings, crds=False, **vars(layout))
     setup = setup_of(tmp_path, ["jobset"], namespace="home", **settings)
     assert comparable(helm.template(chart)) == plain(setup, layout, crds=False)
 
@@ -132,10 +132,6 @@ def test_flags_become_default_values_that_can_be_undone(helm, tmp_path):
     setup = setup_of(tmp_path, ["jobset"], namespace="home", **settings)
     fleet = replace(layout, single_pod=False, redis_secret="", redis_ca=False)
     assert comparable(helm.template(chart, values=undone)) == plain(setup, fleet)
-
-
-def vars_of(layout):
-    return {name: value for name, value in vars(layout).items() if name != "load"}
 
 
 @pytest.mark.server

@@ -18,8 +18,8 @@ _INSTEAD = {
     "rollback": "To go on regardless, give --no-hooks, and lose that data of",
 }
 _PENDING = (
-    "Helm now shows this rollback as pending, which blocks upgrades. To clear that, roll back to "
-    "the revision that `helm history` shows as deployed."
+    "Helm now takes this rollback for the current revision. Before anything else, delete that "
+    "record: kubectl -n {} delete secret -l owner=helm,status=pending-rollback"
 )
 
 
@@ -29,11 +29,15 @@ def _run(arguments: Sequence[str]) -> Iterator[str]:
         case ["uninstall"]:
             yield from before_uninstall(Api(Transport()), Setup.load(options))
         case ["upgrade" | "rollback" as event, *allowed] if options.config:
+            setup = Setup.load(options)
             crds = decode(options.config.with_name("crds.json").read_bytes())
             try:
-                yield from before_change(Api(Transport()), Setup.load(options), crds, allowed)
-            except ConfigError as error:
-                raise ConfigError(str(error).replace(_FLAG, _INSTEAD[event])) from None
+                yield from before_change(Api(Transport()), setup, crds, allowed)
+            except KnownError as error:
+                lines = [str(error).replace(_FLAG, _INSTEAD[event])]
+                if event == "rollback":
+                    lines.append(_PENDING.format(setup.config.namespace))
+                raise ConfigError("\n".join(lines)) from None
         case _:
             raise ConfigError("only a chart's hooks run this; see `trimtab manifests --helm`")
 
@@ -43,5 +47,4 @@ if __name__ == "__main__":
         for line in _run(sys.argv[1:]):
             print(printable(line))
     except KnownError as error:
-        advice = f"\n{_PENDING}" if sys.argv[1:] == ["rollback"] else ""
-        sys.exit(continued(f"trimtab: {error}{advice}"))
+        sys.exit(continued(f"trimtab: {error}"))
