@@ -41,10 +41,12 @@ def require_namespaces():
 
 
 @contextmanager
-def running_plane(logs, api_flags=None, host_paths=()):
+def running_plane(logs, api_flags=None, host_paths=(), paths=()):
     require_namespaces()
     images = ["run/*", "docker.io/ubuntu:*"]
-    pods = ProcessPods(images=images, host_paths=host_paths, backoff_seconds=2, sync_seconds=0.5)
+    pods = ProcessPods(
+        images=images, paths=paths, host_paths=host_paths, backoff_seconds=2, sync_seconds=0.5
+    )
     with tempfile.TemporaryDirectory() as state:
         plane = ControlPlane(find_programs(), Path(state), logs, api_flags, pods=pods)
         try:
