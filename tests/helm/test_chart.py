@@ -11,6 +11,7 @@ from tests.helm.support import IMAGE, OUR_CHART, ROOT, by_name, chart_of, notes_
 from trimtab import ConfigError
 from trimtab.config.registry import installed
 from trimtab.install import Layout, manifests
+from trimtab.install.crds.ownership import is_ours
 from trimtab.install.helm.chart import chart_files
 from trimtab.kube.codec import clone
 
@@ -197,3 +198,21 @@ def test_what_a_chart_cannot_hold_is_refused(tmp_path, settings, message):
     with pytest.raises(ConfigError, match=message):
         chart_of(tmp_path, load=[tmp_path / "quotes.py"], settings=settings)
     assert not (tmp_path / "chart").exists()
+
+
+@pytest.mark.parametrize(
+    ("writer", "more", "expected"),
+    [
+        ("helm", {}, True),
+        ("an-operator", {}, False),
+        ("helm", {"controller-gen.kubebuilder.io/version": "v1"}, False),
+    ],
+)
+def test_a_charts_crd_is_ours_until_someone_else_writes_its_schema(writer, more, expected):
+    entries = [
+        {"manager": "helm", "fieldsV1": {"f:metadata": {"f:annotations": {"f:trimtab/chart": {}}}}},
+        {"manager": writer, "fieldsV1": {}},
+    ]
+    entries[writer != "helm"]["fieldsV1"]["f:spec"] = {"f:versions": {}}
+    metadata = {"annotations": {"trimtab/chart": "trimtab"} | more, "managedFields": entries}
+    assert is_ours({"metadata": metadata}) is expected
