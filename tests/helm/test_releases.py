@@ -1,6 +1,7 @@
 """Releases beside what is already in a cluster. Pods are simulated, so hook Jobs do nothing."""
 
 import base64
+import os
 from types import SimpleNamespace
 
 import pytest
@@ -86,8 +87,10 @@ def test_all_five_install_beside_an_operators_crd_and_what_was_supplied(plane, h
     crds = {Key.of(each).name: is_ours(each) for each in api.list(_CRD)}
     assert len(crds) == 13 and [name for name in crds if not crds[name]] == [JOBSETS]
 
-    with pytest.raises(ConfigError, match="is the Helm release release in trimtab-system"):
-        refuse_helm_release(api, Config(namespace="forgotten"), "upgrade")
+    elsewhere = os.environ | {"KUBECONFIG": str(plane.kubeconfig), "TRIMTAB_NAMESPACE": "forgotten"}
+    for command in (["install", "--controllers=jobset"], ["uninstall", "--yes"]):
+        with pytest.raises(AssertionError, match="is the Helm release release in trimtab-system"):
+            trimtab(*command, env=elsewhere)
     refuse_helm_release(api, Config(installation="another"), "upgrade")
     connections = SimpleNamespace(api=api, config=Config(), api_server=SimpleNamespace(ok=True))
     (status,) = webhook_servers(connections)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-import yaml
 
 from trimtab.cli.common import command
 from trimtab.cli.data_loss import allow_data_loss_option
@@ -65,6 +64,7 @@ def install(
     data, nothing is applied.
     """
     from trimtab.install import install
+    from trimtab.install.helm import refuse_helm_release
     from trimtab.kube.client import Api
     from trimtab.kube.transport import Transport
 
@@ -74,6 +74,8 @@ def install(
     if dropping and crds_only:
         raise ConfigError("--drop makes no sense with --crds-only")
     api = Api(Transport())
+    if not crds_only:
+        refuse_helm_release(api, setup.config, "upgrade")
     click.echo(f"Installing into {printable(api.transport.description)}.", err=True)
     for line in install(
         api,
@@ -104,7 +106,7 @@ def manifests(
 ) -> None:
     """Print a whole deployment: CRDs, roles, RBAC, Redis and webhook configurations."""
     from trimtab.install import manifests
-    from trimtab.kube.codec import clone
+    from trimtab.install.go_yaml import to_yaml
 
     setup = Setup.load(options)
     layout = _layout(options, setup, **given)
@@ -112,11 +114,7 @@ def manifests(
         _write_chart(setup, None if crds_only else layout, helm, crds=not no_crds)
         return
     wanted = manifests(setup, layout, crds_only=crds_only, crds=not no_crds)
-    # Cloned, or YAML would write shared parts as aliases.
-    objects = [clone(each.to_json()) for each in wanted]
-    click.echo(
-        yaml.dump_all(objects, None, _Dumper, sort_keys=False, explicit_start=True), nl=False
-    )
+    click.echo("".join(f"---\n{to_yaml(each.to_json())}" for each in wanted), nl=False)
     if not crds_only:
         _remark(setup, layout)
 
@@ -129,14 +127,6 @@ def _write_chart(setup: Setup, layout: "Layout | None", directory: Path, *, crds
     write_chart(setup, layout, directory, crds=crds)
     click.echo(f"Wrote the chart to {directory}.", err=True)
     _remark(setup, layout)
-
-
-class _Dumper(yaml.SafeDumper):
-    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
-        """Files stay readable. Go would take a bare `12e34`, as a digest may be, for a number."""
-        if tag.endswith(":str") and ("\n" in value or value[:1].isdigit() or value in set("yYnN")):
-            style = "|" if "\n" in value else "'"
-        return super().represent_scalar(tag, value, style)
 
 
 def _layout(options: Options, setup: Setup, no_roles: bool, **given: Any) -> "Layout | None":

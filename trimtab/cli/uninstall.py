@@ -27,11 +27,13 @@ from trimtab.spec.declarations import Declaration
 def uninstall(options: Options, dry_run: bool, yes: bool, wait: int) -> None:
     """Remove webhooks, then the roles. CRDs and workloads are kept."""
     from trimtab.install.finalizers import report_finalizers
+    from trimtab.install.helm import refuse_helm_release
     from trimtab.install.uninstall import deployed_controllers, find_installed, remove
     from trimtab.kube.client import Api
     from trimtab.kube.transport import Transport
 
     config, api = Setup.load(options).config, Api(Transport())
+    refuse_helm_release(api, config, "uninstall")
     found = find_installed(api, config)
     deployed = deployed_controllers(api, config)
     controllers = _controllers(options, deployed)

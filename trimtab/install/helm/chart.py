@@ -10,7 +10,7 @@ from trimtab.admission.conversion import converted_kinds
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
 from trimtab.install.files import config_name, ports_of
-from trimtab.install.helm.go_yaml import to_yaml
+from trimtab.install.go_yaml import to_yaml
 from trimtab.install.helm.schema import values_schema
 from trimtab.install.helm.settings import image_settings
 from trimtab.install.helm.values import values_file

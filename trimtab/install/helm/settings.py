@@ -8,7 +8,7 @@ import yaml
 from trimtab.config.schema import Config, Tracing
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError, field_path
-from trimtab.install.helm.go_yaml import to_yaml
+from trimtab.install.go_yaml import to_yaml
 from trimtab.kube.codec import JSON
 
 _EXACT_IN_HELM = 2**53

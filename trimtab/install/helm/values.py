@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 
 from trimtab.config.setup import Setup
-from trimtab.install.helm.go_yaml import to_yaml
+from trimtab.install.go_yaml import to_yaml
 from trimtab.install.helm.hook_objects import HOOK
 from trimtab.install.helm.settings import OF_A_CONTROLLER, OF_THE_FLEET, given_values
 from trimtab.install.layout import Component, Layout
