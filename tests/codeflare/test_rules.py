@@ -1,18 +1,20 @@
 """The pure rules: demand, templates, trees, requeuing, the ledger's orders and the config."""
 
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.codeflare import manifests as m
-from trimtab import Invalid, Key, Node, merged
+from trimtab import Invalid, Key, Node, Pod, merged
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
-from trimtab.controllers.codeflare import AppWrapper, QuotaSubtree
-from trimtab.controllers.codeflare.amounts import Amount
+from trimtab.controllers.codeflare import AppWrapper, QuotaSubtree, keys
+from trimtab.controllers.codeflare.amounts import Amount, total
 from trimtab.controllers.codeflare.demand import demand_of
 from trimtab.controllers.codeflare.instascale.requests import MachineOwner, request_of
 from trimtab.controllers.codeflare.progress import Observed, advance, is_done
@@ -21,6 +23,7 @@ from trimtab.controllers.codeflare.queueing.capacity import Capacity
 from trimtab.controllers.codeflare.queueing.decision import decide
 from trimtab.controllers.codeflare.queueing.orders import Order, still_owed
 from trimtab.controllers.codeflare.queueing.snapshot import Observation
+from trimtab.controllers.codeflare.queueing.usage import capacity_of
 from trimtab.controllers.codeflare.quota.trees import trees_of
 from trimtab.controllers.codeflare.settings import CodeFlareSettings, translate
 from trimtab.controllers.codeflare.status import Draft
@@ -153,7 +156,7 @@ def test_min_available_is_checked_every_minute_and_not_between():
 def admitted_among(wrappers, owed=(), now=NOW):
     node = Node.from_json(node_manifest("node", capacity={"cpu": "4"}))
     settings = CodeFlareSettings()
-    observation = Observation(wrappers, owed, Capacity([node], [], {}, []), [], settings, now)
+    observation = Observation(wrappers, owed, Capacity([node], [], {}), [], settings, now)
     return [each.key.name for each in decide(observation.snapshot, settings.mcad).admitted]
 
 
@@ -168,6 +171,29 @@ def test_an_order_holds_capacity_until_it_is_carried_out_or_void():
     edited = AppWrapper.from_json(merged(chosen.to_json(), {"metadata": {"generation": 2}}))
     owed = [still_owed([order], {"chosen": each}) for each in (chosen, running, evicted, edited)]
     assert owed == [[order], [], [], []]
+
+
+@pytest.mark.parametrize("labels", [{}, {keys.WRAPPER: "w"}], ids=["unlabelled", "labelled"])
+@pytest.mark.parametrize("reads_until_gone", range(4))
+def test_a_pod_that_goes_between_two_reads_is_never_taken_to_stay(labels, reads_until_gone):
+    metadata = {"labels": labels, "deletionTimestamp": "2023-11-14T22:13:20Z"}
+    pod = stored(
+        merged(m.pod("p", cpu=3), {"metadata": metadata, "spec": {"nodeName": "node"}}), Pod
+    )
+    reads = count()
+
+    def present():
+        return [pod] if next(reads) < reads_until_gone else []
+
+    ctx = SimpleNamespace(
+        list=lambda _: [Node.from_json(node_manifest("node", capacity={"cpu": "4"}))],
+        find=lambda index, value: [each for each in present() if value in index.values(each)],
+        sums=lambda total: {k: v for each in present() for k, v in total.amounts(each).items()},
+    )
+    capacity = capacity_of([], ctx)
+    (unused,) = capacity.unused.values()
+    assert (unused + total(capacity.leaving([], NOW - 60).values())).millicores == 4000
+    assert not capacity.leaving([], NOW + 60)
 
 
 def test_an_evicted_wrapper_waits_its_whole_backoff():
@@ -241,7 +267,7 @@ def test_a_retry_with_the_same_outcome_changes_no_status(dynamic):
     settings = CodeFlareSettings(mcad={"dynamicPriority": dynamic})
 
     def after_a_try(wrapper, now):
-        observation = Observation([wrapper], [], Capacity([], [], {}, []), [], settings, now)
+        observation = Observation([wrapper], [], Capacity([], [], {}), [], settings, now)
         (result,) = decide(observation.snapshot, settings.mcad).results
         return with_status(wrapper, statuses.waiting_status(wrapper, result, settings.mcad, now))
 

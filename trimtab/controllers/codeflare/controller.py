@@ -26,7 +26,7 @@ wrappers = Controller(
 wrappers.upstream_config(variables=["NAMESPACE"])(settings.translate)
 
 
-wrappers.cache(Pod, when=lambda pod: may_be_a_wrappers(pod) or pod.terminating, fields=READ_FIELDS)
+wrappers.cache(Pod, when=may_be_a_wrappers, fields=READ_FIELDS)
 wrappers.cache(Node, fields=["spec.unschedulable", "spec.taints", "status.allocatable"])
 
 

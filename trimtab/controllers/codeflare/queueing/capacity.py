@@ -19,24 +19,32 @@ class Capacity:
         self,
         nodes: Iterable[Node],
         pods: Sequence[Pod],
-        others: Mapping[str, Amount],
-        ending: Sequence[Pod],
+        others: Mapping[tuple[str, str], Amount],
     ) -> None:
-        """`others` is what pods without our label request, by node.
+        """`others` is what pods without our label request, by node and an empty deadline.
 
-        `pods` has all with our label, and those without it that may be an admitted wrapper's.
+        It has the terminating ones again, by their own deadline. `pods` has all with our label, and
+        those without it that may be an admitted wrapper's.
+
+        What is leaving comes from the same reads as what is used. A pod that went between two
+        reads would count as staying, and someone would be evicted for its room.
         """
         counted = [node for node in nodes if not node.spec.get("unschedulable")]
         self._taints = {node.name: _taints_of(node) for node in counted}
         self.unused: dict[Taints, Amount] = defaultdict(Amount)
         for node in counted:
-            free = _allocatable(node) - others.get(node.name, Amount())
+            free = _allocatable(node) - others.get((node.name, ""), Amount())
             self.unused[self._taints[node.name]] += free
-        labelled = (pod for pod in pods if keys.WRAPPER in pod.labels)
+        labelled = [pod for pod in pods if keys.WRAPPER in pod.labels]
         for taints, requested in self._bound(labelled).items():
             self.unused[taints] -= requested
 
-        self._ending = ending
+        self._ending = [(node, due, asked) for (node, due), asked in others.items() if due]
+        self._ending += (
+            (pod.node_name, pod.metadata["deletionTimestamp"], requests_of(pod))
+            for pod in labelled
+            if pod.terminating and is_bound(pod)
+        )
         self._tied: dict[tuple[str, str], list[Pod]] = defaultdict(list)
         for pod in pods:
             for tie in ties_of(pod):
@@ -50,9 +58,11 @@ class Capacity:
 
     def leaving(self, evicted: Iterable[AppWrapper], overdue: float) -> dict[Taints, Amount]:
         """What pods hold that are on their way out, unless they should have gone by `overdue`."""
-        deadlines = ((pod, as_seconds(pod.metadata["deletionTimestamp"])) for pod in self._ending)
-        ending = [pod for pod, deadline in deadlines if (deadline or 0) > overdue]
-        return self._bound([*ending, *(pod for each in evicted for pod in self._pods_of(each))])
+        leaving = self._bound(pod for each in evicted for pod in self._pods_of(each))
+        for node, deadline, requested in self._ending:
+            if node in self._taints and (as_seconds(deadline) or 0) > overdue:
+                leaving[self._taints[node]] += requested
+        return leaving
 
     def _pods_of(self, wrapper: AppWrapper) -> list[Pod]:
         tied = (pod for tie in ties_to(wrapper) for pod in self._tied[wrapper.namespace, tie])

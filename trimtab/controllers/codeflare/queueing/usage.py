@@ -14,16 +14,20 @@ from trimtab.controllers.codeflare.queueing.capacity import Capacity
 
 @wrappers.total(Pod)
 def unlabelled_requests(pod: Pod) -> Mapping[str, int]:
+    """By node. What a terminating pod requests stands a second time, with when it is due to go."""
     if keys.WRAPPER in pod.labels or not is_bound(pod):
         return {}
-    return {f"{pod.node_name} {place}": asked for place, asked in enumerate(requests_of(pod))}
+    deadlines = {"", pod.metadata.get("deletionTimestamp") or ""}
+    return {
+        f"{pod.node_name} {place} {deadline}".rstrip(): asked
+        for deadline in sorted(deadlines)
+        for place, asked in enumerate(requests_of(pod))
+    }
 
 
 @wrappers.index(Pod)
 def pods_by_role(pod: Pod) -> Iterator[str]:
     yield "labelled" if keys.WRAPPER in pod.labels else "unlabelled"
-    if pod.terminating:
-        yield "ending"
 
 
 def capacity_of(holders: Iterable[AppWrapper], ctx: Context) -> Capacity:
@@ -33,10 +37,10 @@ def capacity_of(holders: Iterable[AppWrapper], ctx: Context) -> Capacity:
     """
     namespaces = {each.namespace for each in holders if may_control_unlabelled_pods(each)}
     was_bound = {pod.uid for pod in _unlabelled_in(namespaces, ctx) if is_bound(pod)}
-    others = _by_node(ctx.sums(unlabelled_requests))
+    others = _by_node_and_deadline(ctx.sums(unlabelled_requests))
     pods = [pod for pod in _unlabelled_in(namespaces, ctx) if pod.uid in was_bound or pod.finished]
     pods += ctx.find(pods_by_role, "labelled")
-    return Capacity(ctx.list(Node), pods, others, ctx.find(pods_by_role, "ending"))
+    return Capacity(ctx.list(Node), pods, others)
 
 
 def _unlabelled_in(namespaces: Iterable[str], ctx: Context) -> Iterator[Pod]:
@@ -44,9 +48,9 @@ def _unlabelled_in(namespaces: Iterable[str], ctx: Context) -> Iterator[Pod]:
         yield from ctx.find(pods_by_role, "unlabelled", namespace=namespace)
 
 
-def _by_node(sums: Mapping[str, int]) -> dict[str, Amount]:
-    parts: dict[str, list[int]] = defaultdict(lambda: [0] * len(RESOURCES))
+def _by_node_and_deadline(sums: Mapping[str, int]) -> dict[tuple[str, str], Amount]:
+    parts: dict[tuple[str, str], list[int]] = defaultdict(lambda: [0] * len(RESOURCES))
     for name, amount in sums.items():
-        node, _, place = name.rpartition(" ")
-        parts[node][int(place)] = amount
-    return {node: Amount(*each) for node, each in parts.items()}
+        node, place, *deadline = name.split(" ")
+        parts[node, "".join(deadline)][int(place)] = amount
+    return {key: Amount(*each) for key, each in parts.items()}
