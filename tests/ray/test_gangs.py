@@ -10,6 +10,7 @@ from tests.ray.fleets import foreign_crd, ray_fleet
 from tests.ray.gangs import OPTED_IN, bind, labelled
 from tests.ray.manifests import C, group, ray_cluster, ray_job, template
 from trimtab import Pod, merged
+from trimtab.controllers.ray import RayCluster
 from trimtab.controllers.ray.cluster import validation as of_cluster
 from trimtab.controllers.ray.job import own_cluster, submission
 from trimtab.controllers.ray.job import validation as of_job
@@ -123,6 +124,7 @@ def test_a_gang_waits_for_its_schedulers_crd_and_can_be_stopped_meanwhile(run, c
     late = run(labelled(ray_job("late", activeDeadlineSeconds=2), OPTED_IN))
     late.await_state("Failed", reason="DeadlineExceeded")
     late.delete()
+    eventually(lambda: cluster.names(RayCluster) == [C])
     assert cluster.list(Pod) == []
     ray.patch(suspend=True)
     ray.await_condition("RayClusterSuspended", "True")
