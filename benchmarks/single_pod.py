@@ -12,6 +12,7 @@ from benchmarks.widgets import Widget
 OBJECTS = 1000
 CHANGES = 5000
 """Enough to fill Flower's list of tasks."""
+TURNS = 4
 
 
 def single_pod(options: Options) -> str:
@@ -29,10 +30,12 @@ def single_pod(options: Options) -> str:
             scene.await_statuses(count)
             fleet.await_idle("widget")
             rows.append((f"{count:,} Widgets", *_megabytes(processes)))
-            for number in range(changes):
-                scene.cluster.patch(Widget, f"w{number % count}", {"spec": {"value": number + 2}})
-            fleet.await_idle("widget")
-            rows.append((f"After {changes:,} changes", *_megabytes(processes)))
+            for turn in range(1, TURNS + 1):
+                for number in range(changes):
+                    value = turn * changes + number
+                    scene.cluster.patch(Widget, f"w{number % count}", {"spec": {"value": value}})
+                fleet.await_idle("widget")
+                rows.append((f"After {turn * changes:,} changes", *_megabytes(processes)))
     header = "Single pod", "Other roles MB", "Worker", "Redis", "Sum", "Shared pages counted once"
     return report.table(header, rows)
 
