@@ -49,6 +49,14 @@ def test_a_deleted_pod_is_stopped_and_then_removed():
     assert (stopped.phase, after(0, stopped)) == ("Failed", Step(remove=True))
 
 
+def test_a_pod_whose_deletion_stopped_halfway_is_removed_unless_a_finalizer_holds_it():
+    deleted = {"deletionTimestamp": "2030-01-01T00:00:00Z", "deletionGracePeriodSeconds": 0}
+    body = merged(running().to_json(), {"metadata": deleted, "status": {"phase": "Failed"}})
+    pod = Pod.from_json(body)
+    assert (after(1, pod), after(3, pod)) == (Step(look_again_in=2), Step(remove=True))
+    assert after(3, Pod.from_json(merged(body, {"metadata": {"finalizers": ["a/b"]}}))) == Step()
+
+
 @pytest.mark.parametrize("value", ["soon", "-1", "nan"])
 def test_a_bad_annotation_is_named(value):
     with pytest.raises(BadAnnotation, match="trimtab/run-seconds"):

@@ -16,6 +16,7 @@ RUN_SECONDS = "trimtab/run-seconds"
 MANUAL = "trimtab/manual"
 
 JOB_POD_SECONDS = 2.0
+HALF_DELETED_SECONDS = 3.0
 KILLED = 137
 _POD_NETWORK = ipaddress.ip_network("10.128.0.0/9")
 _READINESS = ("Ready", "ContainersReady")
@@ -39,7 +40,7 @@ def next_step(pod: Pod, defaults: Mapping[str, str], now: datetime) -> Step:
     if pod.terminating:
         if not (pod.finished or manual):
             return Step(_finished(pod, KILLED, now))
-        return Step(remove=pod.metadata.get("deletionGracePeriodSeconds") != 0)
+        return _removal(pod, now)
     if pod.finished or manual:
         return Step()
     if pod.phase != "Running":
@@ -62,6 +63,17 @@ def next_step(pod: Pod, defaults: Mapping[str, str], now: datetime) -> Step:
     return Step(
         _running(pod, now, restarts + 1) if will_restart else _finished(pod, exit_code, now)
     )
+
+
+def _removal(pod: Pod, now: datetime) -> Step:
+    """Deleting without grace takes the API server two writes, and admission may fail the second."""
+    if pod.metadata.get("deletionGracePeriodSeconds") != 0:
+        return Step(remove=True)
+    if pod.finalizers:
+        return Step()
+    since = datetime.fromisoformat(pod.metadata["deletionTimestamp"])
+    left = HALF_DELETED_SECONDS - (now - since).total_seconds()
+    return Step(look_again_in=left) if left > 0 else Step(remove=True)
 
 
 def _duration(pod: Pod, script: Mapping[str, str]) -> float | None:
