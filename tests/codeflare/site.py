@@ -80,6 +80,12 @@ class Site(ExitStack):
             WorkQueue(self.fleet.store).enqueue("codeflare", Key("@sweep", sweep))
         self.fleet.await_idle("codeflare")
 
+    def cached_nodes(self):
+        """`settle` waits for the objects that exist, and so not for a deletion."""
+        state = self.fleet.maintenance.fleet_state().controllers["codeflare"]
+        (stream,) = (id for id, each in state.about.streams.items() if each.kind.name == "Node")
+        return state.streams[stream].objects
+
     def writes(self):
         return [e for e in self.audit.entries() if e.is_write and e.agent.startswith("trimtab/")]
 

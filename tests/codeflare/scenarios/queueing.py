@@ -74,7 +74,7 @@ class Queueing:
 
     def test_without_nodes_it_waits_quietly(self, site, submit):
         site.default.delete(Node, DEFAULT_NODE)
-        site.settle()
+        eventually(lambda: site.cached_nodes() == 0)
         try:
             waiting = submit(reserving("waiting", 1)).is_refused()
             site.settle()
