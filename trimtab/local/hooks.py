@@ -1,8 +1,7 @@
 """Admission hooks run here only if the user says where the cluster can reach this machine."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from ipaddress import ip_address
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from trimtab.admission.conversion import converted_kinds
@@ -13,6 +12,7 @@ from trimtab.errors import ConfigError
 from trimtab.install.labels import MANAGED_BY, MANAGER
 from trimtab.install.uninstall import Part, delete
 from trimtab.kube.client import Api
+from trimtab.kube.forward_proxy import is_loopback
 from trimtab.kube.merge_patch import merged
 
 _HTTPS_PORT = 443
@@ -66,16 +66,10 @@ def listener_variables(webhook: Webhook) -> dict[str, str]:
     """Listen where the URL leads, unless the settings say otherwise."""
     url = urlsplit(webhook.url)
     implied = {"port": str(url.port or _HTTPS_PORT)}
-    if _is_loopback(url.hostname or ""):
+    if is_loopback(url.hostname or ""):
         implied["host"] = url.hostname or ""
     unset = implied.keys() - webhook.model_fields_set
     return {f"TRIMTAB_WEBHOOK__{name.upper()}": implied[name] for name in unset}
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return host == "localhost"
 
 
 @contextmanager
