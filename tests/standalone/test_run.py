@@ -5,7 +5,8 @@ import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import count
 
 import psutil
@@ -20,7 +21,9 @@ from tests.support.flower import Flower
 from trimtab import ApiError, ConfigError, Key
 from trimtab.config.options import Options
 from trimtab.config.setup import Setup
-from trimtab.kube.builtin import Lease, ValidatingWebhookConfiguration
+from trimtab.install.layout import Layout
+from trimtab.install.manifests import manifests
+from trimtab.kube.builtin import ClusterRoleBinding, Lease, ValidatingWebhookConfiguration
 from trimtab.kube.leases import hold
 from trimtab.local.fleets import refuse_other_fleets
 from trimtab.sandbox.accounts import write_kubeconfig
@@ -220,27 +223,38 @@ def test_the_rights_that_it_names_are_all_that_it_needs(
     assert "forbidden" not in served.output
 
 
-def test_another_installation_stops_it_but_a_tenants_lease_does_not(control_plane, cluster):
-    api, name = cluster.api, cluster.namespace
-    setup, holder = Setup.load(Options(load=[notes.__file__])), f"trimtab_{name}_{name}_note_1"
-    key, stop = Key(name, f"{name}.note"), threading.Event()
+@contextmanager
+def renewing(api, key, holder):
+    stop = threading.Event()
 
     def renew(lease):
         while not stop.wait(0.1):
             lease = hold(api, key, lease, holder, 15, renewing=True)
 
     with ExitStack() as cleanup:
-        cleanup.enter_context(removed_afterwards(api, name))
         cleanup.callback(api.delete, Lease.kind, key)
         pool = cleanup.enter_context(ThreadPoolExecutor(1))
         cleanup.callback(stop.set)
         pool.submit(renew, hold(api, key, None, holder, 15, renewing=False))
-        assert next(refuse_other_fleets(api, setup)).endswith(f"see the Lease {key}.")
-        kubectl(
-            control_plane, "create", "clusterrolebinding", f"{name}-watch", "--clusterrole=none"
-        )
-        with pytest.raises(ConfigError, match="note already runs in this cluster"):
-            list(refuse_other_fleets(api, setup))
+        yield
+
+
+def test_another_installation_stops_it_but_a_tenants_lease_does_not(cluster):
+    api, name = cluster.api, cluster.namespace
+    setup, holder = Setup.load(Options(load=[notes.__file__])), f"trimtab_{name}_{name}_note_1"
+    real, forged = Key(name, f"{name}.note"), Key("default", f"{name}.note")
+    other = setup.config.model_copy(update={"namespace": name, "installation": name})
+    deployed = manifests(replace(setup, config=other), Layout("image"))
+
+    with removed_afterwards(api, name):
+        with renewing(api, real, holder):
+            assert next(refuse_other_fleets(api, setup)).endswith(f"see the Lease {real}.")
+            for binding in (each for each in deployed if each.kind == ClusterRoleBinding.kind):
+                api.apply(binding.kind, binding.to_json(), "test")
+            with pytest.raises(ConfigError, match="note already runs in this cluster"):
+                list(refuse_other_fleets(api, setup))
+        with renewing(api, forged, holder):
+            assert next(refuse_other_fleets(api, setup)).endswith(f"see the Lease {forged}.")
 
 
 @pytest.mark.slow

@@ -5,25 +5,25 @@ another installation they would not even do that.
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from http import HTTPStatus
 
 from trimtab.config.setup import Setup
 from trimtab.engine.lease_identity import names_in, own_lease
 from trimtab.errors import ApiError, ConfigError
+from trimtab.install.labels import INSTANCE, NAME
 from trimtab.install.layout import STANDALONE
 from trimtab.kube.builtin import ClusterRoleBinding, Lease
 from trimtab.kube.client import Api
 from trimtab.kube.kinds import Key
-from trimtab.kube.names import is_dns_subdomain
 
 RENEWAL_SECONDS = 5
 """Over twice the usual time between two renewals of a Lease."""
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.5
 
 
 def refuse_other_fleets(api: Api, setup: Setup) -> Iterator[str]:
-    """A tenant can forge a Lease, so one of no known installation is only named."""
+    """A tenant can forge a Lease, so one outside an installation's namespace is only named."""
     config = setup.config
     own = [own_lease(config.namespace, config.installation, each.name) for each in setup.roots]
 
@@ -32,14 +32,18 @@ def refuse_other_fleets(api: Api, setup: Setup) -> Iterator[str]:
         spec = setup.controllers.get(names_in(lease.holder)[1])
         return spec is not None and (lease.key in own or not spec.settings.namespaces)
 
-    for lease in _renewed(api, list(filter(is_rival, _leases(api, own)))):
+    doubted = set()
+    is_deployed = _deployed_fleets(api)
+    for lease in _renewed(lambda: filter(is_rival, _leases(api, own))):
         installation, controller = names_in(lease.holder)
-        if lease.key in own or _is_deployed(api, installation):
+        if lease.key in own or is_deployed(lease.namespace, installation):
             raise ConfigError(
                 f"{controller} already runs in this cluster, and holds the Lease {lease.key}; "
                 "stop it first"
             )
-        yield f"Someone else may be running {controller}: see the Lease {lease.key}."
+        if controller not in doubted:
+            doubted.add(controller)
+            yield f"Someone else may be running {controller}: see the Lease {lease.key}."
 
 
 def _leases(api: Api, own: Sequence[Key]) -> list[Lease]:
@@ -54,24 +58,33 @@ def _leases(api: Api, own: Sequence[Key]) -> list[Lease]:
     return list(map(Lease.from_json, bodies))
 
 
-def _renewed(api: Api, held: Sequence[Lease]) -> Iterator[Lease]:
+def _renewed(look: Callable[[], Iterable[Lease]]) -> Iterator[Lease]:
     """By watching them change, since clocks differ."""
-    unchanged, deadline = list(held), time.monotonic() + RENEWAL_SECONDS
+    unchanged = {each.key: each.spec for each in look()}
+    deadline = time.monotonic() + RENEWAL_SECONDS
     while unchanged and time.monotonic() < deadline:
         time.sleep(POLL_SECONDS)
-        for seen in unchanged.copy():
-            body = api.get(Lease.kind, seen.key)
-            if body and (live := Lease.from_json(body)).holder and live.spec != seen.spec:
-                unchanged.remove(seen)
-                yield seen
+        for live in look():
+            if unchanged.get(live.key, live.spec) != live.spec:
+                del unchanged[live.key]
+                yield live
 
 
-def _is_deployed(api: Api, installation: str) -> bool:
-    """Every deployment has one of these bindings, which no tenant can make."""
-    if not is_dns_subdomain(installation):
-        return False
-    keys = (Key("", f"{installation}-{part}") for part in ("watch", STANDALONE))
+def _deployed_fleets(api: Api) -> Callable[[str, str], bool]:
+    """Tells whether an installation is at home in a namespace, by bindings that no tenant can make.
+
+    If the user may not see them, any may be: a refusal does less harm than two writers.
+    """
     try:
-        return any(api.get(ClusterRoleBinding.kind, key) for key in keys)
-    except ApiError:
-        return True
+        bodies = api.list(ClusterRoleBinding.kind, selector=f"{NAME}=trimtab")
+    except ApiError as error:
+        if error.status != HTTPStatus.FORBIDDEN:
+            raise
+        return lambda *_: True
+    homes = {
+        (subject.get("namespace"), binding.labels.get(INSTANCE))
+        for binding in map(ClusterRoleBinding.from_json, bodies)
+        if binding.name.endswith(("-watch", f"-{STANDALONE}"))
+        for subject in binding.subjects
+    }
+    return lambda namespace, installation: (namespace, installation) in homes
