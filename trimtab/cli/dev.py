@@ -14,8 +14,7 @@ from trimtab.cli.data_loss import allow_data_loss_option
 from trimtab.config.options import Options
 from trimtab.config.registry import installed
 from trimtab.errors import ConfigError
-
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+from trimtab.roles.children import STOP_SIGNALS
 
 
 @click.command()
@@ -79,7 +78,7 @@ def dev(
     if not (options.controllers or options.load):
         options = replace(options, controllers=installed())
     pods = ProcessPods(images=images, paths=paths) if images else None
-    for number in _STOP_SIGNALS:
+    for number in STOP_SIGNALS:
         signal.signal(number, _stop_once)
     with suppress(KeyboardInterrupt):
         Dev(options, directory, click.echo, allow_data_loss).run(
@@ -89,7 +88,7 @@ def dev(
 
 def _stop_once(*_: object) -> None:
     """A second signal must not cut the clean-up short."""
-    for number in _STOP_SIGNALS:
+    for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt
 

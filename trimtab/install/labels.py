@@ -2,6 +2,9 @@
 
 from trimtab.config.schema import Config
 from trimtab.kube.builtin import ObjectMeta
+from trimtab.kube.merge_patch import merged
+from trimtab.kube.objects import View
+from trimtab.kube.selectors import Selector
 
 MANAGED_BY = "app.kubernetes.io/managed-by"
 MANAGER = "trimtab"
@@ -24,3 +27,12 @@ def metadata_of(config: Config, part: str, namespace: str | None = None) -> Obje
     namespace = config.namespace if namespace is None else namespace
     place: ObjectMeta = {"namespace": namespace} if namespace else {}
     return {"name": name_of(config, part), **place, "labels": labels_of(config)}
+
+
+def as_managed(manifest: View) -> View:
+    label = {"metadata": {"labels": {MANAGED_BY: MANAGER}}}
+    return manifest.from_json(merged(manifest.to_json(), label))
+
+
+def managed_selector(config: Config) -> str:
+    return str(Selector.of(labels_of(config) | {MANAGED_BY: MANAGER}))

@@ -34,6 +34,10 @@ class Layout:
     """Whether that Secret holds an authority to trust."""
     single_pod: bool = False
 
+    @property
+    def has_redis_deployment(self) -> bool:
+        return not (self.redis_secret or self.single_pod)
+
 
 @dataclass(frozen=True)
 class Component:

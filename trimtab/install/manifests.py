@@ -10,7 +10,7 @@ from trimtab.engine.pauses import PAUSE_LIST
 from trimtab.errors import ConfigError
 from trimtab.install.credentials import empty_secrets
 from trimtab.install.files import files_of
-from trimtab.install.labels import MANAGED_BY, MANAGER, metadata_of
+from trimtab.install.labels import as_managed, metadata_of
 from trimtab.install.layout import Layout, as_deployed, components
 from trimtab.install.network import network
 from trimtab.install.rbac import account, rbac
@@ -18,7 +18,6 @@ from trimtab.install.redis import redis_deployment
 from trimtab.install.roles import role_workload
 from trimtab.kube.builtin import ConfigMap, CustomResourceDefinition, Namespace
 from trimtab.kube.crd import crd_for
-from trimtab.kube.merge_patch import merged
 from trimtab.kube.objects import View
 
 
@@ -35,8 +34,7 @@ def manifests(
         for spec in setup.controllers.values():
             for make in spec.controller.prerequisites:
                 objects += make(spec.settings)
-    label = {"metadata": {"labels": {MANAGED_BY: MANAGER}}}
-    return [each.from_json(merged(each.to_json(), label)) for each in objects]
+    return list(map(as_managed, objects))
 
 
 def empty_pause_list(config: Config) -> View:
@@ -67,7 +65,7 @@ def _hosted(setup: Setup, layout: Layout) -> Iterator[View]:
     yield empty_pause_list(config)
     yield from empty_secrets(config, layout, parts)
     yield from network(config, layout, parts)
-    if not (layout.redis_secret or layout.single_pod):
+    if layout.has_redis_deployment:
         yield account(config, "redis", token=False)
         yield redis_deployment(config, layout)
     for part in parts:

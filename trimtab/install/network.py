@@ -43,7 +43,7 @@ def network(config: Config, layout: Layout, components: Sequence[Component]) -> 
             config, "metrics", {"matchLabels": scraped}, [any_pod | _port(ports["metrics"])]
         )
 
-    if not (layout.redis_secret or layout.single_pod):
+    if layout.has_redis_deployment:
         yield _service(config, "redis", redis.PORT)
         clients = _pods(config, [each.name for each in components if each.uses_redis])
         ingress = [{"from": [{"podSelector": clients}], **_port(redis.PORT)}]

@@ -7,7 +7,7 @@ from trimtab.config.setup import Setup
 from trimtab.errors import TrimtabError
 from trimtab.install.collisions import our_webhooks
 from trimtab.install.conversions import converted_for, refuse_stranding, retire_conversions
-from trimtab.install.labels import COMPONENT, MANAGED_BY, MANAGER, labels_of, name_of
+from trimtab.install.labels import COMPONENT, managed_selector, name_of
 from trimtab.install.layout import STANDALONE
 from trimtab.install.uninstall import POLL_SECONDS, Part, delete, stop
 from trimtab.kube import builtin
@@ -23,7 +23,6 @@ from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import View
-from trimtab.kube.selectors import Selector
 
 STOP_SECONDS = 600
 _AT_HOME = (Deployment, builtin.PodDisruptionBudget, Service, builtin.NetworkPolicy, ServiceAccount)
@@ -95,7 +94,7 @@ def _is_available(body: JSON | None) -> bool:
 
 
 def _deployments(api: Api, setup: Setup) -> list[Deployment]:
-    found = api.list(Deployment.kind, setup.config.namespace, _ours(setup))
+    found = api.list(Deployment.kind, setup.config.namespace, managed_selector(setup.config))
     return list(map(Deployment.from_json, found))
 
 
@@ -124,14 +123,12 @@ def prune(api: Api, setup: Setup, wanted: Sequence[View]) -> Iterator[str]:
             yield from delete(api, [part])
 
 
-def _ours(setup: Setup) -> str:
-    return str(Selector.of(labels_of(setup.config) | {MANAGED_BY: MANAGER}))
-
-
 def _leftovers(api: Api, setup: Setup, wanted: Sequence[View]) -> Iterator[Part]:
     kept = {Part(each.kind, each.key) for each in wanted}
     for model in (*_AT_HOME, Secret, *_ACCESS):
         namespace = "" if model in _ACCESS else setup.config.namespace
-        for page in api.pages(model.kind, namespace, _ours(setup), metadata_only=True):
+        for page in api.pages(
+            model.kind, namespace, managed_selector(setup.config), metadata_only=True
+        ):
             found = (Part(model.kind, Key.of(body)) for body in page.items)
             yield from (part for part in found if part not in kept)

@@ -14,7 +14,7 @@ from trimtab.engine.pauses import PAUSE_LIST
 from trimtab.errors import ApiError, ConfigError, NotFound, TrimtabError
 from trimtab.inspection.hand_back import await_releases
 from trimtab.install.conversions import converted_by, describe_retirement, retire_conversions
-from trimtab.install.labels import MANAGED_BY, MANAGER, labels_of, name_of
+from trimtab.install.labels import MANAGED_BY, MANAGER, managed_selector, name_of
 from trimtab.kube import builtin
 from trimtab.kube.builtin import (
     ClusterRoleBinding,
@@ -30,7 +30,6 @@ from trimtab.kube.builtin import (
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.kinds import Key, Kind
-from trimtab.kube.selectors import Selector
 from trimtab.spec.installation import Home
 
 POLL_SECONDS = 0.2
@@ -108,7 +107,7 @@ class _Search:
 def find_installed(api: Api, config: Config) -> Installed:
     """Changes nothing. Raises `ConfigError` unless all of it could be deleted."""
     search, home = _Search(api), config.namespace
-    ours = str(Selector.of(labels_of(config) | {MANAGED_BY: MANAGER}))
+    ours = managed_selector(config)
 
     def labelled(kind: Kind, namespace: str = "") -> list[Part]:
         return [Part(kind, Key.of(body)) for body in search.list(kind, namespace, ours)]

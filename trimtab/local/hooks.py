@@ -9,11 +9,10 @@ from trimtab.admission.registration import configurations
 from trimtab.config.schema import Webhook
 from trimtab.config.setup import Setup
 from trimtab.errors import ConfigError
-from trimtab.install.labels import MANAGED_BY, MANAGER
+from trimtab.install.labels import MANAGER, as_managed
 from trimtab.install.uninstall import Part, delete
 from trimtab.kube.client import Api
 from trimtab.kube.forward_proxy import is_loopback
-from trimtab.kube.merge_patch import merged
 
 _HTTPS_PORT = 443
 
@@ -75,10 +74,9 @@ def listener_variables(webhook: Webhook) -> dict[str, str]:
 @contextmanager
 def registered(api: Api, setup: Setup) -> Iterator[None]:
     wanted = list(configurations(setup))
-    label = {"metadata": {"labels": {MANAGED_BY: MANAGER}}}
     try:
         for each in wanted:
-            api.apply(each.kind, merged(each.to_json(), label), MANAGER)
+            api.apply(each.kind, as_managed(each).to_json(), MANAGER)
         yield
     finally:
         list(delete(api, [Part(each.kind, each.key) for each in wanted]))

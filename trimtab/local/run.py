@@ -20,13 +20,12 @@ from trimtab.kube.kubeconfig import CONTEXT_VARIABLE
 from trimtab.kube.transport import Transport
 from trimtab.local import hooks, preflight
 from trimtab.local.fleets import refuse_other_fleets
-from trimtab.roles.children import spawn
+from trimtab.roles.children import STOP_SIGNALS, spawn
 from trimtab.sandbox.ports import free_port
 from trimtab.sandbox.programs import find_redis
 from trimtab.sandbox.redis_server import RedisServer
 
 POLL_SECONDS = 0.2
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def run(
