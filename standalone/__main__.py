@@ -1,4 +1,4 @@
-"""python -m standalone [--with-webhook] [--with-flower]
+"""python -m standalone [webhook] [flower]
 
 The watcher, beat and the named roles are threads here, because most of a role's memory is its
 imports.
@@ -88,4 +88,4 @@ def _serve_flower(ready: Mapping[str, threading.Event]) -> None:
 
 if __name__ == "__main__":
     with one_line_exit():
-        main([each.removeprefix("--with-") for each in sys.argv[1:]])
+        main(sys.argv[1:])

@@ -54,8 +54,8 @@ def flower(options: Options) -> None:
 @click.option("--no-flower", is_flag=True, help="Leave out Flower.")
 def standalone(options: Options, no_webhook: bool, no_flower: bool) -> None:
     """Run every role, with one worker, as the single pod does."""
-    left_out = {"--with-webhook": no_webhook, "--with-flower": no_flower}
-    _become(options, "standalone", *(flag for flag, is_out in left_out.items() if not is_out))
+    is_left_out = {"webhook": no_webhook, "flower": no_flower}
+    _become(options, "standalone", *(role for role, is_out in is_left_out.items() if not is_out))
 
 
 def _become(options: Options, module: str, *arguments: str) -> NoReturn:
