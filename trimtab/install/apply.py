@@ -15,13 +15,9 @@ from trimtab.install.credentials import fill_secrets, generated_in
 from trimtab.install.labels import MANAGER
 from trimtab.install.layout import Layout
 from trimtab.install.manifests import manifests
-from trimtab.install.prune import (
-    prune,
-    remove_unserved_webhooks,
-    stop_other_layout,
-    stop_workers_that_lose_rights,
-)
+from trimtab.install.prune import prune, remove_unserved_webhooks
 from trimtab.install.redis import keeping_redis_pod, require_sidecars
+from trimtab.install.stopping import stop_other_layout, stop_workers_that_lose_rights
 from trimtab.kube.builtin import CustomResourceDefinition, Namespace, Secret
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON, clone
