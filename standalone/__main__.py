@@ -1,7 +1,7 @@
-"""python -m standalone [webhook] [flower]
+"""python -m standalone [--no-webhook] [--no-flower]
 
-The watcher, beat and the named roles are threads here, because most of a role's memory is its
-imports.
+The watcher, beat and the roles that are not left out are threads here, because most of a role's
+memory is its imports.
 """
 
 import sys
@@ -88,4 +88,4 @@ def _serve_flower(ready: Mapping[str, threading.Event]) -> None:
 
 if __name__ == "__main__":
     with one_line_exit():
-        main(sys.argv[1:])
+        main([role for role in ("webhook", "flower") if f"--no-{role}" not in sys.argv[1:]])

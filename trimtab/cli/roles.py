@@ -54,8 +54,8 @@ def flower(options: Options) -> None:
 @click.option("--no-flower", is_flag=True, help="Leave out Flower.")
 def standalone(options: Options, no_webhook: bool, no_flower: bool) -> None:
     """Run every role, with one worker, as the single pod does."""
-    is_left_out = {"webhook": no_webhook, "flower": no_flower}
-    _become(options, "standalone", *(role for role, is_out in is_left_out.items() if not is_out))
+    flags = {"--no-webhook": no_webhook, "--no-flower": no_flower}
+    _become(options, "standalone", *(flag for flag, is_given in flags.items() if is_given))
 
 
 def _become(options: Options, module: str, *arguments: str) -> NoReturn:
