@@ -76,7 +76,15 @@ def plain(body: JSON, namespace: str, ignore: Sequence[str] = ()) -> JSON:
         return text(value) if isinstance(value, str) else value
 
     cleaned: JSON = clean(body, "")
+    if kind == "Pod" and "nodeName" in cleaned.get("spec", {}) and not _chose_its_node(body):
+        cleaned["spec"]["nodeName"] = "<node>"
     return cleaned
+
+
+def _chose_its_node(pod: JSON) -> bool:
+    """The scheduler's choice is left to chance, and its binding leaves no managed field."""
+    entries = pod["metadata"].get("managedFields") or []
+    return any("f:nodeName" in each.get("fieldsV1", {}).get("f:spec", {}) for each in entries)
 
 
 @dataclass(frozen=True)
