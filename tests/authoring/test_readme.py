@@ -12,8 +12,16 @@ from tests.deploy.kubelet import Kubelet
 from tests.deploy.support import removed_afterwards
 from trimtab import Deployment
 from trimtab.testing import Cluster, eventually
+from trimtab.testing.plugin import running_control_plane
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
+
+
+@pytest.fixture
+def control_plane(tmp_path_factory):
+    """A new user's, without the CRD of the same name that examples/website.py installs."""
+    with running_control_plane(tmp_path_factory.mktemp("plane")) as plane:
+        yield plane
 
 
 def test_a_project_goes_through_run_and_one_pod_to_a_fleet(control_plane, tmp_path):
@@ -63,5 +71,3 @@ def test_a_project_goes_through_run_and_one_pod_to_a_fleet(control_plane, tmp_pa
             for process in (running, *kubelet.processes):
                 process.kill()
             running.wait()
-            terminal("kubectl delete --ignore-not-found crd websites.example.com")
-            terminal("kubectl delete --ignore-not-found deployment sample")
