@@ -37,6 +37,7 @@ def connect(config: Config) -> redis.Redis:
     if sentinels := config.sentinels:
         asked = redis.Sentinel(sentinels.addresses, sentinel_kwargs=sentinel_options(config))
         options |= {"username": sentinels.username, "password": sentinels.password}
+        options["connection_class"] = failover.SentinelConnection
         primary: redis.Redis = asked.master_for(sentinels.primary, db=sentinels.db, **options)
         return primary
     options |= server_options(config)
