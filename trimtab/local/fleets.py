@@ -33,10 +33,11 @@ def refuse_other_fleets(api: Api, setup: Setup) -> Iterator[str]:
         return spec is not None and (lease.key in own or not spec.settings.namespaces)
 
     doubted = set()
-    is_deployed = _deployed_fleets(api)
+    deployed = _deployed_fleets(api)
     for lease in _renewed(lambda: filter(is_rival, _leases(api, own))):
         installation, controller = names_in(lease.holder)
-        if lease.key in own or is_deployed(lease.namespace, installation):
+        # If we cannot tell, a refusal does less harm than two writers.
+        if lease.key in own or deployed is None or (lease.namespace, installation) in deployed:
             raise ConfigError(
                 f"{controller} already runs in this cluster, and holds the Lease {lease.key}; "
                 "stop it first"
@@ -70,21 +71,20 @@ def _renewed(look: Callable[[], Iterable[Lease]]) -> Iterator[Lease]:
                 yield live
 
 
-def _deployed_fleets(api: Api) -> Callable[[str, str], bool]:
-    """Tells whether an installation is at home in a namespace, by bindings that no tenant can make.
+def _deployed_fleets(api: Api) -> set[tuple[str, str]] | None:
+    """The namespace and installation of each, by bindings that no tenant can make.
 
-    If the user may not see them, any may be: a refusal does less harm than two writers.
+    `None` if the user may not see them.
     """
     try:
         bodies = api.list(ClusterRoleBinding.kind, selector=f"{NAME}=trimtab")
     except ApiError as error:
         if error.status != HTTPStatus.FORBIDDEN:
             raise
-        return lambda *_: True
-    homes = {
-        (subject.get("namespace"), binding.labels.get(INSTANCE))
+        return None
+    return {
+        (subject.get("namespace", ""), binding.labels.get(INSTANCE, ""))
         for binding in map(ClusterRoleBinding.from_json, bodies)
         if binding.name.endswith(("-watch", f"-{STANDALONE}"))
         for subject in binding.subjects
     }
-    return lambda namespace, installation: (namespace, installation) in homes
