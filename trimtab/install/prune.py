@@ -7,22 +7,14 @@ from trimtab.install.collisions import our_webhooks
 from trimtab.install.conversions import converted_for, refuse_stranding, retire_conversions
 from trimtab.install.labels import managed_selector, name_of
 from trimtab.install.stopping import is_single_pod
-from trimtab.install.uninstall import Part, delete
+from trimtab.install.uninstall import ACCESS_MODELS, Part, delete
 from trimtab.kube import builtin
-from trimtab.kube.builtin import (
-    ClusterRoleBinding,
-    Deployment,
-    RoleBinding,
-    Secret,
-    Service,
-    ServiceAccount,
-)
+from trimtab.kube.builtin import Deployment, Secret, Service, ServiceAccount
 from trimtab.kube.client import Api
 from trimtab.kube.kinds import Key
 from trimtab.kube.objects import View
 
 _AT_HOME = (Deployment, builtin.PodDisruptionBudget, Service, builtin.NetworkPolicy, ServiceAccount)
-_ACCESS = (RoleBinding, builtin.Role, ClusterRoleBinding, builtin.ClusterRole)
 
 
 def remove_unserved_webhooks(
@@ -57,10 +49,9 @@ def prune(api: Api, setup: Setup, wanted: Sequence[View]) -> Iterator[str]:
 
 def _leftovers(api: Api, setup: Setup, wanted: Sequence[View]) -> Iterator[Part]:
     kept = {Part(each.kind, each.key) for each in wanted}
-    for model in (*_AT_HOME, Secret, *_ACCESS):
-        namespace = "" if model in _ACCESS else setup.config.namespace
-        for page in api.pages(
-            model.kind, namespace, managed_selector(setup.config), metadata_only=True
-        ):
+    ours = managed_selector(setup.config)
+    for model in (*_AT_HOME, Secret, *ACCESS_MODELS):
+        namespace = "" if model in ACCESS_MODELS else setup.config.namespace
+        for page in api.pages(model.kind, namespace, ours, metadata_only=True):
             found = (Part(model.kind, Key.of(body)) for body in page.items)
             yield from (part for part in found if part not in kept)

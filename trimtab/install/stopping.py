@@ -8,9 +8,7 @@ from trimtab.errors import TrimtabError
 from trimtab.install.labels import COMPONENT, managed_selector, name_of
 from trimtab.install.layout import STANDALONE
 from trimtab.install.uninstall import POLL_SECONDS, Part, stop
-from trimtab.kube.builtin import (
-    Deployment,
-)
+from trimtab.kube.builtin import Deployment
 from trimtab.kube.client import Api
 from trimtab.kube.codec import JSON
 from trimtab.kube.objects import View

@@ -35,7 +35,7 @@ from trimtab.spec.installation import Home
 POLL_SECONDS = 0.2
 _FORBIDDEN = 403
 _AT_HOME = (Service, builtin.NetworkPolicy, builtin.PodDisruptionBudget, ConfigMap, Secret)
-_ACCESS = (RoleBinding, builtin.Role, ClusterRoleBinding, builtin.ClusterRole)
+ACCESS_MODELS = (RoleBinding, builtin.Role, ClusterRoleBinding, builtin.ClusterRole)
 
 
 class Part(NamedTuple):
@@ -120,7 +120,7 @@ def find_installed(api: Api, config: Config) -> Installed:
         )
     redis = [each for each in deployments if each.key.name == name_of(config, "redis")]
     at_home = [part for each in (*_AT_HOME, ServiceAccount) for part in labelled(each.kind, home)]
-    access = [part for each in _ACCESS for part in labelled(each.kind)]
+    access = [part for each in ACCESS_MODELS for part in labelled(each.kind)]
     unlabelled = [
         part
         for part in _made_by_roles(config, hosted=bool(deployments or access))
